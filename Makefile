@@ -1,0 +1,83 @@
+VERSION := 0.1.0
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+BUILD ?= build
+PKG_CONFIG ?= pkg-config
+
+CFLAGS ?= -O2 -g
+# A newer compiler's new warning should not stop a user's build; `make lint` adds -Werror.
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
+	-Wmissing-prototypes -Wvla $(WERROR)
+
+# pkg-config name : Debian package. The agent opens the verbs libraries and libkmod at run time,
+# so it needs only their headers.
+AGENT_NEEDS := jansson:libjansson-dev libibverbs:libibverbs-dev librdmacm:librdmacm-dev \
+	libkmod:libkmod-dev libnl-3.0:libnl-3-dev libnl-route-3.0:libnl-route-3-dev \
+	libnl-genl-3.0:libnl-genl-3-dev
+COORDINATOR_NEEDS := jansson:libjansson-dev libssh:libssh-dev ncursesw:libncurses-dev \
+	libcrypto:libssl-dev
+
+library_names = $(foreach need,$(1),$(firstword $(subst :, ,$(need))))
+pkg = $(shell $(PKG_CONFIG) --silence-errors $(1))
+# The agent is copied to other hosts, so it carries its libraries where an archive exists.
+archive_or_shared = $(firstword \
+	$(wildcard $(call pkg,--variable=libdir $(1))/lib$(2).a) \
+	$(filter /%,$(shell $(CC) -print-file-name=lib$(2).a)) -l$(2))
+
+LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(foreach name, \
+	$(sort $(call library_names,$(AGENT_NEEDS) $(COORDINATOR_NEEDS))),$(call pkg,--cflags $(name)))))
+ALL_CPPFLAGS = -I. -D_GNU_SOURCE -DUETDIAG_VERSION='"$(VERSION)"' $(LIBRARY_CFLAGS) $(CPPFLAGS)
+ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(CFLAGS)
+COORDINATOR_LIBS := $(call pkg,--libs $(call library_names,$(COORDINATOR_NEEDS))) -lm -pthread
+AGENT_LIBS := $(call archive_or_shared,jansson,jansson) \
+	$(call archive_or_shared,libnl-route-3.0,nl-route-3) \
+	$(call archive_or_shared,libnl-genl-3.0,nl-genl-3) \
+	$(call archive_or_shared,libnl-3.0,nl-3) -ldl -lm -pthread
+
+sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+CORE_SOURCES := $(call sources,core)
+AGENT_SOURCES := $(call sources,checks/collect perf/probe runner/agent)
+COORDINATOR_SOURCES := $(filter-out $(AGENT_SOURCES),$(call sources,checks perf runner ui))
+SOURCES := $(CORE_SOURCES) $(AGENT_SOURCES) $(COORDINATOR_SOURCES)
+
+.PHONY: all agent install uninstall clean agent-libraries coordinator-libraries
+all: $(BUILD)/uetdiag $(BUILD)/uetdiag-agent
+agent: $(BUILD)/uetdiag-agent
+
+$(BUILD)/uetdiag: $(call objects,$(COORDINATOR_SOURCES) $(CORE_SOURCES))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COORDINATOR_LIBS)
+
+$(BUILD)/uetdiag-agent: $(call objects,$(AGENT_SOURCES) $(CORE_SOURCES))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(AGENT_LIBS)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(call objects,$(AGENT_SOURCES) $(CORE_SOURCES)): | agent-libraries
+$(call objects,$(COORDINATOR_SOURCES)): | coordinator-libraries
+
+agent-libraries: NEEDS = $(AGENT_NEEDS)
+coordinator-libraries: NEEDS = $(COORDINATOR_NEEDS)
+agent-libraries coordinator-libraries:
+	@command -v $(PKG_CONFIG) >/dev/null || \
+		{ echo "missing $(PKG_CONFIG): install the package pkg-config" >&2; exit 1; }
+	@status=0; for need in $(NEEDS); do $(PKG_CONFIG) --exists "$${need%:*}" || { status=1; \
+		echo "missing library $${need%:*}: install the package $${need#*:}" >&2; }; \
+	done; exit $$status
+
+install: all
+	install -d "$(DESTDIR)$(BINDIR)"
+	install -m 755 $(BUILD)/uetdiag $(BUILD)/uetdiag-agent "$(DESTDIR)$(BINDIR)"
+
+uninstall:
+	rm -f "$(DESTDIR)$(BINDIR)/uetdiag" "$(DESTDIR)$(BINDIR)/uetdiag-agent"
+
+clean:
+	rm -rf $(BUILD)
+
+# setup, demo, test, bench, lint and format
+-include tests/tests.mk
+-include $(patsubst %.o,%.d,$(call objects,$(SOURCES)))
