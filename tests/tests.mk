@@ -1,0 +1,119 @@
+# Everything beyond the plain build; docs/testing.md describes the targets.
+#
+# The targets build through a second make: in `make setup test`, the first one has asked pkg-config
+# for its flags before the libraries were installed.
+JOBS ?= $(shell nproc)
+IN_PARALLEL = --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
+WITH_BUILD = BUILD='$(abspath $(BUILD))'
+
+SUPPORT_SOURCES := $(wildcard tests/unit/support/*.c)
+UNIT_SOURCES := $(wildcard tests/unit/*_test.c)
+BENCH_SOURCES := $(wildcard tests/bench/*.c)
+PRELOAD_SOURCES := $(wildcard tests/preload/*.c)
+TEST_SOURCES := $(SUPPORT_SOURCES) $(UNIT_SOURCES) $(BENCH_SOURCES) $(PRELOAD_SOURCES)
+C_FILES = $(sort $(shell find core checks perf runner ui tests -name '*.[ch]' 2>/dev/null))
+SHELL_FILES = $(sort $(shell find . -name '.git' -prune -o -path './$(BUILD)' -prune -o -type f \( \
+	-name '*.sh' -o -name '*.bash' -o -name '*.bats' -o ! -name '*.*' -exec awk \
+	'{ exit !/^.!.*[\/ ](ba)?sh$$/ }' {} \; \) -print))
+
+UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+BENCH_PROGRAMS := $(BENCH_SOURCES:%.c=$(BUILD)/%)
+PRELOADS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.so)
+CHOSEN_UNITS := $(if $(T),$(T:%_test=%),$(UNIT_SOURCES:tests/unit/%_test.c=%))
+CHOSEN_UNIT_PROGRAMS := $(CHOSEN_UNITS:%=$(BUILD)/tests/unit/%_test)
+CHOSEN_BENCHES := $(if $(B),$(patsubst %,tests/bench/%.sh,$(B:.sh=)))
+
+.PHONY: setup demo test unit cli lab-test bench faults lint format format-check tidy shellcheck \
+	werror preloads test-programs bench-programs all-objects tidy-stamps
+
+setup:
+	@tests/setup
+
+demo test unit cli lab-test bench faults lint: | $(filter setup,$(MAKECMDGOALS))
+
+demo:
+	@$(MAKE) $(IN_PARALLEL) -s all
+	@$(WITH_BUILD) tests/lab/lab run tests/lab/demo
+
+test:
+	@$(MAKE) $(IN_PARALLEL) -s all preloads test-programs
+	@$(WITH_BUILD) tests/run $(UNIT_PROGRAMS) tests/cli tests/lab
+
+unit:
+	@$(MAKE) $(IN_PARALLEL) -s $(CHOSEN_UNIT_PROGRAMS)
+	@$(WITH_BUILD) tests/run $(CHOSEN_UNIT_PROGRAMS)
+
+cli:
+	@$(MAKE) $(IN_PARALLEL) -s all preloads
+	@$(WITH_BUILD) tests/run $(if $(T),$(T:%=tests/cli/%.bats),tests/cli)
+
+lab-test:
+	@$(MAKE) $(IN_PARALLEL) -s all preloads
+	@$(WITH_BUILD) tests/run $(if $(T),$(T:%=tests/lab/%.bats),tests/lab)
+
+bench:
+	@$(MAKE) $(IN_PARALLEL) -s all preloads bench-programs
+	@$(WITH_BUILD) tests/lab/lab run tests/run-benches $(CHOSEN_BENCHES)
+
+faults:
+	@$(MAKE) $(IN_PARALLEL) -s all preloads
+	@$(WITH_BUILD) tests/lab/lab run tests/lab/faults
+
+# Test programs link against archives, so each takes only the objects that it uses, and replaces a
+# product object by defining that object's symbols itself.
+TEST_ARCHIVES := $(BUILD)/tests/libsupport.a $(BUILD)/tests/libproduct.a
+TEST_LIBS = $(call pkg,--libs cmocka) $(COORDINATOR_LIBS) $(AGENT_LIBS)
+
+$(BUILD)/tests/libsupport.a: $(call objects,$(SUPPORT_SOURCES))
+$(BUILD)/tests/libproduct.a: $(call objects,$(filter-out %/main.c,$(SOURCES)))
+$(TEST_ARCHIVES):
+	@mkdir -p $(@D) && $(RM) $@
+	$(AR) qcs --thin $@ $^
+
+$(UNIT_PROGRAMS) $(BENCH_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_ARCHIVES)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< -Wl,--start-group $(TEST_ARCHIVES) -Wl,--end-group $(TEST_LIBS)
+
+$(PRELOADS): $(BUILD)/%.so: %.c
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -fPIC -shared $(LDFLAGS) -o $@ $< -ldl
+
+preloads: $(PRELOADS)
+test-programs: $(UNIT_PROGRAMS)
+bench-programs: $(BENCH_PROGRAMS)
+all-objects: $(call objects,$(SOURCES) $(TEST_SOURCES))
+
+lint:
+	@$(MAKE) $(IN_PARALLEL) -k format-check shellcheck werror tidy
+
+format:
+	@clang-format -i $(C_FILES) </dev/null
+
+format-check:
+	@clang-format --dry-run --Werror $(C_FILES) </dev/null
+
+shellcheck:
+	@shellcheck --external-sources --source-path=SCRIPTDIR $(SHELL_FILES)
+
+# A real, optimised compile: gcc finds truncation and uninitialised values only then.
+werror:
+	@$(MAKE) $(IN_PARALLEL) -s -k BUILD=$(BUILD)/werror WERROR=-Werror CFLAGS=-O2 all-objects
+
+# A file is analysed again only when it, a header of its, or the configuration has changed.
+FILES ?= $(SOURCES) $(TEST_SOURCES)
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(FILES)))
+
+tidy:
+	@$(MAKE) $(IN_PARALLEL) -s -k tidy-stamps
+
+tidy-stamps: $(TIDY_STAMPS)
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=20000
+	@touch $@
+
+-include $(wildcard $(TIDY_STAMPS:.ok=.d) $(PRELOADS:.so=.d) \
+	$(patsubst %.o,%.d,$(call objects,$(TEST_SOURCES))))
