@@ -1,0 +1,1 @@
+# Empty, so that this machine's own settings do not reach the guests.
