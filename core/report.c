@@ -1,0 +1,74 @@
+#include "core/report.h"
+
+const char *const result_names[RESULT_COUNT] = {
+    [RESULT_PASS] = "PASS", [RESULT_FAIL] = "FAIL",       [RESULT_SKIP] = "SKIP",
+    [RESULT_INFO] = "INFO", [RESULT_PENDING] = "PENDING",
+};
+
+const struct host *report_host(const struct report *report, const char *name)
+{
+    FOR_EACH (host, &report->hosts) {
+        if (text_equal(host->name, name))
+            return host;
+    }
+    return NULL;
+}
+
+struct finding *report_add_finding(struct report *report, enum cause cause, enum result result,
+                                   const char *summary_format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, summary_format);
+    const char *summary = arena_vprintf(&report->arena, summary_format, arguments);
+    va_end(arguments);
+    struct finding *finding = LIST_ADD(&report->arena, &report->findings);
+    *finding = (struct finding){.cause = cause, .result = result, .summary = summary};
+    return finding;
+}
+
+void finding_add_number(struct report *report, struct finding *finding, const char *key,
+                        double number)
+{
+    *LIST_ADD(&report->arena, &finding->details) = (struct detail){.key = key, .number = number};
+}
+
+void finding_add_text(struct report *report, struct finding *finding, const char *key,
+                      const char *text)
+{
+    *LIST_ADD(&report->arena, &finding->details) = (struct detail){.key = key, .text = text};
+}
+
+static unsigned int finding_rank(const struct finding *finding)
+{
+    return (finding->result == RESULT_FAIL ? 0 : CAUSE_COUNT) + finding->cause;
+}
+
+void report_sort_findings(struct report *report)
+{
+    struct finding_list sorted = {0};
+
+    for (unsigned int rank = 0; rank < 2 * CAUSE_COUNT; rank++) {
+        FOR_EACH (finding, &report->findings) {
+            if (finding_rank(finding) == rank)
+                *LIST_ADD(&report->arena, &sorted) = *finding;
+        }
+    }
+    report->findings = sorted;
+}
+
+enum result report_verdict(const struct report *report)
+{
+    bool failed = false;
+    bool measured = false;
+
+    FOR_EACH (row, &report->checks)
+        failed |= row->result == RESULT_FAIL;
+    FOR_EACH (finding, &report->findings)
+        failed |= finding->result == RESULT_FAIL;
+    FOR_EACH (cell, &report->cells) {
+        failed |= cell->result == RESULT_FAIL;
+        measured |= cell_measured(cell);
+    }
+    return failed || (report->mode == MODE_MATRIX && !measured) ? RESULT_FAIL : RESULT_PASS;
+}

@@ -1,0 +1,165 @@
+/* Everything that a run saw and concluded. The runner fills it in, and ui only reads it. */
+#ifndef CORE_REPORT_H
+#define CORE_REPORT_H
+
+#include "core/criteria.h"
+#include "core/result.h"
+
+struct facts;
+
+enum result {
+    RESULT_PASS,
+    RESULT_FAIL,
+    RESULT_SKIP,
+    RESULT_INFO,
+    RESULT_PENDING, /* a cell or a rung that is still to come; never in a finished report */
+    RESULT_COUNT
+};
+
+enum mode {
+    MODE_DIAGNOSE,
+    MODE_MATRIX,
+    MODE_TROUBLESHOOT,
+    MODE_COUNT
+};
+
+/* Why a host has no facts, or was lost later. */
+struct host_failure {
+    enum cause cause; /* CAUSE_NONE for none */
+    const char *summary;
+    struct text_list evidence;
+    const char *fix;
+};
+
+struct host {
+    const char *name;            /* as the report shows it */
+    const char *argument;        /* as -H takes it, for commands that the report suggests */
+    const char *login_address;   /* the IP address that was logged in to, or NULL */
+    const char *data_address;    /* from `=data-address`, or NULL */
+    const struct facts *facts;   /* NULL until collected */
+    const struct facts *earlier; /* from --interval or --baseline, or NULL */
+    struct host_failure failure;
+};
+
+struct check_row {
+    const char *host;
+    const char *check;
+    const char *subject; /* "mlx5_0/1", "eth1"...; NULL for the host as a whole */
+    enum result result;
+    const char *summary;
+    struct text_list evidence;
+    enum cause cause;
+    const char *fix;
+    bool waived;
+};
+
+/* Of a cell's p50 or bandwidth over --repeat runs. The cell's own figures are the median run's. */
+struct spread {
+    uint32_t runs;
+    double min;
+    double max;
+};
+
+struct cell {
+    enum test test;
+    uint64_t size_bytes;
+    enum result result; /* FAIL with figures and no error: it missed --expect */
+    const struct endpoint *from;
+    const struct endpoint *to;
+    uint64_t started_unix_ms;
+    struct measurement measurement;
+    struct spread spread;
+    const struct probe_error *error; /* why it failed or was skipped, or NULL */
+    const struct measurement *alone; /* a suspect's second measurement, or NULL */
+    bool outlier;
+};
+
+struct detail {
+    const char *key;
+    const char *text; /* NULL for a number */
+    double number;
+};
+
+struct detail_list LIST_OF(struct detail);
+
+struct finding {
+    enum cause cause;
+    enum result result;     /* FAIL or INFO */
+    struct text_list hosts; /* only those to blame */
+    const char *summary;
+    struct text_list evidence;
+    const char *fix;
+    struct detail_list details;
+    bool waived;
+};
+
+/* One line of the troubleshooting ladder. */
+struct rung {
+    const char *name;
+    enum result result;
+    const char *summary;
+};
+
+struct progress {
+    const char *activity; /* "logging in", "send_lat"... */
+    size_t done;
+    size_t total;
+    uint64_t left_ms; /* 0 when it is not known */
+};
+
+struct host_list LIST_OF(struct host);
+struct check_row_list LIST_OF(struct check_row);
+struct cell_list LIST_OF(struct cell);
+struct finding_list LIST_OF(struct finding);
+struct rung_list LIST_OF(struct rung);
+
+struct report {
+    struct arena arena; /* holds all of it */
+    enum mode mode;
+    struct criteria criteria;
+    const char *login_flags; /* "--user ops --key-file K", for suggested commands; or NULL */
+    bool allow_unreachable;
+    bool interrupted;
+    struct host_list hosts;
+    struct check_row_list checks;
+    struct cell_list cells; /* those of one test and size stand together: they are one table */
+    struct rung_list rungs;
+    struct finding_list findings;
+    struct text_list notes; /* the footer: settings that matter, and what was not tested */
+    struct progress progress;
+};
+
+extern const char *const result_names[RESULT_COUNT];
+extern const struct codec result_codec, cell_codec, cell_list_codec;
+
+const struct host *report_host(const struct report *report, const char *name); /* or NULL */
+
+/* Appends a finding. The address holds until the next one is added. */
+struct finding *report_add_finding(struct report *report, enum cause cause, enum result result,
+                                   const char *summary_format, ...) PRINTF_LIKE(4, 5);
+void finding_add_number(struct report *report, struct finding *finding, const char *key,
+                        double number);
+void finding_add_text(struct report *report, struct finding *finding, const char *key,
+                      const char *text);
+
+/* FAIL before INFO, then in the order of the causes. Stable. */
+void report_sort_findings(struct report *report);
+
+/* FAIL when a row, cell or finding failed, or when cells were wanted and none was measured. */
+enum result report_verdict(const struct report *report);
+
+static inline bool cell_measured(const struct cell *cell)
+{
+    return cell->measurement.iterations > 0;
+}
+
+static inline bool cell_is_loopback(const struct cell *cell)
+{
+    return endpoint_same(cell->from, cell->to);
+}
+
+/* What --json prints. A new reference; dump it with REPORT_JSON_FLAGS. */
+json_t *report_to_json(const struct report *report);
+#define REPORT_JSON_FLAGS (JSON_INDENT(2) | JSON_REAL_PRECISION(9))
+
+#endif

@@ -1,0 +1,47 @@
+#include "core/result.h"
+
+static const char *const role_names[ROLE_COUNT] = {
+    [ROLE_REQUESTER] = "requester", [ROLE_RESPONDER] = "responder", [ROLE_LOOPBACK] = "loopback"};
+
+const char *const stage_names[STAGE_COUNT] = {
+    [STAGE_PLAN] = "plan",       [STAGE_AGENT] = "agent",     [STAGE_OPEN] = "open",
+    [STAGE_PREPARE] = "prepare", [STAGE_CONNECT] = "connect", [STAGE_RUN] = "run",
+    [STAGE_VERIFY] = "verify",
+};
+
+static CODEC_ENUM(role_codec, enum role, role_names);
+static CODEC_ENUM(stage_codec, enum stage, stage_names);
+
+#define OWNER struct probe_request
+CODEC_STRUCT(probe_request_codec, CODEC_FIELD(probe), CODEC_FIELD_AS(role, role_codec),
+             CODEC_FIELD_AS(spec, test_spec_codec), CODEC_FIELD_AS(local, endpoint_codec),
+             CODEC_FIELD_AS(peer, endpoint_codec));
+#undef OWNER
+
+#define OWNER struct probe_error
+CODEC_STRUCT(probe_error_codec, CODEC_FIELD_AS(stage, stage_codec), CODEC_FIELD(message),
+             CODEC_OPTIONAL(host), CODEC_ENTRY("errno", code, &codec_i32, true),
+             CODEC_OPTIONAL_AS(status, setting_codec), CODEC_OPTIONAL_AS(vendor_err, setting_codec),
+             CODEC_OPTIONAL(unsupported), CODEC_OPTIONAL(secondary));
+#undef OWNER
+
+CODEC_POINTER(probe_error_pointer_codec, probe_error_codec);
+
+#define OWNER struct latency_us
+CODEC_STRUCT(latency_us_codec, CODEC_OPTIONAL(min), CODEC_OPTIONAL(p50), CODEC_OPTIONAL(mean),
+             CODEC_OPTIONAL(p99), CODEC_OPTIONAL(p999), CODEC_OPTIONAL(max));
+#undef OWNER
+
+#define OWNER struct probe_method
+CODEC_STRUCT(probe_method_codec, CODEC_OPTIONAL(mtu_bytes), CODEC_OPTIONAL(inline_bytes),
+             CODEC_OPTIONAL(qps), CODEC_OPTIONAL(depth), CODEC_OPTIONAL(cm),
+             CODEC_OPTIONAL(relaxed_ordering), CODEC_OPTIONAL_AS(cpu, setting_codec),
+             CODEC_OPTIONAL(warmup_iterations));
+#undef OWNER
+
+#define OWNER struct measurement
+CODEC_STRUCT(measurement_codec, CODEC_OPTIONAL(iterations), CODEC_OPTIONAL(elapsed_ns),
+             CODEC_OPTIONAL_AS(latency_us, latency_us_codec), CODEC_OPTIONAL(bandwidth_gbps),
+             CODEC_OPTIONAL(msg_rate_mpps), CODEC_OPTIONAL_AS(method, probe_method_codec),
+             CODEC_OPTIONAL(prior_load_gbps));
+#undef OWNER

@@ -1,0 +1,49 @@
+/*
+ * A probe moves traffic between two endpoints. Both ends take each step together: the coordinator
+ * starts the next only when both have answered. One worker runs many probes on its endpoint, one
+ * after another, so whatever is slow to open may stay open in between.
+ */
+#ifndef PERF_PROBE_PROBE_H
+#define PERF_PROBE_PROBE_H
+
+#include "core/control.h"
+#include "core/result.h"
+
+/* One run of a probe at one end. A step returns 0, or a negative errno with `error` filled in. */
+struct probe {
+    const struct probe_request *request;
+    const json_t *arguments; /* what this kind of probe needs beyond the request, or NULL */
+    struct control *control; /* every wait pulses it, and ends with -ECANCELED when it says stop */
+    struct arena arena;      /* freed after `finish` */
+    void *state;             /* the probe's own */
+    struct probe_error error;
+    struct measurement measurement;
+    json_t *details; /* results beyond `measurement`; sent and released after `run` and `finish` */
+};
+
+struct probe_ops {
+    const char *name;
+
+    /* Makes the queues or the listener. `*address` goes to the peer's `connect`. */
+    int (*prepare)(struct probe *probe, json_t **address);
+
+    /* Runs at both ends at once. ROLE_LOOPBACK is handed its own address. */
+    int (*connect)(struct probe *probe, const json_t *peer_address);
+
+    /* This end's own sending, measured. A plain responder returns at once. */
+    int (*run)(struct probe *probe);
+
+    /*
+     * Follows `run` at once, at both ends: answers the peer until told to stop, which comes when
+     * both have returned from `run`, and then returns 0. Once both ends have run, only a failure
+     * at STAGE_VERIFY counts.
+     */
+    int (*serve)(struct probe *probe);
+
+    /* Releases everything, however far the steps before it came. */
+    void (*finish)(struct probe *probe);
+};
+
+const struct probe_ops *probe_by_name(const char *name); /* or NULL */
+
+#endif
