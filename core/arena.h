@@ -50,7 +50,7 @@ void *arena_array(struct arena *arena, size_t count, size_t item_bytes)
      &(list)->items[(list)->count++])
 
 #define FOR_EACH(item, list)                                 \
-    for (__typeof__(&(list)->items[0]) item = (list)->items; \
+    for (__typeof__(*(list)->items) *item = (list)->items; \
          item && item < (list)->items + (list)->count; item++)
 
 void *arena_grow(struct arena *arena, void *items, size_t count, size_t *capacity,
