@@ -49,7 +49,7 @@ void *arena_array(struct arena *arena, size_t count, size_t item_bytes)
                                 sizeof(__typeof__(*(list)->items))),                    \
      &(list)->items[(list)->count++])
 
-#define FOR_EACH(item, list)                                 \
+#define FOR_EACH(item, list)                               \
     for (__typeof__(*(list)->items) *item = (list)->items; \
          item && item < (list)->items + (list)->count; item++)
 

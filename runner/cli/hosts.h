@@ -1,0 +1,24 @@
+/* -H: [user@]name[:port][=data-address], [v6]:port, ranges and @file. */
+#ifndef RUNNER_CLI_HOSTS_H
+#define RUNNER_CLI_HOSTS_H
+
+#include "core/error.h"
+#include "core/text.h"
+
+struct target {
+    const char *argument; /* one host, as it was typed */
+    const char *label;    /* the name, with the port only where names repeat */
+    const char *name;
+    const char *user;         /* or NULL */
+    uint16_t port;            /* or 0 */
+    const char *data_address; /* or NULL */
+    bool local;               /* this host, without SSH */
+};
+
+struct target_list LIST_OF(struct target);
+
+/* A host that is given twice counts once. */
+int targets_parse(struct arena *arena, const struct text_list *words, struct target_list *targets,
+                  struct error *error);
+
+#endif

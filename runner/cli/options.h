@@ -1,0 +1,67 @@
+/* The command line and the configuration file, parsed and checked. */
+#ifndef RUNNER_CLI_OPTIONS_H
+#define RUNNER_CLI_OPTIONS_H
+
+#include "core/report.h"
+#include "runner/cli/hosts.h"
+
+enum format {
+    FORMAT_AUTO, /* ncurses on a terminal, text otherwise */
+    FORMAT_TEXT,
+    FORMAT_JSON,
+    FORMAT_COUNT
+};
+
+struct test_list LIST_OF(enum test);
+struct size_list LIST_OF(uint64_t);
+
+/* How to reach the hosts and start the agent there. */
+struct login_options {
+    const char *user;
+    const char *key_file;
+    const char *agent;
+    struct text_list environment; /* NAME=VALUE */
+    bool accept_new;
+};
+
+struct options {
+    bool help;
+    bool version;
+    bool list;
+    struct text_list explain;
+
+    bool diagnose;
+    bool perftest;
+    bool troubleshoot;
+    enum mode mode;
+    struct criteria criteria;
+
+    struct target_list targets; /* empty without -H */
+    struct login_options login;
+    bool allow_unreachable;
+
+    struct test_list tests;
+    struct size_list sizes; /* empty for each test's default */
+    struct test_spec spec;  /* as given: no test or size, and no default limit on a cell */
+    uint32_t repeat;
+    uint32_t parallel; /* 0 for no limit */
+    bool dry_run;
+
+    const char *sysroot;
+    const char *checks_dir;
+    uint32_t pid;
+    uint32_t interval_ms;
+
+    const char *save;
+    const char *load;
+    const char *baseline;
+    const char *config;
+    const char *output;
+    enum format format;
+    bool debug;
+};
+
+int options_parse(struct arena *arena, int argc, char *const argv[], struct options *options,
+                  struct error *error);
+
+#endif

@@ -1,0 +1,19 @@
+/* Fills in the report's cells. */
+#ifndef RUNNER_MEASURE_H
+#define RUNNER_MEASURE_H
+
+#include "runner/run.h"
+
+/* The user's settings for one test, with defaults. Size 0 is the test's default. */
+struct test_spec measure_spec(const struct run *run, enum test test, uint64_t size_bytes);
+
+/* Measures the pending cells from index `first` on, which are all of the spec's test and size. */
+void measure_cells(struct run *run, size_t first, const struct test_spec *spec);
+
+/* Measures again, one at a time, the cells that perf/judge suspects. It uses `like`'s limits. */
+void measure_suspects(struct run *run, const struct test_spec *like);
+
+/* Takes criteria.tos from the hosts' NCCL_IB_TC or UCX_IB_TRAFFIC_CLASS, and notes it. */
+void measure_adopt_traffic_class(struct report *report);
+
+#endif

@@ -1,0 +1,31 @@
+/*
+ * What a mode works with. A mode reads top to bottom: it submits work and waits, and each wait
+ * turns the one event loop, which also keeps the agents alive and the screen drawn. After Ctrl-C
+ * (report->interrupted) every wait returns at once and submitted work is dropped, so a mode just
+ * falls through to its end.
+ */
+#ifndef RUNNER_RUN_H
+#define RUNNER_RUN_H
+
+#include "core/report.h"
+#include "runner/cli/options.h"
+
+struct run {
+    const struct options *options;
+    struct report *report;
+    struct loop *loop;
+    struct fleet *fleet;
+    struct scheduler *scheduler;
+};
+
+/*
+ * The modes only observe: they fill in facts, cells and the ladder's observations. run_conclude()
+ * then makes every row and finding afresh from those, exactly as it does after --load.
+ */
+void mode_diagnose(struct run *run);
+void mode_matrix(struct run *run);
+void mode_troubleshoot(struct run *run);
+
+void run_conclude(struct report *report);
+
+#endif

@@ -1,0 +1,53 @@
+/*
+ * Runs flows: one probe between two endpoints. An endpoint carries one flow at a time, in the
+ * order of submission, and a machine no more pollers than it has CPUs. Flows that share neither
+ * run at once. The scheduler knows no probe.
+ */
+#ifndef RUNNER_SCHEDULER_H
+#define RUNNER_SCHEDULER_H
+
+#include "core/report.h"
+
+struct fleet;
+struct loop;
+struct scheduler;
+
+enum flow_end {
+    END_FROM,
+    END_TO,
+    END_COUNT
+};
+
+/* A reply's last `details` from each end are NULL where there were none, as at a loopback's END_TO.
+ */
+struct flow_outcome {
+    uint64_t started_unix_ms;
+    const struct probe_error *error; /* NULL when it worked; in the report's arena */
+    struct measurement measurements[END_COUNT];
+    const json_t *details[END_COUNT]; /* only until `done` returns */
+};
+
+struct flow {
+    const char *probe;
+    struct test_spec spec;
+    const struct endpoint *from; /* the same endpoint twice is a loopback */
+    const struct endpoint *to;
+    json_t *arguments; /* for both ends, or NULL; the scheduler takes this reference */
+
+    /* Called once, from the event loop; never for a flow that Ctrl-C cut short. It may submit. */
+    void (*done)(const struct flow *flow, const struct flow_outcome *outcome);
+    void *owner;
+    size_t tag; /* the owner's to use */
+};
+
+struct scheduler *scheduler_new(struct loop *loop, struct fleet *fleet, struct report *report,
+                                uint32_t most_at_once);
+void scheduler_free(struct scheduler *scheduler);
+
+/* Copies the flow. Its endpoints must last until it is done. */
+void scheduler_submit(struct scheduler *scheduler, const struct flow *flow);
+
+/* Turns the event loop until at most `unfinished` flows are queued or running. */
+void scheduler_wait(struct scheduler *scheduler, size_t unfinished);
+
+#endif
