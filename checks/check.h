@@ -1,0 +1,96 @@
+/* What a check is, what it sees, and how it reports. A check does no I/O. */
+#ifndef CHECKS_CHECK_H
+#define CHECKS_CHECK_H
+
+#include "core/fact.h"
+#include "core/report.h"
+
+enum check_set {
+    SET_STACK,
+    SET_PORT,
+    SET_INFORMATION,
+    SET_ERDMA,
+    SET_UET,
+    SET_BETWEEN_HOSTS,
+    SET_PHYSICAL,
+    SET_HPC, /* the only set that -d leaves out */
+    SET_SITE,
+    CHECK_SET_COUNT
+};
+
+/* A check whose need is not met does not run. It prints no row, or SKIP if it was named. */
+enum check_need {
+    NEEDS_NOTHING,
+    NEEDS_RDMA_HINT, /* an RDMA device, or an adapter on the bus that should have one */
+    NEEDS_DEVICE,    /* an RDMA device that --device and --exclude leave in */
+    NEEDS_PEERS,     /* another host with facts */
+};
+
+/* What --explain prints: whole sentences. */
+struct explanation {
+    const char *meaning;
+    const char *usual_causes;
+    const char *next_step;
+};
+
+struct check_context;
+
+struct check {
+    const char *name;
+    const char *const *aliases; /* ALIASES("a", "b"), or NULL */
+    enum check_set set;
+    bool also_hpc;     /* in the HPC set as well as in its own */
+    const char *title; /* one line for --list */
+    struct explanation explanation;
+    enum check_need needs;
+    /* Why a run may make no row: "no eRDMA device". A check that was named then SKIPs with it. */
+    const char *nothing_to_judge;
+    void (*run)(const struct check_context *context);
+};
+
+#define ALIASES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+struct check_context {
+    struct arena *arena;
+    const struct criteria *criteria;
+    const struct host *host;
+    const struct facts *facts;     /* never NULL */
+    const struct facts *earlier;   /* from --interval or --baseline, or NULL */
+    const struct host_list *hosts; /* all of them, this one too; some may have no facts */
+    const struct check *check;
+    bool named; /* by -D or --hpc-checks */
+    struct check_row_list *rows;
+};
+
+/*
+ * Each appends a row, whose address holds until the next one is made. `subject` is "mlx5_0/1",
+ * "mlx5_0", "eth1"..., or NULL for the host as a whole. The registry applies --ignore afterwards.
+ */
+struct check_row *row_pass(const struct check_context *context, const char *subject,
+                           const char *format, ...) PRINTF_LIKE(3, 4);
+struct check_row *row_info(const struct check_context *context, const char *subject,
+                           const char *format, ...) PRINTF_LIKE(3, 4);
+struct check_row *row_skip(const struct check_context *context, const char *subject,
+                           const char *format, ...) PRINTF_LIKE(3, 4);
+
+/*
+ * A FAIL or an INFO with a cause, which becomes a finding. Give it evidence and a fix. The finding
+ * reads "SUBJECT: SUMMARY", and hosts whose rows read alike share one.
+ */
+struct check_row *row_problem(const struct check_context *context, enum result result,
+                              enum cause cause, const char *subject, const char *format, ...)
+    PRINTF_LIKE(5, 6);
+
+/* SKIP, with "WHAT: not permitted" or the like. */
+struct check_row *row_unknown(const struct check_context *context, const char *subject,
+                              const char *what, enum presence presence);
+
+void row_evidence(const struct check_context *context, struct check_row *row, const char *format,
+                  ...) PRINTF_LIKE(3, 4);
+
+/* Text from a host goes into a fix through shell_word(). */
+void row_fix(const struct check_context *context, struct check_row *row, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+const char *shell_word(const struct check_context *context, const char *text);
+
+#endif

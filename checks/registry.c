@@ -1,0 +1,102 @@
+#include "checks/registry.h"
+
+#include "checks/list.h"
+
+#include <errno.h>
+
+#define MOST_WORDS_IN_A_NAME 4
+
+#define DECLARE_CHECK(id) extern const struct check id##_check;
+ALL_CHECKS(DECLARE_CHECK)
+
+#define CHECK_ADDRESS(id) &id##_check,
+const struct check *const all_checks[] = {ALL_CHECKS(CHECK_ADDRESS)};
+const size_t check_count = ARRAY_SIZE(all_checks);
+
+const char *const check_set_titles[CHECK_SET_COUNT] = {
+    [SET_STACK] = "Stack",       [SET_PORT] = "Port", [SET_INFORMATION] = "Information",
+    [SET_ERDMA] = "eRDMA",       [SET_UET] = "UET",   [SET_BETWEEN_HOSTS] = "Between hosts",
+    [SET_PHYSICAL] = "Physical", [SET_HPC] = "HPC",   [SET_SITE] = "Site",
+};
+
+static bool answers_to(const struct check *check, const char *name)
+{
+    for (const char *const *alias = check->aliases; alias && *alias; alias++) {
+        if (text_same_name(name, *alias))
+            return true;
+    }
+    return text_same_name(name, check->name);
+}
+
+const struct check *check_by_name(const char *name)
+{
+    FOR_EACH_IN_ARRAY (check, all_checks) {
+        if (answers_to(*check, name))
+            return *check;
+    }
+    return NULL;
+}
+
+static const char *phrase_at(struct arena *arena, const struct text_list *words, size_t first,
+                             size_t count)
+{
+    const struct text_list phrase = {.items = words->items + first, .count = count};
+
+    return text_list_join(arena, &phrase, " ");
+}
+
+static size_t longest_phrase(const struct text_list *words, size_t first)
+{
+    const size_t left = words->count - first;
+
+    return left < MOST_WORDS_IN_A_NAME ? left : MOST_WORDS_IN_A_NAME;
+}
+
+static int reject_name(struct arena *arena, const struct text_list *words, size_t first,
+                       struct error *error)
+{
+    struct text_list known = {0};
+
+    FOR_EACH_IN_ARRAY (check, all_checks) {
+        *LIST_ADD(arena, &known) = (*check)->name;
+        for (const char *const *alias = (*check)->aliases; alias && *alias; alias++)
+            *LIST_ADD(arena, &known) = *alias;
+    }
+    for (size_t count = longest_phrase(words, first); count > 0; count--) {
+        const char *typed = phrase_at(arena, words, first, count);
+        const char *nearest = text_nearest(typed, &known);
+
+        if (nearest)
+            return FAIL_WITH(error, EINVAL, "no check is called '%s'; did you mean '%s'?",
+                             text_printable(arena, typed), nearest);
+    }
+    return FAIL_WITH(error, EINVAL, "no check is called '%s'; --list shows them all",
+                     text_printable(arena, words->items[first]));
+}
+
+int check_names_from_words(struct arena *arena, const struct text_list *words,
+                           struct text_list *names, struct error *error)
+{
+    for (size_t first = 0; first < words->count;) {
+        const struct check *check = NULL;
+        size_t count = longest_phrase(words, first);
+
+        /* Longest first: "go-back-n support" begins with another whole name. */
+        while (count > 0 && !(check = check_by_name(phrase_at(arena, words, first, count))))
+            count--;
+        if (!check)
+            return reject_name(arena, words, first, error);
+        text_list_add_unique(arena, names, check->name);
+        first += count;
+    }
+    return 0;
+}
+
+bool check_is_wanted(const struct check *check, const struct criteria *criteria)
+{
+    if (text_list_has(&criteria->checks, check->name))
+        return true;
+    if (check->set == SET_HPC)
+        return criteria->hpc_set;
+    return criteria->basic_set || (check->also_hpc && criteria->hpc_set);
+}
