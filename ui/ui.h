@@ -1,0 +1,41 @@
+/* Shows a report: as text, or live while the runner fills it in. It only ever reads the report. */
+#ifndef UI_UI_H
+#define UI_UI_H
+
+#include "core/report.h"
+
+#include <stdio.h>
+
+/*
+ * On a terminal, prose is wrapped to its width and coloured; elsewhere, neither. Write errors are
+ * left in the stream for the caller to find.
+ */
+void ui_print_text(const struct report *report, FILE *out);
+
+enum ui_action {
+    UI_ACTION_NONE,
+    UI_ACTION_INTERRUPT /* the user pressed q */
+};
+
+struct live_view;
+
+/*
+ * Takes over the terminal on stdout. NULL when there is none that can be drawn on, and every
+ * function below takes NULL and does nothing. It installs no handler for SIGINT, SIGTERM, SIGHUP or
+ * SIGWINCH: those are the caller's. Nothing else may write to the terminal until it is closed.
+ */
+struct live_view *live_view_open(void);
+
+/* The descriptor to poll for keys, or -1. Ask before each poll: input can end. */
+int live_view_descriptor(const struct live_view *view);
+
+/* Reads waiting keys, and redraws what changed. Call it on input and about ten times a second. */
+enum ui_action live_view_update(struct live_view *view, const struct report *report);
+
+/* Call it on SIGWINCH; the next update redraws. */
+void live_view_resized(struct live_view *view);
+
+/* Restores the terminal. */
+void live_view_close(struct live_view *view);
+
+#endif
