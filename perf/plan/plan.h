@@ -1,0 +1,36 @@
+/* Which ports two hosts use to reach each other, and the cells of a matrix. Reads only facts. */
+#ifndef PERF_PLAN_PLAN_H
+#define PERF_PLAN_PLAN_H
+
+#include "core/report.h"
+
+struct planner;
+
+/* Both endpoints are always there, and name at least their hosts. */
+struct pairing {
+    const struct endpoint *from;
+    const struct endpoint *to;
+    const struct probe_error *error; /* why there is nothing to measure, or NULL */
+};
+
+/*
+ * Call it once the hosts' facts are collected. The planner and all that it returns live in the
+ * report's arena, and equal endpoints are one object.
+ */
+struct planner *planner_new(struct report *report);
+
+/*
+ * `from` and `to` point into report->hosts; the same host twice is a loopback. Swapping the hosts
+ * swaps the endpoints. An error's `host` is the one at fault, or NULL when it takes both.
+ */
+struct pairing plan_pair(struct planner *planner, const struct host *from, const struct host *to,
+                         enum test test);
+
+/*
+ * Appends one table to report->cells: every ordered pair of the hosts that have facts, in the
+ * order of perf/plan/rounds.h, which is the order to measure them in. A cell is PENDING, or FAIL
+ * or SKIP with the pairing's error. Returns the index of the first.
+ */
+size_t plan_table(struct planner *planner, enum test test, uint64_t size_bytes);
+
+#endif
