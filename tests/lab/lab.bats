@@ -5,7 +5,7 @@ load helpers
 
 state() {
     on "$1" 'ip -brief -4 address; ip -oneline link | cut -d" " -f2-5; ip route; ip rule
-        tc qdisc; nft list ruleset; rdma link; stat -c "%a %n" /dev/infiniband/*
+        tc qdisc | grep -v " 0: "; nft list ruleset; rdma link; stat -c "%a %n" /dev/infiniband/*
         cat /sys/class/infiniband/*/ports/1/{gids/[012],hw_counters/link_downed}
         cat /proc/sys/net/ipv4/conf/all/arp_ignore /etc/ld.so.preload; ibv_devices
         /opt/lab/strays sleep' 2>&1
