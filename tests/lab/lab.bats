@@ -35,3 +35,10 @@ state() {
     lab reset
     diff <(echo "$healthy") <(state 2)
 }
+
+@test "lab: siw takes the place of rxe, and gives it back" {
+    lab device siw 2
+    [[ $(on 2 ls /sys/class/infiniband) == siw0 ]]
+    lab device rxe 2
+    [[ $(on 2 ls /sys/class/infiniband) == rxe0 ]]
+}
