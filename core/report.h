@@ -6,6 +6,7 @@
 #include "core/result.h"
 
 struct facts;
+struct observations;
 
 enum result {
     RESULT_PASS,
@@ -124,6 +125,7 @@ struct report {
     struct check_row_list checks;
     struct cell_list cells; /* those of one test and size stand together: they are one table */
     struct rung_list rungs;
+    struct observations *observations; /* what -t tried and saw, or NULL */
     struct finding_list findings;
     struct text_list notes; /* the footer: settings that matter, and what was not tested */
     struct progress progress;
