@@ -49,7 +49,6 @@
     X(PORT_CONFLICT, "port-conflict")                 \
     X(DAPL_UNUSABLE, "dapl-unusable")                 \
     X(SITE_CHECK, "site-check")                       \
-    X(SITE_CHECK_BROKEN, "site-check-broken")         \
     X(UNKNOWN, "unknown")
 
 #define CAUSE_ENUMERATOR(id, name) CAUSE_##id,

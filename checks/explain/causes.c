@@ -302,13 +302,6 @@ const struct explanation cause_explanations[CAUSE_COUNT] = {
             "Whatever that check tests; its row has the evidence.",
             "Follow the row's fix, or read the program in the checks directory.",
         },
-    [CAUSE_SITE_CHECK_BROKEN] =
-        {
-            "One of the site's own checks was refused, crashed, hung or printed something that is"
-            " not a row.",
-            "A bug in it, a missing interpreter, or permissions that let others change it.",
-            "Run it by hand, and make it writable by its owner alone.",
-        },
     [CAUSE_UNKNOWN] =
         {
             "Something fails, and the evidence fits no known cause.",

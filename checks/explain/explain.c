@@ -124,9 +124,8 @@ static void search_counters(struct search *search)
         words.meaning = arena_printf(search->arena, "%c%s. %s", toupper(rule->meaning[0]),
                                      rule->meaning + 1, words.meaning);
         if (rule->tolerated_per_hour)
-            words.meaning =
-                arena_printf(search->arena, "%s A single one, or up to %u an hour, is let by.",
-                             words.meaning, rule->tolerated_per_hour);
+            words.meaning = arena_printf(search->arena, "%s Up to %u an hour are let by.",
+                                         words.meaning, rule->tolerated_per_hour);
         found(search, (struct topic){"counter", text_printable(search->arena, name),
                                      arena_printf(search->arena, "%s; %s", table->title,
                                                   counter_class_names[rule->class]),

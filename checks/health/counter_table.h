@@ -25,7 +25,8 @@ struct counter_rule {
     enum counter_class class;
     const char *meaning;
     uint32_t bits; /* of a narrow counter, which stops at its maximum; otherwise 0 */
-    /* A healthy link has a few of some faults: a single one, and this many an hour, are let by. */
+    /* A healthy link has a few of some faults: this many, and so many more each hour. */
+    uint32_t tolerated;
     uint32_t tolerated_per_hour;
 };
 

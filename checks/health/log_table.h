@@ -8,9 +8,13 @@ enum log_level {
     LOG_FAULT,
     LOG_LINK_DOWN,
     LOG_WARNING,
-    LOG_HISTORY,    /* something went wrong and was put right */
-    LOG_IF_MISSING, /* in the table only: a fault while the driver has no device */
-    LOG_SLOW_BUS,   /* in the table only: a warning when the bus is slower than the port */
+    LOG_HISTORY, /* something went wrong and was put right */
+
+    /* Only in the table: an event gets one of the levels above. */
+    LOG_RECOVERABLE, /* a fault, unless a LOG_RECOVERY of the same device follows */
+    LOG_RECOVERY,
+    LOG_IF_MISSING, /* a fault while the driver has no device */
+    LOG_SLOW_BUS,   /* a warning when the bus is slower than the port */
 };
 
 enum log_about {

@@ -1,0 +1,46 @@
+/* What changed on a host between two collections: counters that grew, kernel lines that matter. */
+#ifndef CHECKS_CHANGES_H
+#define CHECKS_CHANGES_H
+
+#include "checks/health/counter_table.h"
+#include "checks/health/log_table.h"
+#include "core/facts.h"
+
+struct counter_growth {
+    const char *subject; /* "mlx5_0/1", or "mlx5_0" for the device's own and its bus's */
+    const char *name;
+    const char *place; /* the netdev or PCI address that counts it, or NULL */
+    enum counter_class class;
+    const char *meaning;
+    uint64_t amount;
+    bool is_fault; /* the counters check would fail the host for it */
+};
+
+struct counter_growth_list LIST_OF(struct counter_growth);
+
+/*
+ * The gravest first, and none that is benign, was reset or is unknown; empty across a reboot, and
+ * where either facts are NULL. A NULL `device` takes every device, and `port` 0 every port.
+ */
+struct counter_growth_list counters_grown(struct arena *arena, const struct facts *before,
+                                          const struct facts *after, const char *device,
+                                          uint32_t port);
+
+/* "rxe0/1 rcvd_seq_err +8: this sender learned of a gap in its packets" */
+const char *counter_growth_text(struct arena *arena, const struct counter_growth *growth);
+
+struct log_event {
+    const struct log_line *line;
+    enum log_level level; /* LOG_FAULT, LOG_LINK_DOWN, LOG_WARNING or LOG_HISTORY */
+    const char *meaning;
+    const char *device; /* the RDMA device that the line is about, or NULL */
+    int64_t age_s;      /* -1 where a capture has no times */
+};
+
+struct log_event_list LIST_OF(struct log_event);
+
+/* Oldest first, without look-alikes. With a NULL `before`, all of the log. */
+struct log_event_list log_events_since(struct arena *arena, const struct facts *before,
+                                       const struct facts *after);
+
+#endif

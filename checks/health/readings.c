@@ -1,0 +1,332 @@
+#include "checks/health/readings.h"
+
+#include "checks/changes.h"
+#include "checks/health/pci_path.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define SECONDS_PER_HOUR 3600.0
+
+/* Over a shorter time, one stray error would look like a high rate. */
+#define SHORTEST_RATE_PERIOD_S 60.0
+
+static bool has_rebooted(const struct identity *earlier, const struct identity *now)
+{
+    if (KNOWN(earlier->boot_id) && KNOWN(now->boot_id))
+        return !text_equal(earlier->boot_id.value, now->boot_id.value);
+    return KNOWN(earlier->uptime_ms) && KNOWN(now->uptime_ms) &&
+           now->uptime_ms.value < earlier->uptime_ms.value;
+}
+
+static double seconds_between(const struct identity *earlier, const struct identity *now)
+{
+    if (KNOWN(earlier->uptime_ms) && KNOWN(now->uptime_ms) &&
+        now->uptime_ms.value > earlier->uptime_ms.value)
+        return (double)(now->uptime_ms.value - earlier->uptime_ms.value) / 1000;
+    if (earlier->collected_unix_ms && now->collected_unix_ms > earlier->collected_unix_ms)
+        return (double)(now->collected_unix_ms - earlier->collected_unix_ms) / 1000;
+    return 0;
+}
+
+struct period period_between(const struct facts *earlier, const struct facts *now)
+{
+    if (!earlier)
+        return (struct period){.now = now};
+    if (has_rebooted(&earlier->identity, &now->identity))
+        return (struct period){.now = now, .rebooted = true};
+    return (struct period){
+        .now = now,
+        .earlier = earlier,
+        .seconds = seconds_between(&earlier->identity, &now->identity),
+    };
+}
+
+const struct rdma_device *earlier_device(const struct period *period,
+                                         const struct rdma_device *device)
+{
+    const struct rdma_device *old =
+        period->earlier ? facts_device(period->earlier, device->name) : NULL;
+
+    if (old && KNOWN(old->node_guid) && KNOWN(device->node_guid) &&
+        !text_equal(old->node_guid.value, device->node_guid.value))
+        return NULL;
+    return old;
+}
+
+static struct reading compared(struct reading reading, const struct fact_u64 *before)
+{
+    if (!before || !KNOWN(*before))
+        return reading;
+    if (reading.total < before->value) {
+        reading.trend = TREND_RESET;
+        return reading;
+    }
+    reading.growth = reading.total - before->value;
+    reading.trend = reading.growth ? TREND_GREW : TREND_STEADY;
+    return reading;
+}
+
+struct reading reading_of(const char *driver, const char *name, uint64_t total,
+                          const struct fact_u64 *before)
+{
+    return compared(
+        (struct reading){.name = name, .rule = counter_rule_find(driver, name), .total = total},
+        before);
+}
+
+static void add_reading(struct arena *arena, struct reading_list *list, struct reading reading)
+{
+    struct reading *slot;
+
+    if (!reading.rule || reading.rule->class == COUNTER_BENIGN)
+        return;
+    slot = LIST_ADD(arena, list);
+    for (; slot > list->items && slot[-1].rule->class > reading.rule->class; slot--)
+        *slot = slot[-1];
+    *slot = reading;
+}
+
+struct source {
+    const char *driver;
+    const char *place;
+    const struct fact_counters *now;
+    const struct fact_counters *earlier; /* or NULL */
+};
+
+static void add_source(struct arena *arena, struct readings *readings, struct source source)
+{
+    FOR_EACH (counter, &source.now->value) {
+        /* ionic gives all ones for a value that it cannot decode. */
+        const bool readable = KNOWN(counter->value) && counter->value.value != UINT64_MAX;
+        const struct counter *old;
+        struct reading reading;
+
+        if (!source.place && readable) {
+            readings->from_driver++;
+        } else if (!source.place) {
+            readings->unreadable++;
+            readings->why_unreadable =
+                KNOWN(counter->value) ? FACT_UNREADABLE : counter->value.presence;
+        }
+        if (!readable || !counter->value.value)
+            continue;
+        old = source.earlier ? counter_find(source.earlier, counter->name) : NULL;
+        reading = reading_of(source.driver, counter->name, counter->value.value,
+                             old ? &old->value : NULL);
+        reading.place = source.place;
+        add_reading(arena, &readings->list, reading);
+    }
+}
+
+/* Losses and gains of carrier alternate, so their sum and the present state give the losses. */
+static struct fact_u64 carrier_losses(const struct netdev *netdev)
+{
+    struct fact_u64 losses = netdev->carrier_changes;
+    const bool lost_now = KNOWN(netdev->carrier) && !netdev->carrier.value;
+
+    losses.value = losses.value / 2 + (lost_now ? losses.value % 2 : 0);
+    return losses;
+}
+
+static void add_netdev(struct arena *arena, struct readings *readings, const struct netdev *netdev,
+                       const struct netdev *old)
+{
+    const struct fact_u64 losses = carrier_losses(netdev);
+    const struct fact_u64 old_losses = old ? carrier_losses(old) : (struct fact_u64){0};
+    struct reading reading;
+
+    add_source(arena, readings,
+               (struct source){COUNTERS_OF_NETDEV, netdev->name, &netdev->statistics,
+                               old ? &old->statistics : NULL});
+    /* Many drivers begin with the carrier off, which counts as one loss. */
+    if (!KNOWN(losses) || (losses.value <= 1 && losses.value <= old_losses.value) ||
+        (losses.value <= 1 && !KNOWN(old_losses)))
+        return;
+    reading = reading_of(COUNTERS_OF_NETDEV, "carrier_down_count", losses.value, &old_losses);
+    reading.place = netdev->name;
+    add_reading(arena, &readings->list, reading);
+}
+
+static void add_netdevs(struct arena *arena, struct readings *readings, const struct period *period,
+                        const struct netdev *own)
+{
+    FOR_EACH (netdev, &period->now->net.netdevs.value) {
+        const struct netdev *old;
+
+        if (!net_sits_on(&period->now->net, own, netdev))
+            continue;
+        /* A bridge also holds the virtual interfaces of guests, which come and go. */
+        if (netdev != own && netdev->kind && !netdev->pci_address)
+            continue;
+        old = period->earlier ? facts_netdev(period->earlier, netdev->name) : NULL;
+        add_netdev(arena, readings, netdev, old && old->index == netdev->index ? old : NULL);
+    }
+}
+
+struct readings port_readings(struct arena *arena, const struct period *period,
+                              const struct rdma_device *device, const struct rdma_port *port)
+{
+    const struct rdma_device *old_device = earlier_device(period, device);
+    const struct rdma_port *old = old_device ? device_port(old_device, port->number) : NULL;
+    const struct netdev *netdev = facts_port_netdev(period->now, port);
+    struct readings readings = {.why_unreadable = port->counters.presence};
+
+    add_source(arena, &readings,
+               (struct source){device->driver, NULL, &port->counters, old ? &old->counters : NULL});
+    add_source(
+        arena, &readings,
+        (struct source){device->driver, NULL, &port->hw_counters, old ? &old->hw_counters : NULL});
+    /* IPoIB loses its carrier whenever the subnet manager changes, which says nothing of the link.
+     */
+    if (netdev && !text_equal(port->link_layer.value, "InfiniBand"))
+        add_netdevs(arena, &readings, period, netdev);
+    return readings;
+}
+
+struct readings device_readings(struct arena *arena, const struct period *period,
+                                const struct rdma_device *device)
+{
+    const struct rdma_device *old = earlier_device(period, device);
+    const struct pci_path path = pci_path_of(period->now, facts_device_pci(period->now, device));
+    struct readings readings = {0};
+
+    add_source(arena, &readings,
+               (struct source){device->driver, NULL, &device->hw_counters,
+                               old ? &old->hw_counters : NULL});
+    for (size_t i = 0; i < path.count; i++) {
+        const struct pci_function *function = path.functions[i];
+        const struct pci_function *was =
+            old ? pci_find(&period->earlier->pci, function->address) : NULL;
+
+        add_source(arena, &readings,
+                   (struct source){COUNTERS_OF_PCIE, function->address, &function->aer,
+                                   was ? &was->aer : NULL});
+    }
+    return readings;
+}
+
+bool reading_is_full(const struct reading *reading)
+{
+    return reading->rule->bits && reading->total == (UINT64_C(1) << reading->rule->bits) - 1;
+}
+
+bool reading_is_fault(const struct reading *reading, const struct period *period)
+{
+    const struct counter_rule *rule = reading->rule;
+    const double hours = fmax(period->seconds, SHORTEST_RATE_PERIOD_S) / SECONDS_PER_HOUR;
+
+    return rule->class <= COUNTER_DEVICE &&
+           (double)reading->growth > rule->tolerated + rule->tolerated_per_hour * hours;
+}
+
+const char *duration_text(struct arena *arena, double seconds)
+{
+    static const struct {
+        double seconds;
+        const char *name;
+    } units[] = {{86400, "days"}, {3600, "h"}, {60, "min"}};
+
+    FOR_EACH_IN_ARRAY (unit, units) {
+        if (seconds >= 2 * unit->seconds)
+            return arena_printf(arena, "%.0f %s", seconds / unit->seconds, unit->name);
+    }
+    return arena_printf(arena, "%.*f s", seconds > 0 && seconds < 1 ? 1 : 0, seconds);
+}
+
+const char *period_text(struct arena *arena, const struct period *period)
+{
+    if (period->seconds < 0.1)
+        return "since the baseline";
+    return arena_printf(arena, "in %s", duration_text(arena, period->seconds));
+}
+
+static const char *rate_text(struct arena *arena, uint64_t growth, double seconds)
+{
+    const double per_second = seconds < 0.1 ? 0 : (double)growth / seconds;
+
+    if (per_second <= 0 || growth == 1)
+        return "";
+    if (per_second >= 1)
+        return arena_printf(arena, " (%.0f/s)", per_second);
+    return arena_printf(arena, " (%.1f/h)", per_second * SECONDS_PER_HOUR);
+}
+
+static const char *placed_name(struct arena *arena, const char *place, const char *name)
+{
+    return place ? arena_printf(arena, "%s %s", place, name) : name;
+}
+
+const char *reading_text(struct arena *arena, const struct reading *reading,
+                         const struct period *period)
+{
+    const char *growth = "";
+
+    if (reading->trend == TREND_GREW)
+        growth = arena_printf(arena, " +%" PRIu64 " %s%s, now", reading->growth,
+                              period_text(arena, period),
+                              rate_text(arena, reading->growth, period->seconds));
+    else if (reading->trend == TREND_RESET)
+        growth = " was reset, now";
+    return arena_printf(arena, "%s%s %" PRIu64 "%s: %s",
+                        placed_name(arena, reading->place, reading->name), growth, reading->total,
+                        reading_is_full(reading) ? " (full, so growth cannot show)" : "",
+                        reading->rule->meaning);
+}
+
+static void add_grown(struct arena *arena, struct counter_growth_list *list, const char *subject,
+                      const struct readings *readings, const struct period *period)
+{
+    FOR_EACH (reading, &readings->list) {
+        struct counter_growth *slot;
+
+        if (reading->trend != TREND_GREW)
+            continue;
+        slot = LIST_ADD(arena, list);
+        for (; slot > list->items && slot[-1].class > reading->rule->class; slot--)
+            *slot = slot[-1];
+        *slot = (struct counter_growth){
+            .subject = subject,
+            .name = reading->name,
+            .place = reading->place,
+            .class = reading->rule->class,
+            .meaning = reading->rule->meaning,
+            .amount = reading->growth,
+            .is_fault = reading_is_fault(reading, period),
+        };
+    }
+}
+
+struct counter_growth_list counters_grown(struct arena *arena, const struct facts *before,
+                                          const struct facts *after, const char *device,
+                                          uint32_t port)
+{
+    struct counter_growth_list list = {0};
+    struct period period;
+
+    if (!before || !after)
+        return list;
+    period = period_between(before, after);
+    FOR_EACH (each, &after->devices.value) {
+        struct readings readings;
+
+        if (device && !text_equal(device, each->name))
+            continue;
+        readings = device_readings(arena, &period, each);
+        add_grown(arena, &list, each->name, &readings, &period);
+        FOR_EACH (each_port, &each->ports) {
+            if (port && port != each_port->number)
+                continue;
+            readings = port_readings(arena, &period, each, each_port);
+            add_grown(arena, &list, port_label(arena, each, each_port), &readings, &period);
+        }
+    }
+    return list;
+}
+
+const char *counter_growth_text(struct arena *arena, const struct counter_growth *growth)
+{
+    return arena_printf(arena, "%s %s +%" PRIu64 ": %s", growth->subject,
+                        placed_name(arena, growth->place, growth->name), growth->amount,
+                        growth->meaning);
+}
