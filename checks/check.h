@@ -18,7 +18,8 @@ enum check_set {
     CHECK_SET_COUNT
 };
 
-/* A check whose need is not met does not run. It prints no row, or SKIP if it was named. */
+/* A check whose need is not met does not run. It is SKIP if it was named or is in the Stack or
+ * Port set, and otherwise prints no row. */
 enum check_need {
     NEEDS_NOTHING,
     NEEDS_RDMA_HINT, /* an RDMA device, or an adapter on the bus that should have one */
@@ -34,6 +35,8 @@ struct explanation {
 };
 
 struct check_context;
+struct device_pointers;
+struct port_view_list;
 
 struct check {
     const char *name;
@@ -54,11 +57,14 @@ struct check_context {
     struct arena *arena;
     const struct criteria *criteria;
     const struct host *host;
-    const struct facts *facts;     /* never NULL */
-    const struct facts *earlier;   /* from --interval or --baseline, or NULL */
-    const struct host_list *hosts; /* all of them, this one too; some may have no facts */
+    const struct facts *facts;             /* never NULL */
+    const struct facts *earlier;           /* from --interval or --baseline, or NULL */
+    const struct host_list *hosts;         /* all of them, this one too; some may have no facts */
+    const struct device_pointers *devices; /* those left in by --device and --exclude: ports.h */
+    const struct port_view_list *ports;    /* likewise */
     const struct check *check;
-    bool named; /* by -D or --hpc-checks */
+    void **shared; /* for what a check works out once for all hosts; holds NULL at first */
+    bool named;    /* by -D or --hpc-checks */
     struct check_row_list *rows;
 };
 

@@ -18,6 +18,7 @@
     X(NO_SUBNET_MANAGER, "no-subnet-manager")         \
     X(NO_ADDRESS, "no-address")                       \
     X(GID_UNUSABLE, "gid-unusable")                   \
+    X(PINNED_DEVICE, "pinned-device")                 \
     X(SUBNET_OVERLAP, "subnet-overlap")               \
     X(PCIE_DOWNGRADED, "pcie-downgraded")             \
     X(LINK_DEGRADED, "link-degraded")                 \

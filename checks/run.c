@@ -1,0 +1,149 @@
+/* Runs the wanted checks on each host, and applies the waivers. */
+#include "checks/fold.h"
+#include "checks/ports.h"
+#include "checks/registry.h"
+
+#define FAILURE_ROW_CHECK "agent"
+
+static bool has_adapter(const struct facts *facts)
+{
+    FOR_EACH (function, &facts->pci.functions) {
+        if (function->rdma_module)
+            return true;
+    }
+    return false;
+}
+
+static bool has_peer(const struct check_context *context)
+{
+    FOR_EACH (host, context->hosts) {
+        if (host != context->host && host->facts)
+            return true;
+    }
+    return false;
+}
+
+static const char *why_no_device(const struct check_context *context)
+{
+    const struct fact_rdma_devices *devices = &context->facts->devices;
+
+    if (devices->value.count > 0)
+        return "--device and --exclude leave no RDMA device";
+    if (KNOWN(*devices) || devices->presence == FACT_NOT_THERE)
+        return "no RDMA device";
+    return arena_printf(context->arena, "RDMA devices: %s", presence_names[devices->presence]);
+}
+
+/* NULL when the check can run. */
+static const char *unmet_need(const struct check_context *context)
+{
+    const enum check_need need = context->check->needs;
+
+    if (need == NEEDS_PEERS)
+        return has_peer(context) ? NULL : "there is no other host to compare with";
+    if (need == NEEDS_NOTHING || context->devices->count > 0)
+        return NULL;
+    return need == NEEDS_RDMA_HINT && has_adapter(context->facts) ? NULL : why_no_device(context);
+}
+
+static void run_check(const struct check_context *context)
+{
+    const struct check *check = context->check;
+    const char *unmet = unmet_need(context);
+    const size_t rows_before = context->rows->count;
+
+    if (unmet) {
+        if (context->named || check->set == SET_STACK || check->set == SET_PORT)
+            row_skip(context, NULL, "%s", unmet);
+        return;
+    }
+    check->run(context);
+    if (context->named && context->rows->count == rows_before)
+        row_skip(context, NULL, "%s",
+                 check->nothing_to_judge ? check->nothing_to_judge : "nothing here to judge");
+}
+
+/* A whole set must not pass because the host has nothing for it to judge. */
+static bool must_run(const struct check_context *context)
+{
+    return check_is_wanted(context->check, context->criteria) ||
+           (context->criteria->hpc_set && context->devices->count == 0 &&
+            context->check == check_by_name("device-present"));
+}
+
+static void run_on_host(struct report *report, const struct host *host, void **shared)
+{
+    struct arena *arena = &report->arena;
+    const struct device_pointers devices = select_devices(arena, &report->criteria, host->facts);
+    const struct port_view_list ports = select_ports(arena, &report->criteria, host->facts);
+    struct check_context context = {
+        .arena = arena,
+        .criteria = &report->criteria,
+        .host = host,
+        .facts = host->facts,
+        .earlier = host->earlier,
+        .hosts = &report->hosts,
+        .devices = &devices,
+        .ports = &ports,
+        .rows = &report->checks,
+    };
+
+    for (size_t i = 0; i < check_count; i++) {
+        context.check = all_checks[i];
+        context.shared = &shared[i];
+        context.named = text_list_has(&report->criteria.checks, context.check->name);
+        if (must_run(&context))
+            run_check(&context);
+    }
+}
+
+static void add_failure_row(struct report *report, const struct host *host)
+{
+    *LIST_ADD(&report->arena, &report->checks) = (struct check_row){
+        .host = host->name,
+        .check = FAILURE_ROW_CHECK,
+        .result = report->allow_unreachable ? RESULT_INFO : RESULT_FAIL,
+        .summary = host->failure.summary ? host->failure.summary : cause_names[host->failure.cause],
+        .evidence = host->failure.evidence,
+        .cause = host->failure.cause,
+        .fix = host->failure.fix,
+    };
+}
+
+static bool is_waived(const struct criteria *criteria, const struct check_row *row)
+{
+    return criteria_waives(criteria, row->check, row->cause, row->subject);
+}
+
+/* Waiving a dead port waives what follows from it on that port, but never an expectation. */
+static void apply_waivers(struct report *report)
+{
+    const size_t *roots = find_root_rows(&report->arena, report);
+
+    for (size_t i = 0; i < report->checks.count; i++) {
+        struct check_row *row = &report->checks.items[i];
+        const struct check_row *root = &report->checks.items[roots[i]];
+        const bool inherits = row->subject && row->cause != CAUSE_BELOW_EXPECTATION;
+
+        if (row->result == RESULT_FAIL && (is_waived(&report->criteria, row) ||
+                                           (inherits && is_waived(&report->criteria, root)))) {
+            row->result = RESULT_INFO;
+            row->waived = true;
+        }
+    }
+}
+
+void checks_run(struct report *report)
+{
+    void **shared = ARENA_ARRAY(&report->arena, void *, check_count);
+
+    report->checks = (struct check_row_list){0};
+    FOR_EACH (host, &report->hosts) {
+        if (host->failure.cause != CAUSE_NONE)
+            add_failure_row(report, host);
+        if (host->facts)
+            run_on_host(report, host, shared);
+    }
+    if (report->criteria.waivers.count > 0)
+        apply_waivers(report);
+}
