@@ -22,7 +22,8 @@ CODEC_STRUCT(probe_request_codec, CODEC_FIELD(probe), CODEC_FIELD_AS(role, role_
 CODEC_STRUCT(probe_error_codec, CODEC_FIELD_AS(stage, stage_codec), CODEC_FIELD(message),
              CODEC_OPTIONAL(host), CODEC_ENTRY("errno", code, &codec_i32, true),
              CODEC_OPTIONAL_AS(status, setting_codec), CODEC_OPTIONAL_AS(vendor_err, setting_codec),
-             CODEC_OPTIONAL(unsupported), CODEC_OPTIONAL(secondary));
+             CODEC_OPTIONAL_AS(cause, cause_codec), CODEC_OPTIONAL(unsupported),
+             CODEC_OPTIONAL(secondary));
 #undef OWNER
 
 CODEC_POINTER(probe_error_pointer_codec, probe_error_codec);

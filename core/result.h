@@ -2,6 +2,7 @@
 #ifndef CORE_RESULT_H
 #define CORE_RESULT_H
 
+#include "core/cause.h"
 #include "core/endpoint.h"
 #include "core/spec.h"
 
@@ -40,6 +41,7 @@ struct probe_error {
     int32_t code;              /* errno, or 0; ETIMEDOUT for a stall */
     struct setting status;     /* of the first failed completion that was not a flush */
     struct setting vendor_err; /* of the same */
+    enum cause cause;          /* only where the error alone proves it */
     bool unsupported;          /* the device cannot do this test: SKIP, not FAIL */
     bool secondary;            /* a flush or a disconnect: the other end knows more */
 };

@@ -1,0 +1,43 @@
+/* The best pair among two hosts' candidates. */
+#ifndef PERF_PLAN_MATCH_H
+#define PERF_PLAN_MATCH_H
+
+#include "perf/plan/candidates.h"
+
+/* How well two candidates suit each other, worst first. Below REACH_UNPROVEN they cannot talk. */
+enum reach {
+    REACH_NO_CANDIDATE,
+    REACH_OTHER_FABRIC,
+    REACH_OTHER_FAMILY,
+    REACH_OTHER_GID_TYPE,
+    REACH_NO_PKEY,
+    REACH_UNPROVEN, /* worth a try: different subnets prove nothing */
+    REACH_FABRIC,   /* InfiniBand or EFA, which need no IP */
+    REACH_ROUTE,
+    REACH_SUBNET,
+    REACH_COUNT
+};
+
+/* Without a usable pair, the one that came nearest. With REACH_NO_CANDIDATE the ends are NULL. */
+struct match {
+    enum reach reach;
+    struct candidate *ends[2];
+    uint16_t pkey_indexes[2];
+};
+
+struct match_request {
+    const struct criteria *criteria;
+    enum verb verb;
+    const struct facts *facts[2];
+    const struct candidate_list *candidates[2];
+};
+
+bool candidate_can_run(const struct candidate *candidate, enum verb verb);
+
+struct match match_best(const struct match_request *request);
+
+/* One candidate at both ends. */
+struct match match_itself(const struct criteria *criteria, enum verb verb,
+                          struct candidate *candidate);
+
+#endif

@@ -1,0 +1,272 @@
+#include "perf/plan/plan.h"
+
+#include "perf/plan/match.h"
+#include "perf/plan/rounds.h"
+
+/* How many peers are asked which port a host really uses, for its loopback. */
+#define LOOPBACK_PEERS 4
+
+struct planner {
+    struct report *report;
+    struct host_candidates *hosts; /* parallel to report->hosts */
+};
+
+struct planner *planner_new(struct report *report)
+{
+    struct planner *planner = ARENA_NEW(&report->arena, struct planner);
+
+    planner->report = report;
+    planner->hosts = ARENA_ARRAY(&report->arena, struct host_candidates, report->hosts.count);
+    for (size_t i = 0; i < report->hosts.count; i++)
+        planner->hosts[i] =
+            candidates_of(&report->arena, &report->criteria, &report->hosts.items[i]);
+    return planner;
+}
+
+static const char *reason_for(const struct planner *planner, const struct host *host,
+                              const struct candidate *candidate, enum reach reach)
+{
+    const struct criteria *criteria = &planner->report->criteria;
+    const struct endpoint *endpoint = &candidate->endpoint;
+
+    if (host->data_address)
+        return "the data address";
+    if (endpoint->device && criteria_names(criteria, endpoint->device, endpoint->port))
+        return "--device";
+    if (candidate->is_login)
+        return "the -H address";
+    switch (reach) {
+    case REACH_SUBNET:
+        return "a shared subnet";
+    case REACH_ROUTE:
+        return "a route to the peer";
+    case REACH_UNPROVEN:
+        return "a guess: no shared subnet or route";
+    default:
+        return endpoint->device ? "the first active port" : "the first address";
+    }
+}
+
+static const struct endpoint *hand_out(struct planner *planner, struct candidate *candidate,
+                                       const char *reason, uint16_t pkey_index)
+{
+    struct arena *arena = &planner->report->arena;
+
+    FOR_EACH (earlier, &candidate->handed_out) {
+        if ((*earlier)->pkey_index == pkey_index && text_equal((*earlier)->chosen_by, reason))
+            return *earlier;
+    }
+    struct endpoint *endpoint = arena_copy(arena, &candidate->endpoint, sizeof(*endpoint));
+    endpoint->chosen_by = reason;
+    endpoint->pkey_index = pkey_index;
+    *LIST_ADD(arena, &candidate->handed_out) = endpoint;
+    return endpoint;
+}
+
+static struct candidate *first_able(const struct candidate_list *list, enum verb verb)
+{
+    FOR_EACH (candidate, list) {
+        if (candidate_can_run(candidate, verb))
+            return candidate;
+    }
+    return NULL;
+}
+
+static bool has_rdma(const struct host_candidates *host)
+{
+    return host->host->facts && host->host->facts->devices.value.count > 0;
+}
+
+/* TCP follows RDMA's path, unless there is none or the user named another. */
+static bool leaves_rdma(const struct host_candidates *host, enum verb verb)
+{
+    return verb == VERB_TCP && host->host->facts &&
+           (!has_rdma(host) || (host->host->data_address && host->rdma.count == 0));
+}
+
+/* Why a host on its own has no candidate for the verb, or NULL. */
+static const struct probe_error *host_obstacle(struct planner *planner,
+                                               const struct host_candidates *host, enum verb verb,
+                                               bool plain)
+{
+    struct arena *arena = &planner->report->arena;
+    const char *name = host->host->name;
+
+    if (first_able(plain ? &host->plain : &host->rdma, verb))
+        return NULL;
+    if (plain && host->host->facts)
+        return plan_error(arena, CAUSE_NO_ADDRESS, name, "%s: %s is not an IP address", name,
+                          host->host->data_address);
+    if (host->obstacle)
+        return host->obstacle;
+    const struct endpoint *port = &host->rdma.items[0].endpoint;
+    if (verb == VERB_TCP)
+        return plan_error(arena, CAUSE_NONE, name,
+                          "%s: %s has no IP address; name one with -H HOST=ADDRESS", name,
+                          port->device);
+    return plan_error(arena, CAUSE_NONE, name, "%s: %s %s", name, port->device,
+                      port->fabric == FABRIC_EFA
+                          ? "is EFA, which has no RC: use ud_lat, or perftest with SRD"
+                          : "is a UET device, which runs no verbs tests");
+}
+
+static const struct probe_error *mismatch(struct planner *planner, const struct match *match)
+{
+    struct arena *arena = &planner->report->arena;
+    const struct criteria *criteria = &planner->report->criteria;
+    const struct endpoint *a = &match->ends[0]->endpoint;
+    const struct endpoint *b = &match->ends[1]->endpoint;
+    const enum cause cause = criteria->gid_index.given ? CAUSE_GID_UNUSABLE : CAUSE_NO_ROUTE;
+
+    switch (match->reach) {
+    case REACH_OTHER_FABRIC:
+        return plan_error(arena, CAUSE_NONE, NULL, "%s has %s and %s has %s", a->host,
+                          fabric_names[a->fabric], b->host, fabric_names[b->fabric]);
+    case REACH_OTHER_FAMILY:
+        return plan_error(arena, cause, NULL, "%s has %s and %s has %s: the families differ",
+                          a->host, a->address, b->host, b->address);
+    case REACH_OTHER_GID_TYPE:
+        return plan_error(arena, CAUSE_GID_UNUSABLE, NULL,
+                          "of GID %u on %s and GID %u on %s, only one is RoCE v2", a->gid_index,
+                          a->host, b->gid_index, b->host);
+    default:
+        if (a == b) /* a limited member cannot talk to itself, and need not */
+            return plan_error(arena, CAUSE_NONE, a->host, "%s is no full member of %s partition",
+                              a->host, criteria->pkey.given ? "that" : "any");
+        return plan_error(
+            arena, CAUSE_NO_ROUTE, NULL, "%s and %s share no P_Key%s of which one is a full member",
+            a->host, b->host,
+            criteria->pkey.given ? arena_printf(arena, " %#x", criteria->pkey.value) : "");
+    }
+}
+
+/* Always asked in the order of the host list, so that both directions get one answer. */
+static struct match match_hosts(const struct planner *planner, const struct host_candidates *a,
+                                const struct host_candidates *b, enum verb verb, bool plain)
+{
+    const struct host_candidates *first = a < b ? a : b;
+    const struct host_candidates *second = a < b ? b : a;
+    const struct match match = match_best(&(struct match_request){
+        .criteria = &planner->report->criteria,
+        .verb = verb,
+        .facts = {first->host->facts, second->host->facts},
+        .candidates = {plain ? &first->plain : &first->rdma,
+                       plain ? &second->plain : &second->rdma},
+    });
+
+    if (a == first)
+        return match;
+    return (struct match){match.reach,
+                          {match.ends[1], match.ends[0]},
+                          {match.pkey_indexes[1], match.pkey_indexes[0]}};
+}
+
+/* The diagonal should test the port that the rest of the row uses. */
+static struct match match_loopback(const struct planner *planner,
+                                   const struct host_candidates *host, enum verb verb, bool plain)
+{
+    const struct criteria *criteria = &planner->report->criteria;
+    struct candidate *chosen = first_able(plain ? &host->plain : &host->rdma, verb);
+    enum reach reach = REACH_FABRIC;
+    size_t asked = 0;
+
+    for (size_t i = 0; i < planner->report->hosts.count && asked < LOOPBACK_PEERS; i++) {
+        const struct host_candidates *peer = &planner->hosts[i];
+        if (peer == host || !peer->host->facts)
+            continue;
+        const struct match match = match_hosts(planner, host, peer, verb, plain);
+        asked++;
+        if (match.reach > REACH_UNPROVEN) {
+            chosen = match.ends[0];
+            reach = match.reach;
+            break;
+        }
+    }
+    struct match match = match_itself(criteria, verb, chosen);
+    if (match.reach >= REACH_UNPROVEN)
+        match.reach = reach;
+    return match;
+}
+
+struct pairing plan_pair(struct planner *planner, const struct host *from, const struct host *to,
+                         enum test test)
+{
+    const struct host_candidates *a = &planner->hosts[from - planner->report->hosts.items];
+    const struct host_candidates *b = &planner->hosts[to - planner->report->hosts.items];
+    const enum verb verb = test_infos[test].verb;
+    const bool plain = leaves_rdma(a, verb) || leaves_rdma(b, verb);
+    const struct probe_error *ours = host_obstacle(planner, a, verb, plain);
+    const struct probe_error *theirs = host_obstacle(planner, b, verb, plain);
+
+    if (ours || theirs) {
+        const bool prefer_theirs = !ours || (theirs && ours->unsupported && !theirs->unsupported);
+        return (struct pairing){&a->bare, &b->bare, prefer_theirs ? theirs : ours};
+    }
+    const struct match match =
+        a == b ? match_loopback(planner, a, verb, plain) : match_hosts(planner, a, b, verb, plain);
+    if (match.reach < REACH_UNPROVEN)
+        return (struct pairing){&a->bare, &b->bare, mismatch(planner, &match)};
+    return (struct pairing){
+        .from =
+            hand_out(planner, match.ends[0], reason_for(planner, from, match.ends[0], match.reach),
+                     match.pkey_indexes[0]),
+        .to = hand_out(planner, match.ends[1], reason_for(planner, to, match.ends[1], match.reach),
+                       match.pkey_indexes[1]),
+    };
+}
+
+static struct cell plan_cell(struct planner *planner, const struct host *from,
+                             const struct host *to, enum test test, uint64_t size_bytes)
+{
+    const struct pairing pairing = plan_pair(planner, from, to, test);
+    struct cell cell = {.test = test,
+                        .size_bytes = size_bytes,
+                        .result = RESULT_PENDING,
+                        .from = pairing.from,
+                        .to = pairing.to,
+                        .error = pairing.error};
+
+    if (cell.error)
+        cell.result = cell.error->unsupported ? RESULT_SKIP : RESULT_FAIL;
+    return cell;
+}
+
+/* Growing by doubling would leave as much again behind in the arena. */
+static void reserve_cells(struct report *report, size_t more)
+{
+    struct cell_list *cells = &report->cells;
+
+    if (cells->count + more <= cells->capacity)
+        return;
+    const size_t capacity = cells->count + (more > cells->count ? more : cells->count);
+    struct cell *items = ARENA_ARRAY(&report->arena, struct cell, capacity);
+    for (size_t i = 0; i < cells->count; i++)
+        items[i] = cells->items[i];
+    cells->items = items;
+    cells->capacity = capacity;
+}
+
+size_t plan_table(struct planner *planner, enum test test, uint64_t size_bytes)
+{
+    struct report *report = planner->report;
+    const struct host *all = report->hosts.items;
+    const size_t first = report->cells.count;
+    struct arena scratch = {0};
+    size_t *present = ARENA_ARRAY(&scratch, size_t, report->hosts.count);
+    struct host_pair *pairs = ARENA_ARRAY(&scratch, struct host_pair, report->hosts.count);
+    size_t count = 0;
+
+    for (size_t i = 0; i < report->hosts.count; i++) {
+        if (all[i].facts)
+            present[count++] = i;
+    }
+    reserve_cells(report, count * count);
+    for (size_t round = 0; round < rounds_count(count); round++) {
+        const size_t pair_count = round_pairs(count, round, pairs);
+        for (const struct host_pair *pair = pairs; pair < pairs + pair_count; pair++)
+            *LIST_ADD(&report->arena, &report->cells) = plan_cell(
+                planner, &all[present[pair->from]], &all[present[pair->to]], test, size_bytes);
+    }
+    arena_free(&scratch);
+    return first;
+}
