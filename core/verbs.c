@@ -1,21 +1,13 @@
 #include "core/verbs.h"
 
-#include <dlfcn.h>
-#include <stdbool.h>
-#include <string.h>
-
-struct symbol {
-    const char *name;
-    size_t offset;
-    bool optional;
-};
+#include "core/library.h"
 
 /* clang-format off */
 #define VERB(member) {"ibv_" #member, offsetof(struct verbs, member), false}
 #define NEWER_VERB(member) {"ibv_" #member, offsetof(struct verbs, member), true}
 #define CM(member) {"rdma_" #member, offsetof(struct cm, member), false}
 
-static const struct symbol verbs_symbols[] = {
+static const struct library_symbol verbs_symbols[] = {
     VERB(get_device_list), VERB(free_device_list), VERB(open_device), VERB(close_device),
     VERB(query_device), VERB(query_port), VERB(query_gid),
     VERB(get_async_event), VERB(ack_async_event), VERB(event_type_str),
@@ -27,7 +19,7 @@ static const struct symbol verbs_symbols[] = {
     NEWER_VERB(qp_to_qp_ex), NEWER_VERB(reg_mr_iova2),
 };
 
-static const struct symbol cm_symbols[] = {
+static const struct library_symbol cm_symbols[] = {
     CM(create_event_channel), CM(destroy_event_channel), CM(create_id), CM(destroy_id),
     CM(set_option), CM(bind_addr), CM(listen), CM(resolve_addr), CM(resolve_route),
     CM(create_qp_ex), CM(destroy_qp), CM(connect), CM(accept), CM(reject), CM(disconnect),
@@ -40,35 +32,14 @@ _Static_assert(ARRAY_SIZE(verbs_symbols) * sizeof(void *) == sizeof(struct verbs
 _Static_assert(ARRAY_SIZE(cm_symbols) * sizeof(void *) == sizeof(struct cm),
                "every member needs a symbol");
 
-static bool fill_table(const char *library, const struct symbol *symbols, size_t count, void *table,
-                       struct error *error)
-{
-    void *handle = dlopen(library, RTLD_NOW | RTLD_GLOBAL);
-
-    if (!handle) {
-        error_format(error, "cannot load %s: %s", library, dlerror());
-        return false;
-    }
-    for (const struct symbol *symbol = symbols; symbol < symbols + count; symbol++) {
-        void *function = dlsym(handle, symbol->name);
-
-        if (!function && !symbol->optional) {
-            error_format(error, "cannot use %s: it has no %s", library, symbol->name);
-            dlclose(handle);
-            return false;
-        }
-        memcpy((char *)table + symbol->offset, &function, sizeof(function));
-    }
-    return true;
-}
-
 const struct verbs *verbs_load(struct error *error)
 {
     static struct verbs table;
     static bool loaded;
 
     if (!loaded)
-        loaded = fill_table(VERBS_LIBRARY, verbs_symbols, ARRAY_SIZE(verbs_symbols), &table, error);
+        loaded =
+            library_load(VERBS_LIBRARY, verbs_symbols, ARRAY_SIZE(verbs_symbols), &table, error);
     return loaded ? &table : NULL;
 }
 
@@ -78,6 +49,6 @@ const struct cm *cm_load(struct error *error)
     static bool loaded;
 
     if (!loaded)
-        loaded = fill_table(CM_LIBRARY, cm_symbols, ARRAY_SIZE(cm_symbols), &table, error);
+        loaded = library_load(CM_LIBRARY, cm_symbols, ARRAY_SIZE(cm_symbols), &table, error);
     return loaded ? &table : NULL;
 }

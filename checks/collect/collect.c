@@ -1,0 +1,104 @@
+#include "checks/collect/collect.h"
+
+#include "checks/collect/parts.h"
+#include "core/clock.h"
+#include "core/debug.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#define READ_PATIENCE_MS 3000
+
+enum {
+    ALL = 1 << COLLECT_ALL,
+    PLAN = 1 << COLLECT_PLAN,
+    COUNTERS = 1 << COLLECT_COUNTERS,
+    LIVE_ONLY = 1 << COLLECT_SCOPE_COUNT,
+};
+
+static const struct part {
+    const char *name;
+    void (*collect)(const struct collection *collection);
+    unsigned int when;
+} parts[] = {
+    {"kernel log", collect_kernel_log, ALL | COUNTERS},
+    {"identity", collect_identity, ALL | PLAN | COUNTERS},
+    {"modules", collect_modules, ALL | PLAN},
+    {"process", collect_process, ALL | PLAN},
+    {"services", collect_services, ALL},
+    {"tools", collect_tools, ALL | LIVE_ONLY},
+    {"netdevs", collect_netdevs, ALL | PLAN | COUNTERS},
+    {"PCI bus", collect_pci_bus, ALL},
+    {"devices", collect_devices, ALL | PLAN | COUNTERS},
+    {"PCI topology", collect_pci_topology, ALL},
+    {"missing modules", collect_missing_modules, ALL},
+    {"libibverbs", collect_verbs_view, ALL | LIVE_ONLY},
+    {"netdev details", collect_netdev_details, ALL | PLAN | COUNTERS},
+    {"routes", collect_routes, ALL | PLAN},
+    {"IP settings", collect_ip_settings, ALL},
+    {"log filter", trim_kernel_log, ALL | COUNTERS},
+};
+
+struct job {
+    struct tree tree;
+    const struct collect_request *request;
+    struct facts *facts;
+    struct error *error;
+    int status;
+};
+
+static int check_request(const struct tree *tree, const struct collect_request *request,
+                         struct error *error)
+{
+    if (!tree->live && !tree_directory(tree, "", "sys") && !tree_directory(tree, "", "proc"))
+        return FAIL_WITH(error, ENOENT, "--sysroot %s: it holds neither sys nor proc",
+                         request->sysroot);
+    if (request->pid &&
+        !tree_directory(tree, "", arena_printf(tree->arena, "proc/%" PRIu32, request->pid)))
+        return FAIL_WITH(error, ESRCH, "--pid %" PRIu32 ": no such process", request->pid);
+    return 0;
+}
+
+static void collect_parts(struct watchdog *watchdog, void *context)
+{
+    struct job *job = context;
+    struct tree tree = job->tree;
+    const struct collection collection = {tree.arena, &tree, job->request, job->facts};
+
+    tree.watchdog = watchdog;
+    memset(job->facts, 0, sizeof(*job->facts));
+    job->status = check_request(&tree, job->request, job->error);
+    FOR_EACH_IN_ARRAY (part, parts) {
+        if (job->status || !(part->when & (1U << job->request->scope)) ||
+            ((part->when & LIVE_ONLY) && !tree.live))
+            continue;
+        const uint64_t started_ns = clock_now_ns();
+        part->collect(&collection);
+        debug_log("collected %s in %" PRIu64 " us", part->name,
+                  (clock_now_ns() - started_ns) / NS_PER_US);
+    }
+}
+
+int collect_facts(struct arena *arena, const struct collect_request *request,
+                  struct control *control, struct facts *facts, struct error *error)
+{
+    const char *root = request->sysroot ? request->sysroot : "/";
+    struct job job = {.tree = {.arena = arena, .live = !request->sysroot},
+                      .request = request,
+                      .facts = facts,
+                      .error = error};
+
+    job.tree.root_fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (job.tree.root_fd < 0)
+        return error_from_errno(error, "--sysroot %s", root);
+    const int status = watchdog_run(collect_parts, &job, control, READ_PATIENCE_MS);
+    close(job.tree.root_fd);
+    if (status < 0)
+        return FAIL_WITH(error, -status, "cannot read the host: %s", strerror(-status));
+    if (job.status < 0 || request->sysroot || request->scope != COLLECT_ALL)
+        return job.status;
+    return 0;
+}

@@ -1,0 +1,290 @@
+/* RDMA devices and their ports as the kernel has them, whether or not libibverbs sees them. */
+#include "checks/collect/drivers.h"
+#include "checks/collect/nldev.h"
+#include "checks/collect/pci.h"
+#include "checks/collect/port_tables.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define IPOIB_ADDRESS_LENGTH (20 * 3 - 1)
+
+/* A device being read. */
+struct source {
+    const struct collection *collection;
+    const struct tree *tree;
+    const char *directory;
+    struct fact_u64 netlink_index;
+    struct rdma_device *device;
+};
+
+/* Each uverbs entry's name, by the name of its device. */
+static struct fact_named_texts list_uverbs(const struct tree *tree, const char *directory)
+{
+    const struct fact_texts names = tree_list(tree, directory);
+    struct fact_named_texts entries = {names.presence, {0}};
+
+    FOR_EACH (name, &names.value) {
+        if (!text_starts_with(*name, "uverbs"))
+            continue;
+        const struct fact_text device =
+            tree_text(tree, directory, arena_printf(tree->arena, "%s/ibdev", *name));
+        if (KNOWN(device))
+            *LIST_ADD(tree->arena, &entries.value) = (struct named_text){device.value, *name};
+        else /* it may be any device's, so none is known to have no entry */
+            entries.presence = tree->live ? FACT_UNREADABLE : FACT_NOT_COLLECTED;
+    }
+    return entries;
+}
+
+static struct fact_text find_uverbs(const struct fact_named_texts *entries, const char *device)
+{
+    FOR_EACH (entry, &entries->value) {
+        if (text_equal(entry->name, device))
+            return known_text(entry->value);
+    }
+    return (struct fact_text){KNOWN(*entries) ? FACT_NOT_THERE : entries->presence, NULL};
+}
+
+static void read_uverbs_node(const struct tree *tree, struct rdma_device *device)
+{
+    const char *path = arena_printf(tree->arena, "/dev/infiniband/%s", device->uverbs.value);
+    struct stat status;
+
+    if (!tree->live) {
+        if (tree_has(tree, "", path))
+            device->uverbs_node = known_bool(true);
+        else if (tree_directory(tree, "", "dev/infiniband"))
+            device->uverbs_node.presence = FACT_NOT_THERE;
+        return;
+    }
+    device->uverbs_node = known_bool(true);
+    if (stat(path, &status) == 0)
+        device->uverbs_node_mode =
+            arena_printf(tree->arena, "%04o uid %u gid %u", status.st_mode & ALLPERMS,
+                         status.st_uid, status.st_gid);
+    if (!device->uverbs_node_mode || access(path, R_OK | W_OK) < 0)
+        device->uverbs_node = (struct fact_bool){presence_from_errno(errno), false};
+}
+
+/* Without netlink. rdma-ndd rewrites the description and users choose the name, so try all. */
+static const char *guess_software_driver(const struct facts *facts,
+                                         const struct rdma_device *device)
+{
+    const char *description = device->node_desc.value;
+
+    if (text_contains(description, "Software iWARP"))
+        return "siw";
+    if (text_equal(description, "rxe"))
+        return "rdma_rxe";
+    if (!device->parent)
+        return NULL;
+    if (text_equal(description, "uprot") ||
+        (facts_module_loaded(facts, "rdma_uprot") && !facts_module_loaded(facts, "rdma_rxe")))
+        return "rdma_uprot";
+    if (text_contains(device->node_type.value, "RNIC"))
+        return "siw";
+    return text_starts_with(device->name, "uprot") ? "rdma_uprot" : "rdma_rxe";
+}
+
+static const char *guess_hardware_driver(const struct facts *facts,
+                                         const struct rdma_device *device)
+{
+    const struct pci_function *function = facts_device_pci(facts, device);
+    const char *by_name = driver_by_device_name(device->name);
+
+    /* The same adapters had this driver before irdma. */
+    if (text_equal(by_name, "i40iw") || !function || !function->rdma_module)
+        return by_name;
+    return function->rdma_module;
+}
+
+static void read_driver_and_adapter(const struct source *source)
+{
+    const struct facts *facts = source->collection->facts;
+    struct rdma_device *device = source->device;
+
+    if (KNOWN(source->netlink_index) && KNOWN(device->uverbs))
+        device->driver = driver_by_id(
+            nldev_driver_id(source->tree, device->name, (uint32_t)source->netlink_index.value));
+    if (!device->driver)
+        device->driver = guess_software_driver(facts, device);
+    /* Older kernels give a software device the PCI parent of its netdev. */
+    if (!device_is_software(device))
+        pci_add_adapter(source->collection, source->directory, device);
+    if (!device->driver ||
+        (text_equal(device->driver, "irdma") && facts_module_loaded(facts, "i40iw")))
+        device->driver = guess_hardware_driver(facts, device);
+}
+
+/* An IPoIB address ends with the port's GUID, and an iWARP GID starts with the netdev's address. */
+static bool address_matches_gid(const char *mac, const struct gid *gid)
+{
+    const bool ipoib = mac && strlen(mac) == IPOIB_ADDRESS_LENGTH;
+    const uint8_t *bytes = ipoib ? gid->bytes + 8 : gid->bytes;
+    char text[8 * 3];
+
+    snprintf(text, sizeof(text), "%02x:%02x:%02x:%02x:%02x:%02x:%02x:%02x", bytes[0], bytes[1],
+             bytes[2], bytes[3], bytes[4], bytes[5], bytes[6], bytes[7]);
+    if (!ipoib)
+        text[6 * 3 - 1] = '\0';
+    return text_equal(ipoib ? mac + 12 * 3 : mac, text);
+}
+
+static const char *netdev_by_gid(const struct facts *facts, const struct rdma_port *port)
+{
+    FOR_EACH (entry, &port->gids.value) {
+        if (entry->netdev)
+            return entry->netdev;
+        FOR_EACH (netdev, &facts->net.netdevs.value) {
+            if (entry->type == GID_TYPE_IB && !netdev->lower &&
+                address_matches_gid(netdev->mac.value, &entry->gid))
+                return netdev->name;
+        }
+    }
+    return NULL;
+}
+
+/* Kernels before 4.20 number IPoIB's ports in `dev_id`. Switch representors share the function. */
+static const char *netdev_by_function(const struct source *source, const struct rdma_port *port)
+{
+    const struct tree *tree = source->tree;
+    const char *net = tree_directory(tree, source->directory, "device/net");
+    const struct fact_texts names = tree_list(tree, net);
+
+    FOR_EACH (name, &names.value) {
+        const char *directory = tree_directory(tree, net, *name);
+        const uint64_t dev_port = tree_number(tree, directory, "dev_port").value;
+
+        if ((dev_port ? dev_port : tree_number(tree, directory, "dev_id").value) + 1 ==
+            port->number)
+            return *name;
+    }
+    return NULL;
+}
+
+static const char *find_netdev(const struct source *source, const struct rdma_port *port)
+{
+    const char *name = source->device->parent;
+
+    if (!name && KNOWN(source->netlink_index) && text_equal(port->link_layer.value, "Ethernet"))
+        name = nldev_port_netdev(source->tree, source->device->name,
+                                 (uint32_t)source->netlink_index.value, port->number);
+    if (!name)
+        name = netdev_by_gid(source->collection->facts, port);
+    return name ? name : netdev_by_function(source, port);
+}
+
+static void read_addressing(const struct source *source, const char *directory,
+                            struct rdma_port *port)
+{
+    const struct tree *tree = source->tree;
+    const enum fabric fabric = port_fabric(source->device, port);
+
+    port->rate = tree_text(tree, directory, "rate");
+    port->lid = tree_number(tree, directory, "lid");
+    port->sm_lid = tree_number(tree, directory, "sm_lid");
+    port->gids = read_gids(tree, directory, fabric == FABRIC_ROCE || fabric == FABRIC_UET,
+                           &source->collection->facts->net);
+    port->pkeys = read_pkeys(tree, directory);
+}
+
+static struct rdma_port read_port(const struct source *source, const char *directory,
+                                  uint8_t number)
+{
+    const struct tree *tree = source->tree;
+    const enum collect_scope scope = source->collection->request->scope;
+    struct rdma_port port = {.number = number,
+                             .state = tree_text(tree, directory, "state"),
+                             .phys_state = tree_text(tree, directory, "phys_state"),
+                             .link_layer = tree_text(tree, directory, "link_layer")};
+
+    if (scope != COLLECT_COUNTERS)
+        read_addressing(source, directory, &port);
+    port.netdev = find_netdev(source, &port);
+    if (scope != COLLECT_PLAN) {
+        read_counters(tree, directory, "counters", &port.counters);
+        read_counters(tree, directory, "hw_counters", &port.hw_counters);
+        read_counters(tree, directory, "diag_counters", &port.hw_counters);
+    }
+    return port;
+}
+
+static void read_device(const struct source *source)
+{
+    const struct tree *tree = source->tree;
+    const char *directory = source->directory;
+    const char *ports = tree_directory(tree, directory, "ports");
+    const struct fact_texts numbers = tree_list(tree, ports);
+    struct rdma_device *device = source->device;
+
+    device->parent = tree_text(tree, directory, "parent").value;
+    device->node_type = tree_text(tree, directory, "node_type");
+    device->node_desc = tree_text(tree, directory, "node_desc");
+    device->node_guid = tree_text(tree, directory, "node_guid");
+    if (source->collection->request->scope != COLLECT_COUNTERS) {
+        device->firmware = tree_text(tree, directory, "fw_ver");
+        device->board_id = tree_text(tree, directory, "board_id");
+        device->hca_type = tree_text(tree, directory, "hca_type");
+    }
+    if (KNOWN(device->uverbs))
+        read_uverbs_node(tree, device);
+    read_driver_and_adapter(source);
+    if (source->collection->request->scope != COLLECT_PLAN)
+        read_counters(tree, directory, "hw_counters", &device->hw_counters);
+    FOR_EACH (name, &numbers.value) {
+        uint64_t number = 0;
+
+        if (text_to_u64(*name, 10, &number) && number <= UINT8_MAX) {
+            const struct rdma_port port =
+                read_port(source, tree_directory(tree, ports, *name), (uint8_t)number);
+            *LIST_ADD(tree->arena, &device->ports) = port;
+        }
+    }
+}
+
+/* A copy that lacks the class may be of a host that has none: its module list tells. */
+static enum presence absence_of_class(const struct facts *facts, enum presence presence,
+                                      const char *module_name)
+{
+    const struct kernel_module *module = facts_module(facts, module_name);
+
+    return presence == FACT_NOT_COLLECTED && module && KNOWN(module->loaded) &&
+                   !module->loaded.value
+               ? FACT_NOT_THERE
+               : presence;
+}
+
+void collect_devices(const struct collection *collection)
+{
+    const struct tree *tree = collection->tree;
+    const char *class = tree_directory(tree, "", "sys/class/infiniband");
+    const struct fact_texts names = tree_list(tree, class);
+    struct fact_rdma_devices *devices = &collection->facts->devices;
+
+    devices->presence = absence_of_class(collection->facts, names.presence, "ib_core");
+    if (!names.value.count)
+        return;
+    const struct netlink_replies known =
+        tree->live ? nldev_list(tree) : (struct netlink_replies){0};
+    struct fact_named_texts uverbs =
+        list_uverbs(tree, tree_directory(tree, "", "sys/class/infiniband_verbs"));
+
+    uverbs.presence = absence_of_class(collection->facts, uverbs.presence, "ib_uverbs");
+    FOR_EACH (name, &names.value) {
+        const struct nldev_device netlink = nldev_find(tree->arena, &known, *name);
+        const char *directory = tree_directory(tree, class, *name);
+
+        if (!directory && !tree_link_name(tree, class, *name))
+            continue; /* a stray file; a dangling link still names a device */
+        struct rdma_device *device = LIST_ADD(tree->arena, &devices->value);
+        device->name = *name;
+        device->protocol = netlink.protocol;
+        device->uverbs = find_uverbs(&uverbs, *name);
+        read_device(&(struct source){collection, tree, directory, netlink.index, device});
+    }
+}

@@ -1,0 +1,245 @@
+/* The kernel log: /dev/kmsg on this host, and the output of dmesg in a copy. */
+#include "checks/collect/parts.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <syslog.h>
+#include <unistd.h>
+
+#define RECORD_BYTES 8192
+#define MAX_LINE_BYTES 512
+#define MAX_LINES 1000
+#define MAX_ALIKE_IN_A_FLOOD 50
+#define SHAPES 4096
+
+/* Programs can write to the log too, but never as the kernel's facility. */
+static void add_line(const struct collection *collection, unsigned long priority,
+                     struct log_line line)
+{
+    struct kernel_log *log = &collection->facts->log.value;
+
+    if (line.uptime_us > log->newest_us)
+        log->newest_us = line.uptime_us;
+    if (LOG_FAC(priority) != LOG_KERN || line.sequence < collection->request->log_from_sequence)
+        return;
+    line.level = LOG_PRI(priority);
+    line.text = arena_strndup(collection->arena, line.text, MAX_LINE_BYTES);
+    *LIST_ADD(collection->arena, &log->lines) = line;
+}
+
+/* "6,339,5140900,-;text", where fields may be added before the semicolon. */
+static bool add_record(const struct collection *collection, const char *record)
+{
+    const char *text = strchr(record, ';');
+    uint64_t fields[3];
+
+    for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+        char *end = NULL;
+
+        fields[i] = strtoull(record, &end, 10);
+        if (!text || !isdigit((unsigned char)*record) || *end != ',')
+            return false;
+        record = end + 1;
+    }
+    collection->facts->log.value.next_sequence = fields[1] + 1;
+    add_line(collection, fields[0],
+             (struct log_line){.sequence = fields[1],
+                               .uptime_us = (int64_t)(fields[2] & INT64_MAX),
+                               .text = text + 1});
+    return true;
+}
+
+/* "kern  :err   : " as `dmesg -x` writes it, or "<3>" as `dmesg -r` does. */
+static const char *take_priority(const char *line, unsigned long *priority)
+{
+    static const char *const levels[] = {"emerg ", "alert ", "crit  ", "err   ",
+                                         "warn  ", "notice", "info  ", "debug "};
+    char *end = NULL;
+
+    if (*line == '<') {
+        *priority = strtoul(line + 1, &end, 10);
+        return *end == '>' ? end + 1 : end;
+    }
+    if (strnlen(line, 15) < 15 || line[6] != ':' || line[13] != ':')
+        return line;
+    for (unsigned long level = 0; level < ARRAY_SIZE(levels); level++) {
+        if (text_starts_with(line + 7, levels[level])) {
+            *priority = level | (text_starts_with(line, "kern ") ? LOG_KERN : LOG_USER);
+            return line + 15;
+        }
+    }
+    return line;
+}
+
+/* "[   12.345678] text", or with a date in the brackets, which gives no age. */
+static void add_printed_line(const struct collection *collection, const char *printed)
+{
+    unsigned long priority = LOG_INFO;
+    struct log_line line = {.uptime_us = -1, .text = take_priority(printed, &priority)};
+    const char *closing = *line.text == '[' ? strchr(line.text, ']') : NULL;
+
+    if (closing) {
+        char *end = NULL;
+        const double seconds = strtod(line.text + 1, &end);
+
+        if (end == closing && seconds >= 0 && seconds < UINT32_MAX)
+            line.uptime_us = (int64_t)(seconds * 1e6 + 0.25);
+        line.text = closing + 1 + strspn(closing + 1, " ");
+    }
+    add_line(collection, priority, line);
+}
+
+static enum presence read_capture(const struct collection *collection)
+{
+    static const char *const captures[] = {"dev/kmsg", "sos_commands/kernel/dmesg", "dmesg",
+                                           "dmesg.txt", "var/log/dmesg"};
+
+    FOR_EACH_IN_ARRAY (path, captures) {
+        const struct fact_texts lines = tree_lines(collection->tree, "", *path);
+
+        FOR_EACH (line, &lines.value) {
+            if (**line != ' ' && !add_record(collection, *line))
+                add_printed_line(collection, *line);
+        }
+        if (lines.value.count)
+            return FACT_PRESENT;
+    }
+    return FACT_NOT_COLLECTED;
+}
+
+static enum presence read_kmsg(const struct collection *collection)
+{
+    const int fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    char record[RECORD_BYTES];
+    ssize_t length = 0;
+
+    if (fd < 0)
+        return presence_from_errno(errno);
+    lseek(fd, 0, SEEK_DATA); /* honours `dmesg --clear` */
+    collection->facts->log.value.next_sequence = collection->request->log_from_sequence;
+    while ((length = read(fd, record, sizeof(record) - 1)) > 0 || (length < 0 && errno == EPIPE)) {
+        if (length < 0) {
+            collection->facts->log.value.overrun = true;
+            continue;
+        }
+        record[length] = '\0';
+        record[strcspn(record, "\n")] = '\0'; /* the lines that follow are its KEY=VALUE pairs */
+        add_record(collection, record);
+    }
+    /* The real one never ends; a container may have /dev/null in its place. */
+    const enum presence presence = length < 0 && errno == EAGAIN ? FACT_PRESENT : FACT_UNREADABLE;
+    close(fd);
+    return presence;
+}
+
+void collect_kernel_log(const struct collection *collection)
+{
+    struct fact_kernel_log *log = &collection->facts->log;
+
+    log->value.newest_us = -1;
+    log->presence = collection->tree->live ? read_kmsg(collection) : read_capture(collection);
+    if (!KNOWN(*log))
+        log->value = (struct kernel_log){0};
+}
+
+static struct text_list relevant_words(struct arena *arena, const struct facts *facts)
+{
+    static const char *const subsystems[] = {"mlx",
+                                             "rdma",
+                                             "infiniband",
+                                             "ib_",
+                                             "rxe",
+                                             "siw",
+                                             "iWARP",
+                                             "bnxt",
+                                             "efa ",
+                                             "efa:",
+                                             "qib",
+                                             "hfi1",
+                                             "ionic",
+                                             "i40",
+                                             "ice 0",
+                                             "IRDMA",
+                                             "uprot",
+                                             "uet",
+                                             "ipoib",
+                                             "gid",
+                                             "NETDEV WATCHDOG",
+                                             "PCIe",
+                                             "AER",
+                                             "DMAR",
+                                             "IO_PAGE_FAULT",
+                                             "transmit timeout",
+                                             "peermem",
+                                             "peer_mem"};
+    struct text_list words = {0};
+
+    FOR_EACH_IN_ARRAY (word, subsystems)
+        *LIST_ADD(arena, &words) = *word;
+    FOR_EACH (device, &facts->devices.value) {
+        *LIST_ADD(arena, &words) = device->name;
+        if (device->pci_address)
+            *LIST_ADD(arena, &words) = device->pci_address;
+    }
+    FOR_EACH (netdev, &facts->net.netdevs.value) {
+        if (netdev->carries_rdma)
+            *LIST_ADD(arena, &words) = netdev->name;
+    }
+    return words;
+}
+
+static bool is_relevant(const char *text, const struct text_list *words)
+{
+    if (text_starts_with(text, "audit:") || text_contains(text, " IN="))
+        return false; /* audit and firewall records name anything */
+    FOR_EACH (word, words) {
+        if (strstr(text, *word))
+            return true;
+    }
+    return false;
+}
+
+/* The same for lines that differ only in their digits. */
+static size_t shape_of(const char *text)
+{
+    size_t hash = 0;
+
+    for (; *text; text++) {
+        if (!isxdigit((unsigned char)*text))
+            hash = hash * 31 + (unsigned char)*text;
+    }
+    return hash % SHAPES;
+}
+
+/* Keeps the newest lines, but does not let a flood of one message push out all the others. */
+static void bound_log(struct arena *arena, struct kernel_log *log)
+{
+    struct log_line *const end = log->lines.items + log->lines.count;
+    size_t *seen = ARENA_ARRAY(arena, size_t, SHAPES);
+    struct log_line *kept = end;
+
+    for (size_t i = log->lines.count; i-- > 0 && end - kept < MAX_LINES;) {
+        if (seen[shape_of(log->lines.items[i].text)]++ < MAX_ALIKE_IN_A_FLOOD)
+            *--kept = log->lines.items[i];
+    }
+    log->dropped = (uint64_t)(kept - log->lines.items);
+    log->lines = (struct log_line_list){kept, (size_t)(end - kept), (size_t)(end - kept)};
+}
+
+void trim_kernel_log(const struct collection *collection)
+{
+    const struct text_list words = relevant_words(collection->arena, collection->facts);
+    struct kernel_log *log = &collection->facts->log.value;
+    size_t kept = 0;
+
+    FOR_EACH (line, &log->lines) {
+        if (is_relevant(line->text, &words))
+            log->lines.items[kept++] = *line;
+    }
+    log->lines.count = kept;
+    if (kept > MAX_LINES)
+        bound_log(collection->arena, log);
+}

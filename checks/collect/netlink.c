@@ -1,0 +1,102 @@
+#include "checks/collect/netlink.h"
+
+#include "core/debug.h"
+
+#include <errno.h>
+#include <netlink/netlink.h>
+#include <stdlib.h>
+#include <string.h>
+
+static struct nl_sock *send_request(int protocol, struct nl_msg *request)
+{
+    struct nl_sock *socket = request ? nl_socket_alloc() : NULL;
+
+    if (!socket)
+        return NULL;
+    nl_socket_disable_auto_ack(socket);
+    if (nl_connect(socket, protocol) == 0 && nl_send_auto(socket, request) >= 0)
+        return socket;
+    nl_socket_free(socket);
+    return NULL;
+}
+
+/* False at the end of the replies. libnl's own loop would turn the kernel's errno into one of its
+ * codes. */
+static bool take_messages(struct arena *arena, unsigned char *buffer, int length,
+                          struct netlink_replies *replies)
+{
+    for (struct nlmsghdr *message = (struct nlmsghdr *)buffer; nlmsg_ok(message, length);
+         message = nlmsg_next(message, &length)) {
+        if (message->nlmsg_type == NLMSG_ERROR || message->nlmsg_type == NLMSG_DONE) {
+            const int code =
+                nlmsg_datalen(message) >= (int)sizeof(int) ? -*(int *)nlmsg_data(message) : 0;
+
+            if (code)
+                replies->presence = code == EINVAL ? FACT_NOT_SUPPORTED : presence_from_errno(code);
+            return false;
+        }
+        *LIST_ADD(arena, &replies->value) = arena_copy(arena, message, message->nlmsg_len);
+    }
+    return true;
+}
+
+struct netlink_replies netlink_ask(const struct tree *tree, int protocol, struct nl_msg *request,
+                                   const char *topic, const char *subject)
+{
+    /* RDMA netlink does not mark the parts of a dump as such. */
+    const bool dump = request && (nlmsg_hdr(request)->nlmsg_flags & NLM_F_DUMP) == NLM_F_DUMP;
+    struct netlink_replies replies = {FACT_PRESENT, {0}};
+    struct nl_sock *socket = NULL;
+
+    for (bool more = true; more;) {
+        struct sockaddr_nl sender;
+        unsigned char *buffer = NULL;
+
+        if (!watchdog_begin(tree->watchdog, topic, subject)) {
+            replies.presence = FACT_TIMED_OUT;
+            break;
+        }
+        socket = socket ? socket : send_request(protocol, request);
+        const int length = socket ? nl_recv(socket, &sender, &buffer, NULL) : -1;
+        watchdog_end(tree->watchdog);
+        if (length <= 0)
+            replies.presence = socket ? FACT_UNREADABLE : FACT_NOT_SUPPORTED;
+        more = length > 0 && take_messages(tree->arena, buffer, length, &replies) && dump;
+        free(buffer);
+    }
+    nl_socket_free(socket);
+    nlmsg_free(request);
+    debug_log("netlink %s %s: %s", topic, subject, presence_names[replies.presence]);
+    return KNOWN(replies) ? replies : (struct netlink_replies){replies.presence, {0}};
+}
+
+struct nlattr *netlink_attribute(struct nlmsghdr *reply, size_t header_bytes, int type)
+{
+    return nlmsg_find_attr(reply, (int)header_bytes, type);
+}
+
+struct nlattr *netlink_nested(const struct nlattr *outer, int type)
+{
+    return outer ? nla_find(nla_data(outer), nla_len(outer), type) : NULL;
+}
+
+struct fact_u64 netlink_number(const struct nlattr *attribute)
+{
+    switch (attribute ? nla_len(attribute) : 0) {
+    case sizeof(uint8_t):
+        return known_u64(nla_get_u8(attribute));
+    case sizeof(uint16_t):
+        return known_u64(nla_get_u16(attribute));
+    case sizeof(uint32_t):
+        return known_u64(nla_get_u32(attribute));
+    case sizeof(uint64_t):
+        return known_u64(nla_get_u64(attribute));
+    default:
+        return (struct fact_u64){FACT_NOT_SUPPORTED, 0};
+    }
+}
+
+const char *netlink_text(struct arena *arena, const struct nlattr *attribute)
+{
+    return attribute ? arena_strndup(arena, nla_data(attribute), (size_t)nla_len(attribute)) : NULL;
+}

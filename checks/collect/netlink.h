@@ -1,0 +1,25 @@
+/* One netlink request and its replies, for the families that libnl has no helpers for. */
+#ifndef CHECKS_COLLECT_NETLINK_H
+#define CHECKS_COLLECT_NETLINK_H
+
+#include "checks/collect/tree.h"
+
+#include <netlink/attr.h>
+#include <netlink/msg.h>
+
+struct netlink_reply_list LIST_OF(struct nlmsghdr *);
+struct netlink_replies FACT_OF(struct netlink_reply_list);
+
+/* Frees the request, which may be NULL. `topic` and `subject` name the step to the watchdog. */
+struct netlink_replies netlink_ask(const struct tree *tree, int protocol, struct nl_msg *request,
+                                   const char *topic, const char *subject);
+
+/* A reply's attribute after a family header of `header_bytes`; or NULL. */
+struct nlattr *netlink_attribute(struct nlmsghdr *reply, size_t header_bytes, int type);
+struct nlattr *netlink_nested(const struct nlattr *outer, int type); /* NULL for NULL */
+
+/* An attribute of 1, 2, 4 or 8 bytes; FACT_NOT_SUPPORTED for NULL. */
+struct fact_u64 netlink_number(const struct nlattr *attribute);
+const char *netlink_text(struct arena *arena, const struct nlattr *attribute); /* NULL for NULL */
+
+#endif

@@ -1,0 +1,180 @@
+#include "checks/collect/port_tables.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define EMPTY_SLOTS_THAT_END_A_TABLE 16
+#define FAILURES_THAT_END_A_PORT 3
+#define PKEY_VALUE_MASK 0x7fff
+
+static enum gid_type gid_type_of(const char *text, bool ethernet)
+{
+    if (text_equal(text, "IB/RoCE v1") || !ethernet)
+        return ethernet ? GID_TYPE_ROCE_V1 : GID_TYPE_IB;
+    for (enum gid_type type = GID_TYPE_ROCE_V1; type < GID_TYPE_COUNT; type++) {
+        if (text_equal(text, gid_type_names[type]))
+            return type;
+    }
+    return GID_TYPE_UNKNOWN;
+}
+
+struct gid_table {
+    const struct tree *tree;
+    const char *gids, *types, *netdevs; /* directories */
+    bool ethernet;
+    struct fact_gids read;
+};
+
+static enum presence read_gid_slot(struct gid_table *table, const char *slot, uint32_t index)
+{
+    const struct tree *tree = table->tree;
+    const struct fact_text text = tree_text(tree, table->gids, slot);
+    struct gid_entry entry = {.index = index};
+
+    if (!KNOWN(text))
+        return text.presence;
+    if (!gid_parse(text.value, &entry.gid))
+        return FACT_UNREADABLE;
+    table->read.presence = FACT_PRESENT;
+    if (gid_is_empty(&entry.gid))
+        return FACT_PRESENT;
+    const char *type = tree_text(tree, table->types, slot).value;
+    entry.type = gid_type_of(type, table->ethernet || text_starts_with(type, "UET"));
+    entry.netdev = tree_text(tree, table->netdevs, slot).value;
+    *LIST_ADD(tree->arena, &table->read.value) = entry;
+    return FACT_PRESENT;
+}
+
+static bool has_gid_for(const struct gid_list *gids, const struct netdev *netdev,
+                        const struct ip_address *address)
+{
+    FOR_EACH (entry, gids) {
+        const struct ip_address carried = gid_address(&entry->gid);
+
+        if (ip_equal(&carried, address) && text_equal(entry->netdev, netdev->name))
+            return true;
+    }
+    return false;
+}
+
+static bool may_own_gids(const struct net_facts *net, const struct gid_list *gids,
+                         const struct netdev *netdev)
+{
+    FOR_EACH (entry, gids) {
+        const struct netdev *owner = net_find(net, entry->netdev);
+
+        if (!owner || net_sits_on(net, netdev, owner))
+            return true;
+    }
+    /* In a pod, what a macvlan sits on is out of sight. */
+    return !netdev->lower && text_contains(netdev->kind, "vlan");
+}
+
+/*
+ * A table has up to 1024 slots, and no netlink request lists it. The kernel fills the lowest free
+ * slot with each address, so once every address has been found the rest is empty.
+ */
+static bool table_is_complete(const struct gid_table *table, const struct net_facts *net)
+{
+    const struct gid_list *gids = &table->read.value;
+
+    if (!gids->count || !table->ethernet)
+        return gids->count > 0;
+    FOR_EACH (netdev, &net->netdevs.value) {
+        if (!may_own_gids(net, gids, netdev))
+            continue;
+        FOR_EACH (prefix, &netdev->addresses.value) {
+            if (!ip_is_link_local(&prefix->address) && !has_gid_for(gids, netdev, &prefix->address))
+                return false;
+        }
+    }
+    return KNOWN(net->netdevs);
+}
+
+static void read_live_gids(struct gid_table *table, const struct net_facts *net)
+{
+    const struct gid_list *gids = &table->read.value;
+
+    for (uint32_t index = 0; index <= UINT16_MAX; index++) {
+        const uint32_t first_empty = gids->count ? gids->items[gids->count - 1].index + 1 : 0;
+        char slot[16];
+
+        if (index - first_empty == EMPTY_SLOTS_THAT_END_A_TABLE && table_is_complete(table, net))
+            return;
+        snprintf(slot, sizeof(slot), "%u", index);
+        const enum presence presence = read_gid_slot(table, slot, index);
+        if (presence != FACT_PRESENT && !KNOWN(table->read))
+            table->read.presence = presence;
+        if (presence == FACT_NOT_THERE || presence == FACT_TIMED_OUT)
+            return;
+    }
+}
+
+struct fact_gids read_gids(const struct tree *tree, const char *port_directory, bool ethernet,
+                           const struct net_facts *net)
+{
+    struct gid_table table = {.tree = tree,
+                              .gids = tree_directory(tree, port_directory, "gids"),
+                              .types = tree_directory(tree, port_directory, "gid_attrs/types"),
+                              .netdevs = tree_directory(tree, port_directory, "gid_attrs/ndevs"),
+                              .ethernet = ethernet};
+
+    if (tree->live) {
+        read_live_gids(&table, net);
+        return table.read;
+    }
+    const struct fact_texts slots = tree_list(tree, table.gids);
+    FOR_EACH (slot, &slots.value) {
+        uint64_t index = 0;
+
+        if (text_to_u64(*slot, 10, &index) && index <= UINT16_MAX)
+            read_gid_slot(&table, *slot, (uint32_t)index);
+    }
+    return table.read;
+}
+
+struct fact_pkeys read_pkeys(const struct tree *tree, const char *port_directory)
+{
+    const char *directory = tree_directory(tree, port_directory, "pkeys");
+    const struct fact_texts slots = tree_list(tree, directory);
+    struct fact_pkeys pkeys = {KNOWN(slots) ? tree_absence(tree) : slots.presence, {0}};
+
+    FOR_EACH (slot, &slots.value) {
+        const struct fact_u64 key = tree_number(tree, directory, *slot);
+        uint64_t index = 0;
+
+        if (!KNOWN(key) || !text_to_u64(*slot, 10, &index))
+            continue;
+        pkeys.presence = FACT_PRESENT;
+        if (key.value & PKEY_VALUE_MASK)
+            *LIST_ADD(tree->arena, &pkeys.value) =
+                (struct pkey_entry){(uint16_t)index, (uint16_t)key.value};
+    }
+    return pkeys;
+}
+
+/*
+ * Firmware that restricts a function refuses each counter, and the driver logs every refusal. So on
+ * a live host a run of failures stands for the rest.
+ */
+void read_counters(const struct tree *tree, const char *parent, const char *name,
+                   struct fact_counters *counters)
+{
+    const char *directory = tree_directory(tree, parent, name);
+    const struct fact_texts files = tree_list(tree, directory);
+    struct fact_u64 value = {0};
+    unsigned int failures = 0;
+
+    if (!KNOWN(*counters))
+        counters->presence = files.presence;
+    FOR_EACH (file, &files.value) {
+        if (text_equal(*file, "lifespan"))
+            continue;
+        if (failures < FAILURES_THAT_END_A_PORT || !tree->live) {
+            value = tree_number(tree, directory, *file);
+            failures = KNOWN(value) || value.presence == FACT_NOT_SUPPORTED ? 0 : failures + 1;
+        }
+        *LIST_ADD(tree->arena, &counters->value) =
+            (struct counter){text_valid_utf8(tree->arena, *file), value};
+    }
+}

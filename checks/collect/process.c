@@ -1,0 +1,197 @@
+/* Limits and environment of the login or of --pid, the limits of job daemons, and tools. */
+#include "checks/collect/process.h"
+
+#include "checks/collect/parts.h"
+
+#include <inttypes.h>
+#include <linux/capability.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The number in one column of the line that starts with `label`. */
+static struct fact_u64 number_after(struct arena *arena, const struct fact_texts *lines,
+                                    const char *label, size_t column, int base)
+{
+    const char *rest = lines_value(arena, &lines->value, label);
+    const struct text_list words = text_split(arena, rest ? rest : "", " \t");
+    struct fact_u64 number = {KNOWN(*lines) ? FACT_UNREADABLE : lines->presence, 0};
+
+    if (column >= words.count)
+        return number;
+    if (text_equal(words.items[column], "unlimited"))
+        return known_u64(MEMLOCK_UNLIMITED);
+    if (text_to_u64(words.items[column], base, &number.value))
+        number.presence = FACT_PRESENT;
+    return number;
+}
+
+struct fact_u64 process_capabilities(struct arena *arena, const struct fact_texts *status)
+{
+    return number_after(arena, status, "CapEff:", 0, 16);
+}
+
+/* The kernel honours CAP_IPC_LOCK only in the first user namespace, which maps every user. */
+static bool in_user_namespace(const struct tree *tree, const char *process)
+{
+    const struct fact_text map = tree_text(tree, process, "uid_map");
+
+    return KNOWN(map) && !text_contains(map.value, "4294967295");
+}
+
+static struct process_limits read_limits(const struct tree *tree, const char *process, uint32_t pid)
+{
+    const struct fact_texts limits = tree_lines(tree, process, "limits");
+    const struct fact_texts status = tree_lines(tree, process, "status");
+    const struct fact_u64 capabilities = process_capabilities(tree->arena, &status);
+    const char *name = lines_value(tree->arena, &status.value, "Name:");
+    const bool ipc_lock =
+        (capabilities.value >> CAP_IPC_LOCK & 1) && !in_user_namespace(tree, process);
+
+    return (struct process_limits){
+        .name = name ? name : "process",
+        .pid = pid,
+        .memlock_bytes = number_after(tree->arena, &limits, "Max locked memory", 0, 10),
+        .memlock_hard_bytes = number_after(tree->arena, &limits, "Max locked memory", 1, 10),
+        .uid = number_after(tree->arena, &status, "Uid:", 1, 10),
+        .ipc_lock = {capabilities.presence, ipc_lock},
+    };
+}
+
+/* Facts end up in bug reports, and MC_HOST_* is also where MinIO's client keeps its keys. */
+static bool is_wanted_variable(const char *name, const char *value)
+{
+    static const char *const prefixes[] = {
+        "NCCL_", "RCCL_", "UCX_",   "MC_",          "NVSHMEM_",       "FI_", "UET_", "RDMAV_",
+        "IBV_",  "MLX5_", "I_MPI_", "OMPI_MCA_btl", "LD_LIBRARY_PATH"};
+    static const char *const secrets[] = {"SECRET", "TOKEN", "PASSW", "ACCESS_KEY", "MC_HOST_"};
+    bool wanted = false;
+
+    FOR_EACH_IN_ARRAY (prefix, prefixes)
+        wanted |= text_starts_with(name, *prefix);
+    FOR_EACH_IN_ARRAY (secret, secrets)
+        wanted = wanted && !text_contains(name, *secret);
+    return wanted && !(text_contains(value, "://") && text_contains(value, "@"));
+}
+
+static void add_variable(struct arena *arena, struct named_text_list *variables, const char *entry)
+{
+    const char *equals = strchr(entry, '=');
+    const char *name = equals ? arena_strndup(arena, entry, (size_t)(equals - entry)) : NULL;
+
+    if (name && is_wanted_variable(name, equals + 1))
+        *LIST_ADD(arena, variables) = (struct named_text){name, arena_strdup(arena, equals + 1)};
+}
+
+static struct fact_named_texts read_environment(const struct tree *tree, const char *process)
+{
+    const struct file_content block = tree_file(tree, process, "environ");
+    struct fact_named_texts variables = {block.presence, {0}};
+
+    for (size_t at = 0; at < block.length; at += strlen(block.bytes + at) + 1)
+        add_variable(tree->arena, &variables.value, block.bytes + at);
+    return variables;
+}
+
+/* /proc/self/environ would miss what --env has set since the agent started. */
+static struct fact_named_texts own_environment(struct arena *arena)
+{
+    struct fact_named_texts variables = {FACT_PRESENT, {0}};
+
+    for (char **entry = environ; *entry; entry++)
+        add_variable(arena, &variables.value, *entry);
+    return variables;
+}
+
+void collect_process(const struct collection *collection)
+{
+    const struct tree *tree = collection->tree;
+    const uint32_t pid = collection->request->pid;
+    const char *process = tree_directory(
+        tree, "", pid ? arena_printf(tree->arena, "proc/%" PRIu32, pid) : "proc/self");
+    struct facts *facts = collection->facts;
+
+    facts->process = read_limits(tree, process, pid);
+    if (!pid)
+        facts->process.name = "login";
+    facts->environment =
+        tree->live && !pid ? own_environment(tree->arena) : read_environment(tree, process);
+}
+
+/* A sosreport has each process's `status`, but not its `comm`. */
+static const char *process_name(const struct tree *tree, const char *proc, const char *pid)
+{
+    if (tree->live)
+        return tree_text(tree, proc, arena_printf(tree->arena, "%s/comm", pid)).value;
+    const struct fact_texts status =
+        tree_lines(tree, proc, arena_printf(tree->arena, "%s/status", pid));
+    return lines_value(tree->arena, &status.value, "Name:");
+}
+
+/* Kernel threads are most of a large host's processes, and their parent lists them. */
+static struct text_list kernel_threads(const struct tree *tree, const char *proc)
+{
+    if (!text_equal(process_name(tree, proc, "2"), "kthreadd"))
+        return (struct text_list){0};
+    const struct file_content children = tree_file(tree, proc, "2/task/2/children");
+    return text_split(tree->arena, KNOWN(children) ? children.bytes : "", " \n");
+}
+
+void collect_services(const struct collection *collection)
+{
+    const struct tree *tree = collection->tree;
+    const char *proc = tree_directory(tree, "", "proc");
+    const struct fact_texts entries = tree_list(tree, proc);
+    const struct text_list threads = kernel_threads(tree, proc);
+    struct text_list seen = {0};
+
+    FOR_EACH (entry, &entries.value) {
+        uint64_t pid = 0;
+
+        if (!text_to_u64(*entry, 10, &pid) || text_list_has(&threads, *entry))
+            continue;
+        const char *name = process_name(tree, proc, *entry);
+        if ((!text_equal(name, "slurmd") && !text_equal(name, "containerd")) ||
+            text_list_has(&seen, name))
+            continue;
+        text_list_add_unique(tree->arena, &seen, name);
+        *LIST_ADD(tree->arena, &collection->facts->services) =
+            read_limits(tree, tree_directory(tree, proc, *entry), (uint32_t)pid);
+    }
+}
+
+/* A directory on PATH may be on a file server that is down. */
+static bool is_executable(const struct tree *tree, const char *directory, const char *path)
+{
+    if (!watchdog_begin(tree->watchdog, directory, path))
+        return false;
+    const bool executable = access(path, X_OK) == 0;
+    watchdog_end(tree->watchdog);
+    return executable;
+}
+
+void collect_tools(const struct collection *collection)
+{
+    static const char *const tools[] = {"ibv_devinfo",    "ibv_devices", "rdma",    "ibstat",
+                                        "ib_send_lat",    "ib_write_bw", "ethtool", "eadm",
+                                        "dtest",          "lldpcli",     "opensm",  "mlxlink",
+                                        "ibv_ru_pingpong"};
+    struct arena *arena = collection->arena;
+    const char *path = getenv("PATH");
+    /* A login without a terminal often lacks the sbin directories. */
+    const struct text_list directories =
+        text_split(arena, arena_printf(arena, "%s:/usr/sbin:/sbin", path ? path : "/usr/bin"), ":");
+    struct fact_named_texts *found = &collection->facts->tools;
+
+    found->presence = FACT_PRESENT;
+    FOR_EACH_IN_ARRAY (tool, tools) {
+        FOR_EACH (directory, &directories) {
+            const char *candidate = arena_printf(arena, "%s/%s", *directory, *tool);
+
+            if (*candidate == '/' && is_executable(collection->tree, *directory, candidate)) {
+                *LIST_ADD(arena, &found->value) = (struct named_text){*tool, candidate};
+                break;
+            }
+        }
+    }
+}

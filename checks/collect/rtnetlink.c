@@ -1,0 +1,238 @@
+/* This host's netdevs, addresses, routes and rules, through libnl. */
+#include "checks/collect/network.h"
+
+#include <linux/fib_rules.h>
+#include <linux/if.h>
+#include <netlink/route/addr.h>
+#include <netlink/route/link.h>
+#include <netlink/route/route.h>
+#include <netlink/route/rule.h>
+#include <string.h>
+
+/* A host that speaks BGP may hold far more; then only those of RDMA netdevs are kept. */
+#define MANY_ROUTES 1024
+
+#define FOR_EACH_OBJECT(type, item, cache)                                   \
+    for (struct type *item = (struct type *)nl_cache_get_first(cache); item; \
+         item = (struct type *)nl_cache_get_next((struct nl_object *)item))
+
+enum table {
+    LINKS,
+    ADDRESSES,
+    ROUTES,
+    RULES
+};
+
+static int fill_cache(struct nl_sock *socket, enum table table, struct nl_cache **cache)
+{
+    switch (table) {
+    case LINKS:
+        return rtnl_link_alloc_cache(socket, AF_UNSPEC, cache);
+    case ADDRESSES:
+        return rtnl_addr_alloc_cache(socket, cache);
+    case ROUTES:
+        return rtnl_route_alloc_cache(socket, AF_UNSPEC, 0, cache);
+    default:
+        return rtnl_rule_alloc_cache(socket, AF_UNSPEC, cache);
+    }
+}
+
+static enum presence dump(const struct tree *tree, enum table table, struct nl_cache **cache)
+{
+    static const char *const names[] = {"links", "addresses", "routes", "rules"};
+
+    if (!watchdog_begin(tree->watchdog, "rtnetlink", names[table]))
+        return FACT_TIMED_OUT;
+    struct nl_sock *socket = nl_socket_alloc();
+    const bool filled =
+        socket && nl_connect(socket, NETLINK_ROUTE) == 0 && fill_cache(socket, table, cache) == 0;
+    nl_socket_free(socket);
+    watchdog_end(tree->watchdog);
+    return filled ? FACT_PRESENT : FACT_UNREADABLE;
+}
+
+static enum ip_family family_of(int socket_family)
+{
+    if (socket_family == AF_INET)
+        return IP_V4;
+    return socket_family == AF_INET6 ? IP_V6 : IP_NONE;
+}
+
+/* A default route or a rule for all has no address, only its family. */
+static struct ip_prefix prefix_of(struct nl_addr *address, int socket_family)
+{
+    const enum ip_family family = family_of(socket_family);
+
+    if (!address || nl_addr_get_len(address) * 8 != ip_bits(family))
+        return (struct ip_prefix){.address.family = family};
+    return (struct ip_prefix){ip_from_bytes(family, nl_addr_get_binary_addr(address)),
+                              (uint8_t)nl_addr_get_prefixlen(address)};
+}
+
+static struct netdev *netdev_at(const struct net_facts *net, int index)
+{
+    FOR_EACH (netdev, &net->netdevs.value) {
+        if (netdev->index == (uint32_t)index)
+            return netdev;
+    }
+    return NULL;
+}
+
+static const char *name_at(const struct net_facts *net, int index)
+{
+    const struct netdev *netdev = netdev_at(net, index);
+
+    return netdev ? netdev->name : NULL;
+}
+
+/* As sysfs writes it; libnl would print a 20-byte address of IPoIB in a form of its own. */
+static struct fact_text mac_of(struct arena *arena, struct nl_addr *address)
+{
+    const size_t length = address ? nl_addr_get_len(address) : 0;
+    char *text = arena_alloc(arena, length * 3 + 1);
+
+    if (!length)
+        return (struct fact_text){FACT_NOT_THERE, NULL};
+    for (size_t i = 0; i < length; i++)
+        snprintf(text + i * 3, 4, "%02x:", ((const uint8_t *)nl_addr_get_binary_addr(address))[i]);
+    text[length * 3 - 1] = '\0';
+    return known_text(text);
+}
+
+static struct netdev netdev_of(struct arena *arena, struct rtnl_link *link)
+{
+    const unsigned int flags = rtnl_link_get_flags(link);
+    uint32_t carrier_changes = 0;
+    const bool counted = rtnl_link_get_carrier_changes(link, &carrier_changes) == 0;
+    char state[32];
+
+    rtnl_link_operstate2str(rtnl_link_get_operstate(link), state, sizeof(state));
+    return (struct netdev){
+        .name = arena_printf(arena, "%s", rtnl_link_get_name(link)),
+        .index = (uint32_t)rtnl_link_get_ifindex(link),
+        .kind = arena_strdup(arena, rtnl_link_get_type(link)),
+        .mac = mac_of(arena, rtnl_link_get_addr(link)),
+        .up = known_bool(flags & IFF_UP),
+        .carrier = known_bool(flags & IFF_LOWER_UP),
+        .operstate = known_text(arena_strdup(arena, state)),
+        .mtu = known_u64(rtnl_link_get_mtu(link)),
+        .carrier_changes = {counted ? FACT_PRESENT : FACT_NOT_SUPPORTED, carrier_changes},
+    };
+}
+
+/* A veth's link is its peer, and a link in another namespace has an index of that namespace. */
+static void set_stacking(struct net_facts *net, struct rtnl_link *link)
+{
+    struct netdev *netdev = netdev_at(net, rtnl_link_get_ifindex(link));
+    const int lower = rtnl_link_get_link(link);
+    int32_t namespace = 0;
+
+    netdev->master = name_at(net, rtnl_link_get_master(link));
+    if ((uint32_t)lower != netdev->index && !text_equal(netdev->kind, "veth") &&
+        rtnl_link_get_link_netnsid(link, &namespace) < 0)
+        netdev->lower = name_at(net, lower);
+}
+
+static void add_addresses(const struct tree *tree, struct net_facts *net)
+{
+    struct nl_cache *addresses = NULL;
+    const enum presence presence = dump(tree, ADDRESSES, &addresses);
+
+    FOR_EACH (netdev, &net->netdevs.value)
+        netdev->addresses.presence = presence;
+    if (presence != FACT_PRESENT)
+        return;
+    FOR_EACH_OBJECT (rtnl_addr, address, addresses) {
+        struct netdev *netdev = netdev_at(net, rtnl_addr_get_ifindex(address));
+        struct ip_prefix prefix =
+            prefix_of(rtnl_addr_get_local(address), rtnl_addr_get_family(address));
+
+        prefix.length = (uint8_t)rtnl_addr_get_prefixlen(address);
+        if (netdev && prefix.address.family != IP_NONE)
+            *LIST_ADD(tree->arena, &netdev->addresses.value) = prefix;
+    }
+    nl_cache_free(addresses);
+}
+
+void rtnetlink_netdevs(const struct tree *tree, struct net_facts *net)
+{
+    struct nl_cache *links = NULL;
+
+    net->netdevs.presence = dump(tree, LINKS, &links);
+    if (!KNOWN(net->netdevs))
+        return;
+    FOR_EACH_OBJECT (rtnl_link, link, links)
+        *LIST_ADD(tree->arena, &net->netdevs.value) = netdev_of(tree->arena, link);
+    FOR_EACH_OBJECT (rtnl_link, link, links)
+        set_stacking(net, link);
+    nl_cache_free(links);
+    add_addresses(tree, net);
+}
+
+static void add_route(struct arena *arena, struct net_facts *net, struct rtnl_route *source,
+                      bool rdma_only)
+{
+    const uint8_t type = rtnl_route_get_type(source);
+    struct route route = {
+        .destination = prefix_of(rtnl_route_get_dst(source), rtnl_route_get_family(source)),
+        .table = rtnl_route_get_table(source),
+        .metric = rtnl_route_get_priority(source),
+        .rejects = type == RTN_UNREACHABLE || type == RTN_PROHIBIT || type == RTN_BLACKHOLE,
+        .throws = type == RTN_THROW};
+
+    if (route.destination.address.family == IP_NONE || route.table == RT_TABLE_LOCAL)
+        return;
+    if (route.rejects || route.throws)
+        *LIST_ADD(arena, &net->routes.value) = route;
+    for (int i = 0; type == RTN_UNICAST && i < rtnl_route_get_nnexthops(source); i++) {
+        struct rtnl_nexthop *hop = rtnl_route_nexthop_n(source, i);
+        struct nl_addr *via = rtnl_route_nh_get_via(hop);
+        struct nl_addr *gateway = via ? via : rtnl_route_nh_get_gateway(hop);
+        const struct netdev *netdev = netdev_at(net, rtnl_route_nh_get_ifindex(hop));
+
+        if (!netdev || (rdma_only && !netdev->carries_rdma))
+            continue;
+        route.netdev = netdev->name;
+        route.gateway = prefix_of(gateway, gateway ? nl_addr_get_family(gateway) : 0).address;
+        *LIST_ADD(arena, &net->routes.value) = route;
+    }
+}
+
+static void add_rule(struct arena *arena, struct net_facts *net, struct rtnl_rule *source)
+{
+    const int family = rtnl_rule_get_family(source);
+    const uint8_t action = rtnl_rule_get_action(source);
+    const char *in_netdev = rtnl_rule_get_iif(source);
+
+    if (family_of(family) == IP_NONE || rtnl_rule_get_table(source) == RT_TABLE_LOCAL ||
+        rtnl_rule_get_mark(source) || (in_netdev && strcmp(in_netdev, "lo") != 0) ||
+        action == FR_ACT_GOTO || action == FR_ACT_NOP)
+        return;
+    *LIST_ADD(arena, &net->rules.value) =
+        (struct route_rule){.from = prefix_of(rtnl_rule_get_src(source), family),
+                            .to = prefix_of(rtnl_rule_get_dst(source), family),
+                            .out_netdev = arena_strdup(arena, rtnl_rule_get_oif(source)),
+                            .table = rtnl_rule_get_table(source),
+                            .by_vrf = rtnl_rule_get_l3mdev(source) > 0,
+                            .rejects = action != FR_ACT_TO_TBL};
+}
+
+void rtnetlink_routes(const struct tree *tree, struct net_facts *net)
+{
+    struct nl_cache *cache = NULL;
+
+    net->routes.presence = dump(tree, ROUTES, &cache);
+    if (KNOWN(net->routes)) {
+        const bool rdma_only = nl_cache_nitems(cache) > MANY_ROUTES;
+
+        FOR_EACH_OBJECT (rtnl_route, route, cache)
+            add_route(tree->arena, net, route, rdma_only);
+        nl_cache_free(cache);
+    }
+    net->rules.presence = dump(tree, RULES, &cache);
+    if (KNOWN(net->rules)) {
+        FOR_EACH_OBJECT (rtnl_rule, rule, cache)
+            add_rule(tree->arena, net, rule);
+        nl_cache_free(cache);
+    }
+}

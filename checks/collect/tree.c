@@ -1,0 +1,306 @@
+#include "checks/collect/tree.h"
+
+#include "core/debug.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAX_LINKS 40
+#define ATTRIBUTE_BYTES 4096
+#define MAX_FILE_BYTES (16 << 20)
+
+struct path {
+    char text[PATH_MAX];
+};
+
+static bool join(struct path *joined, const char *head, const char *tail)
+{
+    const size_t head_length = strlen(head);
+
+    if (head_length + strlen(tail) + 2 > sizeof(joined->text)) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    char *end = (char *)memmove(joined->text, head, head_length) + head_length;
+    if (head_length && *tail)
+        *end++ = '/';
+    memcpy(end, tail, strlen(tail) + 1);
+    return true;
+}
+
+static void drop_last_component(struct path *path)
+{
+    char *slash = strrchr(path->text, '/');
+
+    *(slash ? slash : path->text) = '\0';
+}
+
+static const char *or_dot(const char *path)
+{
+    return *path ? path : ".";
+}
+
+/* realpath() with the root as its /. The kernel is only ever given paths that hold no link. */
+static bool resolve(const struct tree *tree, const char *directory, const char *path,
+                    struct path *resolved)
+{
+    struct path pending, target;
+    unsigned int links = 0;
+
+    if (!join(resolved, directory, "") || !join(&pending, "", path))
+        return false;
+    for (char *rest = pending.text; rest;) {
+        const char *name = strsep(&rest, "/");
+
+        if (strcmp(name, "..") == 0)
+            drop_last_component(resolved);
+        if (!*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+            continue;
+        if (!join(resolved, resolved->text, name))
+            return false;
+        const ssize_t length =
+            readlinkat(tree->root_fd, resolved->text, target.text, sizeof(target.text) - 1);
+        if (length < 0 && errno == EINVAL)
+            continue;
+        if (length < 0)
+            return false;
+        target.text[length] = '\0';
+        drop_last_component(resolved);
+        if (target.text[0] == '/')
+            resolved->text[0] = '\0';
+        errno = ELOOP;
+        if (++links > MAX_LINKS || !join(&target, target.text, rest ? rest : ""))
+            return false;
+        join(&pending, "", target.text);
+        rest = pending.text;
+    }
+    return true;
+}
+
+/* On this host the kernel can follow the links, which takes far fewer system calls. */
+static bool locate(const struct tree *tree, const char *directory, const char *path,
+                   struct path *located, struct stat *status)
+{
+    if (tree->live)
+        return join(located, directory, path) &&
+               (!status || fstatat(tree->root_fd, or_dot(located->text), status, 0) == 0);
+    return resolve(tree, directory, path, located) &&
+           fstatat(tree->root_fd, or_dot(located->text), status, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+static bool begin_step(const struct tree *tree, const char *directory, const char *path)
+{
+    errno = ENOENT;
+    return directory && watchdog_begin(tree->watchdog, directory, path);
+}
+
+enum presence tree_absence(const struct tree *tree)
+{
+    return tree->live ? FACT_NOT_THERE : FACT_NOT_COLLECTED;
+}
+
+static enum presence why_absent(const struct tree *tree, const char *directory, const char *path)
+{
+    const int code = errno;
+    const enum presence presence = presence_from_errno(code);
+
+    if (directory)
+        debug_log("read /%s%s%s: %s", directory, *directory ? "/" : "", path, strerror(code));
+    return presence == FACT_NOT_THERE ? tree_absence(tree) : presence;
+}
+
+const char *tree_directory(const struct tree *tree, const char *directory, const char *path)
+{
+    struct path resolved;
+    struct stat status;
+
+    if (!begin_step(tree, directory, path))
+        return NULL;
+    const bool found =
+        resolve(tree, directory, path, &resolved) &&
+        fstatat(tree->root_fd, or_dot(resolved.text), &status, AT_SYMLINK_NOFOLLOW) == 0;
+    watchdog_end(tree->watchdog);
+    return found && S_ISDIR(status.st_mode) ? arena_strdup(tree->arena, resolved.text) : NULL;
+}
+
+bool tree_has(const struct tree *tree, const char *directory, const char *path)
+{
+    struct path located;
+    struct stat status;
+
+    if (!begin_step(tree, directory, path))
+        return false;
+    const bool found = locate(tree, directory, path, &located, &status);
+    watchdog_end(tree->watchdog);
+    return found;
+}
+
+const char *tree_link_name(const struct tree *tree, const char *directory, const char *name)
+{
+    struct path link, target;
+
+    if (!directory || strchr(name, '/') || !join(&link, directory, name))
+        return NULL;
+    ssize_t length = readlinkat(tree->root_fd, link.text, target.text, sizeof(target.text) - 1);
+    if (length <= 0)
+        return NULL;
+    while (length > 1 && target.text[length - 1] == '/')
+        length--;
+    target.text[length] = '\0';
+    return arena_strdup(tree->arena, basename(target.text));
+}
+
+static int is_not_hidden(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+struct fact_texts tree_list(const struct tree *tree, const char *directory)
+{
+    struct fact_texts names = {FACT_PRESENT, {0}};
+    struct dirent **entries = NULL;
+    int count = -1;
+
+    if (begin_step(tree, directory, "")) {
+        count = scandirat(tree->root_fd, or_dot(directory), &entries, is_not_hidden, versionsort);
+        watchdog_end(tree->watchdog);
+    }
+    if (count < 0)
+        return (struct fact_texts){why_absent(tree, directory, ""), {0}};
+    for (int i = 0; i < count; i++) {
+        *LIST_ADD(tree->arena, &names.value) = arena_strdup(tree->arena, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free(entries);
+    return names;
+}
+
+/* In a copy, only a regular file is opened: a FIFO would wait, and a device is this host's. */
+static int open_file(const struct tree *tree, const char *directory, const char *path)
+{
+    const int flags = O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+    struct path located;
+    struct stat status;
+
+    if (!locate(tree, directory, path, &located, tree->live ? NULL : &status))
+        return -1;
+    if (tree->live)
+        return openat(tree->root_fd, located.text, flags);
+    errno = EINVAL;
+    return S_ISREG(status.st_mode) ? openat(tree->root_fd, located.text, flags | O_NOFOLLOW) : -1;
+}
+
+/* Grows `*bytes` with realloc(). An attribute arrives whole, so `once` saves the second read. */
+static ssize_t read_open_file(int fd, bool once, char **bytes)
+{
+    size_t length = 0;
+
+    for (size_t room = 0; length < MAX_FILE_BYTES;) {
+        if (length == room) {
+            room = room ? room * 4 : ATTRIBUTE_BYTES;
+            char *larger = realloc(*bytes, room);
+            if (!larger)
+                return -1;
+            *bytes = larger;
+        }
+        const ssize_t count = read(fd, *bytes + length, room - length);
+        if (count < 0)
+            return -1;
+        length += (size_t)count;
+        if (count == 0 || once)
+            break;
+    }
+    return (ssize_t)length;
+}
+
+static struct file_content read_file(const struct tree *tree, const char *directory,
+                                     const char *path, bool once)
+{
+    struct file_content content = {0};
+    char *bytes = NULL;
+    ssize_t length = -1;
+
+    if (begin_step(tree, directory, path)) {
+        const int fd = open_file(tree, directory, path);
+
+        if (fd >= 0) {
+            length = read_open_file(fd, once, &bytes);
+            close(fd);
+        }
+        watchdog_end(tree->watchdog);
+    }
+    if (length < 0) {
+        content.presence = why_absent(tree, directory, path);
+    } else {
+        content = (struct file_content){FACT_PRESENT, arena_alloc(tree->arena, (size_t)length + 1),
+                                        (size_t)length};
+        memcpy(content.bytes, bytes, content.length);
+        debug_log("read /%s%s%s: %zd bytes", directory, *directory ? "/" : "", path, length);
+    }
+    free(bytes);
+    return content;
+}
+
+struct file_content tree_file(const struct tree *tree, const char *directory, const char *path)
+{
+    return read_file(tree, directory, path, false);
+}
+
+struct fact_texts tree_lines(const struct tree *tree, const char *directory, const char *path)
+{
+    const struct file_content content = tree_file(tree, directory, path);
+    struct fact_texts lines = {content.presence, {0}};
+
+    for (char *rest = content.bytes; rest;) {
+        const char *line = strsep(&rest, "\r\n");
+
+        if (*line)
+            *LIST_ADD(tree->arena, &lines.value) = line;
+    }
+    return lines;
+}
+
+struct fact_text tree_text(const struct tree *tree, const char *directory, const char *path)
+{
+    const struct file_content content = read_file(tree, directory, path, true);
+
+    if (!KNOWN(content))
+        return (struct fact_text){content.presence, NULL};
+    const char *text = text_trim(content.bytes);
+    return *text ? known_text(text) : (struct fact_text){tree_absence(tree), NULL};
+}
+
+struct fact_u64 tree_number(const struct tree *tree, const char *directory, const char *path)
+{
+    const struct fact_text text = tree_text(tree, directory, path);
+    struct fact_u64 number = {text.presence, 0};
+
+    if (KNOWN(text) && !text_to_u64(text.value, 0, &number.value))
+        number.presence =
+            text_starts_with(text.value, "N/A") ? FACT_NOT_SUPPORTED : FACT_UNREADABLE;
+    return number;
+}
+
+const char *lines_value(struct arena *arena, const struct text_list *lines, const char *label)
+{
+    FOR_EACH (line, lines) {
+        if (text_starts_with(*line, label))
+            return text_trim(arena_strdup(arena, *line + strlen(label)));
+    }
+    return NULL;
+}
+
+const char *tree_setting(const struct tree *tree, const char *directory, const char *path,
+                         const char *key)
+{
+    const struct fact_texts lines = tree_lines(tree, directory, path);
+
+    return lines_value(tree->arena, &lines.value, arena_printf(tree->arena, "%s=", key));
+}
