@@ -94,3 +94,13 @@ void arena_free(struct arena *arena)
         free(block);
     }
 }
+
+void arena_adopt(struct arena *arena, struct arena *other)
+{
+    while (other->blocks) {
+        struct arena_block *block = other->blocks;
+        other->blocks = block->next;
+        block->next = arena->blocks;
+        arena->blocks = block;
+    }
+}

@@ -1,0 +1,16 @@
+/* The parts of judge_matrix(). Each adds its own findings. */
+#ifndef PERF_JUDGE_FINDINGS_H
+#define PERF_JUDGE_FINDINGS_H
+
+#include "perf/judge/words.h"
+
+void judge_expectations(const struct verdicts *verdicts);
+void judge_slowness(const struct verdicts *verdicts);
+void judge_tails(const struct verdicts *verdicts);
+void judge_failures(const struct verdicts *verdicts);
+
+/* Adds to the evidence which of these hosts have a real-time kernel or a power-saving governor. */
+void mention_cpu_settings(const struct verdicts *verdicts, const struct index_list *hosts,
+                          struct finding *finding);
+
+#endif

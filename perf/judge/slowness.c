@@ -1,0 +1,284 @@
+/* slow-host, slow-path, slow-group and low-bandwidth. */
+#include "core/facts.h"
+#include "perf/judge/ceiling.h"
+#include "perf/judge/findings.h"
+#include "perf/judge/suspicion.h"
+
+#define SHARE_TO_CONFIRM 0.75
+#define MOST_SIGHTINGS_SHOWN 4
+#define ONE_PAIR_AT_A_TIME 3 /* hosts */
+
+struct trial {
+    const struct verdicts *verdicts;
+    const struct suspicion *suspicion;
+    const struct sighting *first;
+    struct retrial retrial;
+    struct index_list bus_bound; /* the hosts whose PCIe link explains it */
+};
+
+static bool is_real_time(const struct facts *facts)
+{
+    return text_contains(facts->identity.kernel_version.value, "PREEMPT_RT") ||
+           text_contains(facts->identity.kernel_version.value, "PREEMPT RT");
+}
+
+static bool saves_power(const struct facts *facts)
+{
+    static const char *const governors[] = {"powersave", "conservative", "ondemand", "schedutil"};
+
+    FOR_EACH_IN_ARRAY (governor, governors) {
+        if (text_list_has(&facts->identity.governors.value, *governor))
+            return true;
+    }
+    return false;
+}
+
+void mention_cpu_settings(const struct verdicts *verdicts, const struct index_list *hosts,
+                          struct finding *finding)
+{
+    static const struct {
+        bool (*applies)(const struct facts *facts);
+        const char *remark;
+    } settings[] = {
+        {is_real_time, "a real-time kernel (PREEMPT_RT) slows a driver that works on the CPU"},
+        {saves_power, "a power-saving CPU governor is in use: `cpupower frequency-set -g "
+                      "performance`"},
+    };
+
+    FOR_EACH_IN_ARRAY (setting, settings) {
+        struct index_list found = {0};
+        FOR_EACH (host, hosts) {
+            const struct facts *facts = verdicts->survey->hosts.items[*host]->facts;
+            if (facts && setting->applies(facts))
+                *LIST_ADD(verdicts->survey->scratch, &found) = *host;
+        }
+        if (found.count > 0)
+            text_list_add(&verdicts->report->arena, &finding->evidence, "%s: %s",
+                          words_hosts(verdicts, &found), setting->remark);
+    }
+}
+
+static bool tried_several_qps(const struct trial *trial)
+{
+    const struct cell *cell = &trial->verdicts->survey->cells[trial->first->cells.items[0]];
+
+    return cell->measurement.method.qps > 1 || trial->retrial.most_qps > 1;
+}
+
+/* Why the evidence falls short of a FAIL, or NULL. */
+static const char *doubt(const struct trial *trial)
+{
+    const enum yardstick yardstick = trial->first->standard.yardstick;
+    const bool had_the_fabric_alone =
+        yardstick == YARD_LINK && trial->verdicts->survey->hosts.count <= ONE_PAIR_AT_A_TIME;
+
+    if (trial->bus_bound.count > 0)
+        return NULL;
+    if (yardstick == YARD_MILD)
+        return "not a fault in itself: a further switch hop or NUMA node can add as much";
+    if (yardstick == YARD_LOOPBACK)
+        return "not a fault in itself: a long path adds as much";
+    if (yardstick == YARD_LINK && !tried_several_qps(trial))
+        return "not confirmed: one queue pair may not fill a port, so try --qps 4";
+    if (trial->retrial.measured == 0 && !had_the_fabric_alone)
+        return "not confirmed: it was not measured again alone";
+    if (!suspicion_is_consistent(trial->suspicion))
+        return "not confirmed: the other tests do not show it";
+    if (!suspicion_is_steady(trial->suspicion) || !trial->retrial.still_delayed)
+        return "not confirmed: its fastest exchanges are normal, as when a CPU is busy";
+    return NULL;
+}
+
+static bool is_cleared(const struct trial *trial)
+{
+    const struct retrial *retrial = &trial->retrial;
+    const bool slight = trial->first->standard.yardstick == YARD_MILD ||
+                        trial->first->standard.yardstick == YARD_LOOPBACK;
+
+    if (retrial->measured == 0)
+        return trial->first->standard.yardstick == YARD_MILD ||
+               !suspicion_is_consistent(trial->suspicion) || !suspicion_is_steady(trial->suspicion);
+    return (double)retrial->still_slow < SHARE_TO_CONFIRM * (double)retrial->measured ||
+           (slight && !retrial->still_delayed);
+}
+
+static enum cause cause_of(const struct sighting *sighting)
+{
+    if (test_is_bandwidth(sighting->table->test))
+        return CAUSE_LOW_BANDWIDTH;
+    if (sighting->blame.kind == BLAME_HOST)
+        return CAUSE_SLOW_HOST;
+    return sighting->blame.kind == BLAME_GROUP ? CAUSE_SLOW_GROUP : CAUSE_SLOW_PATH;
+}
+
+static const char *comparison(struct arena *arena, const struct sighting *sighting)
+{
+    const struct standard *standard = &sighting->standard;
+    const double times = times_worse(standard->test, sighting->figure, standard->figure);
+    const char *healthy = words_figure(arena, standard->test, standard->figure);
+
+    if (standard->yardstick == YARD_LINK)
+        return "under half of the link's rate";
+    if (test_is_bandwidth(standard->test))
+        return arena_printf(arena, "%.2g%% of the others' %s", 100 / times, healthy);
+    return arena_printf(arena, times < 10 ? "%.1f times %s %s" : "%.0f times %s %s", times,
+                        standard->yardstick == YARD_LOOPBACK ? "the loopback's" : "the others'",
+                        healthy);
+}
+
+/* Which way the data of a host's narrow cells goes. A read's goes to the requester. */
+static const char *direction(const struct survey *survey, const struct sighting *sighting)
+{
+    const bool reversed = test_infos[sighting->table->test].verb == VERB_READ;
+    size_t outward = 0;
+
+    if (!test_is_bandwidth(sighting->table->test) || sighting->blame.kind != BLAME_HOST ||
+        sighting->blame.hosts.count > 1)
+        return "";
+    FOR_EACH (cell, &sighting->cells)
+        outward += (survey->ends[*cell].from == sighting->blame.hosts.items[0]) != reversed;
+    if (outward == sighting->cells.count)
+        return ", only with data leaving the host";
+    return outward == 0 ? ", only with data entering the host" : "";
+}
+
+static void add_evidence(const struct trial *trial, struct finding *finding)
+{
+    struct arena *arena = &trial->verdicts->report->arena;
+    const struct sighting_list *sightings = &trial->suspicion->sightings;
+    const struct retrial *retrial = &trial->retrial;
+
+    for (size_t i = 0; i < sightings->count && i < MOST_SIGHTINGS_SHOWN; i++) {
+        const struct sighting *sighting = &sightings->items[i];
+        const struct table *table = sighting->table;
+        text_list_add(arena, &finding->evidence, "%s: %s in %zu cell%s, %s%s",
+                      words_table(arena, table->test, table->size_bytes),
+                      words_figure(arena, table->test, sighting->figure), sighting->cells.count,
+                      sighting->cells.count == 1 ? "" : "s", comparison(arena, sighting),
+                      direction(trial->verdicts->survey, sighting));
+    }
+    if (retrial->measured > 0)
+        text_list_add(arena, &finding->evidence,
+                      "measured again alone, %zu of %zu cells stayed so (%s at best %s)",
+                      retrial->still_slow, retrial->measured,
+                      test_names[retrial->sighting->table->test],
+                      words_figure(arena, retrial->sighting->table->test, retrial->figure));
+    if (trial->bus_bound.count == 0)
+        *LIST_ADD(arena, &finding->evidence) =
+            words_reasoning(trial->verdicts, &trial->first->blame);
+}
+
+static void add_details(struct report *report, const struct sighting *sighting,
+                        struct finding *finding)
+{
+    const struct standard *standard = &sighting->standard;
+    const bool bandwidth = test_is_bandwidth(standard->test);
+
+    finding_add_text(report, finding, "test", test_names[standard->test]);
+    finding_add_number(report, finding, bandwidth ? "bandwidth_gbps" : "latency_us",
+                       sighting->figure);
+    if (standard->yardstick == YARD_LINK)
+        return;
+    finding_add_number(report, finding, bandwidth ? "others_gbps" : "others_us", standard->figure);
+    finding_add_number(report, finding, "times",
+                       times_worse(standard->test, sighting->figure, standard->figure));
+}
+
+static const char *fix_for(const struct trial *trial)
+{
+    static const char *const advice[] = {
+        [BLAME_HOST] = "check the host's load, `tc qdisc`, cable and switch port",
+        [BLAME_GROUP] = "check the uplinks between the groups for errors and congestion",
+        [BLAME_PATHS] = "check the switch ports on that path for errors and congestion",
+        [BLAME_EVERYONE] = "check the hosts' load and the switch ports between them",
+    };
+    struct arena *arena = &trial->verdicts->report->arena;
+    const size_t cell = trial->first->cells.items[0];
+
+    if (trial->bus_bound.count > 0)
+        return "move the card to a slot with more lanes or a newer PCIe generation";
+    if (trial->verdicts->report->mode == MODE_TROUBLESHOOT)
+        return advice[trial->first->blame.kind];
+    return arena_printf(arena, "%s, or look for loss with %s", advice[trial->first->blame.kind],
+                        words_command(trial->verdicts, "-t", cell));
+}
+
+static bool names_all(const struct finding *finding, const struct text_list *hosts)
+{
+    FOR_EACH (host, hosts) {
+        if (!text_list_has(&finding->hosts, *host))
+            return false;
+    }
+    return true;
+}
+
+/* A link that a check found degraded explains the figure that sits at it. */
+static void fold_into_degraded_link(struct report *report, enum cause cause)
+{
+    const struct finding low = report->findings.items[report->findings.count - 1];
+
+    FOR_EACH (earlier, &report->findings) {
+        if (earlier->cause != cause || (earlier->result != RESULT_FAIL && !earlier->waived) ||
+            !names_all(earlier, &low.hosts))
+            continue;
+        text_list_add_unique(&report->arena, &earlier->evidence, low.summary);
+        FOR_EACH (line, &low.evidence)
+            text_list_add_unique(&report->arena, &earlier->evidence, *line);
+        report->findings.count--;
+        return;
+    }
+}
+
+static void add_finding(const struct trial *trial)
+{
+    struct report *report = trial->verdicts->report;
+    struct arena *arena = &report->arena;
+    const struct sighting *first = trial->first;
+    const enum test test = first->table->test;
+    const bool bus_bound = trial->bus_bound.count > 0;
+    const struct index_list *hosts = bus_bound ? &trial->bus_bound : &first->blame.hosts;
+    const char *reservation = doubt(trial);
+    struct finding *finding = verdicts_add(
+        trial->verdicts, cause_of(first), reservation ? RESULT_INFO : RESULT_FAIL, hosts,
+        first->cells.items[0],
+        arena_printf(arena, "%s %s is %s, %s", test_is_bandwidth(test) ? "bandwidth" : "latency",
+                     words_place(trial->verdicts, &first->blame),
+                     words_figure(arena, test, first->figure), comparison(arena, first)));
+
+    add_evidence(trial, finding);
+    add_details(report, first, finding);
+    const char *ceiling =
+        test_is_bandwidth(test)
+            ? ceiling_explain(trial->verdicts, first->cells.items[0], first->figure, finding)
+            : NULL;
+    if (ceiling)
+        finding->summary = arena_printf(arena, "%s: it sits at %s", finding->summary, ceiling);
+    mention_cpu_settings(trial->verdicts, hosts, finding);
+    if (reservation)
+        *LIST_ADD(arena, &finding->evidence) = reservation;
+    finding->fix = fix_for(trial);
+    if (ceiling)
+        fold_into_degraded_link(report, bus_bound ? CAUSE_PCIE_DOWNGRADED : CAUSE_LINK_DEGRADED);
+}
+
+void judge_slowness(const struct verdicts *verdicts)
+{
+    const struct suspicion_list suspicions = suspicions_in(verdicts->survey);
+
+    FOR_EACH (suspicion, &suspicions) {
+        struct trial trial = {.verdicts = verdicts,
+                              .suspicion = suspicion,
+                              .first = suspicion->sightings.items,
+                              .retrial = suspicion_retrial(verdicts->survey, suspicion)};
+
+        if (is_cleared(&trial))
+            continue;
+        if (test_is_bandwidth(trial.first->table->test))
+            trial.bus_bound = ceiling_bound_hosts(verdicts->survey, &trial.first->cells);
+        add_finding(&trial);
+        FOR_EACH (sighting, &suspicion->sightings) {
+            FOR_EACH (cell, &sighting->cells)
+                verdicts->report->cells.items[*cell].outlier = true;
+        }
+    }
+}
