@@ -1,0 +1,101 @@
+/* Each test's title and table, and the legend that they share. */
+#include "ui/layout.h"
+#include "ui/matrix.h"
+#include "ui/wording.h"
+
+static const char *const metric_titles[] = {
+    [METRIC_HALF_ROUND_TRIP] = "mean(p99.9) in us, half the round trip",
+    [METRIC_ROUND_TRIP] = "mean(p99.9) in us, the whole round trip",
+    [METRIC_BANDWIDTH] = "Gb/s(million messages/s)",
+};
+
+static void put_title(struct page *page, const struct cell_run_list *sizes)
+{
+    const struct cell *first = sizes->items[0].items;
+
+    page_paragraph(page);
+    page_put(page, STYLE_STRONG,
+             page_format(page, "%s, %s:", test_names[first->test],
+                         sizes->count > 1 ? "by size" : word_size(page, first->size_bytes)));
+    page->cursor++;
+    page_wrap(page, STYLE_PLAIN, metric_titles[test_infos[first->test].metric]);
+}
+
+static void put_table(struct page *page, const struct matrix *matrix, struct marks *marks)
+{
+    const size_t count = matrix->labels.count;
+    struct table table = {.column_count = count + 1};
+    struct entry *header = table_add_row(page, &table);
+
+    header[0] = (struct entry){.text = "from \\ to", .style = STYLE_FAINT};
+    for (size_t to = 0; to < count; to++)
+        header[to + 1].text = matrix->labels.items[to];
+    for (size_t from = 0; from < count; from++)
+        table_add_cells(page, &table, matrix->labels.items[from], &matrix->grid[from * count],
+                        marks);
+    table_put_figures(page, &table);
+}
+
+static void put_test(struct page *page, const struct report *report,
+                     const struct cell_run_list *sizes, struct marks *marks)
+{
+    put_title(page, sizes);
+    if (sizes->count > 1) {
+        layout_sweep(page, report, sizes, marks);
+    } else {
+        const struct matrix matrix = matrix_arrange(page, report, sizes->items[0]);
+
+        (matrix.labels.count > MAX_TABLE_HOSTS ? layout_map : put_table)(page, &matrix, marks);
+    }
+    layout_method(page, sizes);
+}
+
+static void put_legend(struct page *page, const struct marks *marks)
+{
+    const struct {
+        bool used;
+        const char *mark;
+        const char *meaning;
+    } legend[] = {
+        {marks->maximum, "*", "the maximum: under 1000 samples there is no p99.9"},
+        {marks->outlier, "!", "an outlier among the pairs"},
+        {marks->missed, "FAIL", "after a figure: it misses --expect"},
+        {marks->share, "%", "the share of the link's data rate"},
+        {marks->spread, "a..b", "the range of p50, or of Gb/s, over the repeated runs"},
+    };
+
+    page_paragraph(page);
+    page_wrap(page, STYLE_FAINT,
+              "From is the requester, to is the responder, and a port to itself is loopback.");
+    FOR_EACH_IN_ARRAY (item, legend) {
+        if (!item->used)
+            continue;
+        page_line(page, 0);
+        page_put(page, STYLE_PLAIN, item->mark);
+        page->cursor++;
+        page_wrap(page, STYLE_FAINT, item->meaning);
+    }
+}
+
+void layout_cells(struct page *page, const struct report *report)
+{
+    struct cell_run_list sizes[TEST_COUNT] = {0};
+    enum test order[TEST_COUNT];
+    size_t test_count = 0;
+    struct marks marks = {0};
+    struct cell_run *run = NULL;
+
+    FOR_EACH (cell, &report->cells) {
+        if (!run || run->items->test != cell->test || run->items->size_bytes != cell->size_bytes) {
+            if (sizes[cell->test].count == 0)
+                order[test_count++] = cell->test;
+            run = LIST_ADD(&page->arena, &sizes[cell->test]);
+            *run = (struct cell_run){.items = cell};
+        }
+        run->count++;
+    }
+    for (size_t index = 0; index < test_count; index++)
+        put_test(page, report, &sizes[order[index]], &marks);
+    if (test_count > 0)
+        put_legend(page, &marks);
+}

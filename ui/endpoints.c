@@ -1,0 +1,96 @@
+/* Which port each host used, and why that one. */
+#include "ui/groups.h"
+#include "ui/layout.h"
+#include "ui/matrix.h"
+#include "ui/table.h"
+#include "ui/wording.h"
+
+#include <stdio.h>
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static void note_endpoint(struct page *page, struct groups *seen, const struct endpoint *endpoint)
+{
+    char key[MAX_KEY_BYTES];
+
+    if (!endpoint->device && !endpoint->address)
+        return;
+    snprintf(key, sizeof(key), "%s\n%s/%u\n%u\n%s", endpoint->host, or_empty(endpoint->device),
+             endpoint->port, endpoint->gid_index, or_empty(endpoint->address));
+    if (groups_get(&page->arena, seen, key)->members.count == 0)
+        groups_add(&page->arena, seen, key, endpoint, NULL);
+}
+
+static const char *describe_port(struct page *page, const struct endpoint *endpoint)
+{
+    if (!endpoint->device)
+        return "TCP";
+    const char *port = page_format(page, "%s/%u %s", endpoint->device, endpoint->port,
+                                   fabric_names[endpoint->fabric]);
+    if (endpoint->fabric == FABRIC_ROCE)
+        port = page_format(page, "%s GID %u", port, endpoint->gid_index);
+    return port;
+}
+
+static const char *describe_choice(struct page *page, const struct endpoint *endpoint)
+{
+    if (endpoint->link_gbps <= 0)
+        return or_empty(endpoint->chosen_by);
+    return page_format(page, "%g Gb/s%s%s", endpoint->link_gbps, endpoint->chosen_by ? "; " : "",
+                       or_empty(endpoint->chosen_by));
+}
+
+static void add_endpoint(struct page *page, struct table *table, const struct endpoint *endpoint,
+                         const struct text_list *hosts)
+{
+    struct entry *row = table_add_row(page, table);
+
+    row[0].text = word_range(page, hosts);
+    row[1].text = describe_port(page, endpoint);
+    row[2].text = hosts->count == 1 ? endpoint->address : NULL;
+    row[3] = (struct entry){.text = describe_choice(page, endpoint), .style = STYLE_FAINT};
+}
+
+static struct groups endpoints_used(struct page *page, const struct report *report)
+{
+    struct groups seen = {0};
+    const struct endpoint *previous = NULL;
+
+    FOR_EACH (cell, &report->cells) {
+        if (cell->from != previous)
+            note_endpoint(page, &seen, cell->from);
+        previous = cell->from;
+    }
+    FOR_EACH (cell, &report->cells)
+        note_endpoint(page, &seen, cell->to);
+    groups_close(&seen);
+    return seen;
+}
+
+void layout_endpoints(struct page *page, const struct report *report)
+{
+    const struct groups used = endpoints_used(page, report);
+    const bool fold = used.count > MAX_TABLE_HOSTS;
+    struct table table = {.column_count = 4};
+    struct groups lines = {0};
+
+    if (used.count == 0)
+        return;
+    FOR_EACH (group, &used) {
+        const struct endpoint *endpoint = group->members.items[0];
+        const char *key = fold ? page_format(page, "%s\n%s", describe_port(page, endpoint),
+                                             describe_choice(page, endpoint))
+                               : group->key;
+
+        groups_add(&page->arena, &lines, key, endpoint, endpoint->host);
+    }
+    groups_close(&lines);
+    FOR_EACH (line, &lines)
+        add_endpoint(page, &table, line->members.items[0], &line->names);
+    page_paragraph(page);
+    page_put(page, STYLE_STRONG, "Endpoints");
+    table_put_text(page, &table);
+}

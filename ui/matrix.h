@@ -1,0 +1,76 @@
+/* The cells of one test and size, arranged by requester and responder; and the ways to show them.
+ */
+#ifndef UI_MATRIX_H
+#define UI_MATRIX_H
+
+#include "ui/table.h"
+
+#define MAX_TABLE_HOSTS 16
+#define MAX_KEY_BYTES 1024
+
+/* A run of the report's cells. */
+struct cell_run {
+    const struct cell *items;
+    size_t count;
+};
+
+struct cell_run_list LIST_OF(struct cell_run);
+
+/* Both axes have the same labels: hosts, or ports where a pair of hosts has several cells. */
+struct matrix {
+    struct cell_run cells;
+    struct text_list labels;
+    const struct cell **grid;
+    bool by_port;
+};
+
+struct matrix matrix_arrange(struct page *page, const struct report *report, struct cell_run cells);
+
+/* NULL where the pattern has no such pair. */
+static inline const struct cell *matrix_at(const struct matrix *matrix, size_t from, size_t to)
+{
+    return matrix->grid[from * matrix->labels.count + to];
+}
+
+/* The marks that were drawn, for the legend to explain. */
+struct marks {
+    bool maximum;
+    bool outlier;
+    bool missed;
+    bool spread;
+    bool share;
+};
+
+/* The figure that leads a cell: its mean latency, or its bandwidth. */
+double cell_figure(const struct cell *cell);
+struct entry cell_entry(struct page *page, const struct cell *cell, struct marks *marks);
+
+/* A labelled row with a cell, or NULL, for each further column; and under it, their spread. */
+void table_add_cells(struct page *page, struct table *table, const char *label,
+                     const struct cell *const *cells, struct marks *marks);
+
+/* The ranking leaves out the diagonal, unless there is nothing else. */
+struct overview {
+    size_t results[RESULT_COUNT];
+    const struct cell *best; /* these three are NULL when nothing was measured */
+    const struct cell *median;
+    const struct cell *worst;
+};
+
+struct overview overview_of(struct page *page, struct cell_run cells);
+
+/* "n1 -> n2", with the ports where the matrix has them. */
+const char *matrix_pair_name(struct page *page, const struct matrix *matrix,
+                             const struct cell *cell);
+
+/* For more hosts than a table can hold: a summary, the outliers and a map. */
+void layout_map(struct page *page, const struct matrix *matrix, struct marks *marks);
+
+/* One test at several sizes, a row a size. */
+void layout_sweep(struct page *page, const struct report *report, const struct cell_run_list *sizes,
+                  struct marks *marks);
+
+/* How the traffic was sent. */
+void layout_method(struct page *page, const struct cell_run_list *sizes);
+
+#endif
