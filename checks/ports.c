@@ -104,3 +104,14 @@ const char *state_word(const struct fact_text *state)
 
     return separator ? separator + 2 : state->value;
 }
+
+const char *why_no_port(const struct check_context *context)
+{
+    const struct fact_rdma_devices *devices = &context->facts->devices;
+
+    if (devices->value.count > 0)
+        return "--device and --exclude leave no RDMA device";
+    if (KNOWN(*devices) || devices->presence == FACT_NOT_THERE)
+        return "no RDMA device";
+    return arena_printf(context->arena, "RDMA devices: %s", presence_names[devices->presence]);
+}

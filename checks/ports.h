@@ -34,6 +34,9 @@ bool port_was_named(const struct check_context *context, const struct port_view 
 /* Whether two rows' subjects are names of one port: it, its device, netdev, driver or function. */
 bool subjects_share_hardware(const struct facts *facts, const char *a, const char *b);
 
+/* The reason for a SKIP when nothing is selected. */
+const char *why_no_port(const struct check_context *context);
+
 /* "4: ACTIVE" without its number. */
 const char *state_word(const struct fact_text *state);
 

@@ -100,3 +100,10 @@ bool check_is_wanted(const struct check *check, const struct criteria *criteria)
         return criteria->hpc_set;
     return criteria->basic_set || (check->also_hpc && criteria->hpc_set);
 }
+
+bool check_is_run(const struct check_context *context, const char *name)
+{
+    const struct check *check = check_by_name(name);
+
+    return check && check_is_wanted(check, context->criteria);
+}

@@ -23,17 +23,6 @@ static bool has_peer(const struct check_context *context)
     return false;
 }
 
-static const char *why_no_device(const struct check_context *context)
-{
-    const struct fact_rdma_devices *devices = &context->facts->devices;
-
-    if (devices->value.count > 0)
-        return "--device and --exclude leave no RDMA device";
-    if (KNOWN(*devices) || devices->presence == FACT_NOT_THERE)
-        return "no RDMA device";
-    return arena_printf(context->arena, "RDMA devices: %s", presence_names[devices->presence]);
-}
-
 /* NULL when the check can run. */
 static const char *unmet_need(const struct check_context *context)
 {
@@ -43,7 +32,7 @@ static const char *unmet_need(const struct check_context *context)
         return has_peer(context) ? NULL : "there is no other host to compare with";
     if (need == NEEDS_NOTHING || context->devices->count > 0)
         return NULL;
-    return need == NEEDS_RDMA_HINT && has_adapter(context->facts) ? NULL : why_no_device(context);
+    return need == NEEDS_RDMA_HINT && has_adapter(context->facts) ? NULL : why_no_port(context);
 }
 
 static void run_check(const struct check_context *context)

@@ -1,0 +1,118 @@
+/* driver-version, firmware and rdma-core-version. They only tell; `consistency` compares. */
+#include "checks/information/versions.h"
+
+const char *driver_version(struct arena *arena, const struct facts *facts,
+                           const struct rdma_device *device)
+{
+    const struct kernel_module *module = facts_module(facts, device->driver);
+    /* Mellanox's own driver puts its version on the core module only. */
+    const struct kernel_module *core =
+        text_equal(device->driver, "mlx5_ib") ? facts_module(facts, "mlx5_core") : NULL;
+    const char *release = facts->identity.kernel_release.value;
+
+    if (KNOWN(device->erdma.driver_version))
+        return device->erdma.driver_version.value;
+    if (module && module->version)
+        return module->version;
+    if (core && core->version)
+        return core->version;
+    if (module && module->out_of_tree)
+        return module->srcversion ? arena_printf(arena, "out of tree, source %s", module->srcversion)
+                                  : "out of tree, with no version";
+    return module && release ? arena_printf(arena, "that of kernel %s", release) : NULL;
+}
+
+const char *firmware_version(const struct rdma_device *device)
+{
+    const char *version =
+        KNOWN(device->firmware) ? device->firmware.value : device->verbs.firmware.value;
+
+    return version && *version && !device_is_software(device) ? version : NULL;
+}
+
+static void run_driver(const struct check_context *context)
+{
+    struct text_list shown = {0};
+
+    FOR_EACH (each, context->devices) {
+        const char *subject = (*each)->driver ? (*each)->driver : (*each)->name;
+        const char *version = driver_version(context->arena, context->facts, *each);
+
+        if (text_list_has(&shown, subject))
+            continue;
+        *LIST_ADD(context->arena, &shown) = subject;
+        if (version)
+            row_info(context, subject, "%s", version);
+        else
+            row_skip(context, subject, "nothing tells the driver's version");
+    }
+}
+
+static void run_firmware(const struct check_context *context)
+{
+    FOR_EACH (each, context->devices) {
+        const struct rdma_device *device = *each;
+        const char *version = firmware_version(device);
+
+        if (version && KNOWN(device->board_id))
+            row_info(context, device->name, "%s on board %s", version, device->board_id.value);
+        else if (version)
+            row_info(context, device->name, "%s", version);
+        else if (!device_is_software(device))
+            row_unknown(context, device->name, "fw_ver",
+                        KNOWN(device->firmware) ? FACT_NOT_THERE : device->firmware.presence);
+    }
+}
+
+static void run_rdma_core(const struct check_context *context)
+{
+    const struct fact_text *version = &context->facts->verbs.version;
+
+    if (KNOWN(*version))
+        row_info(context, NULL, "%s", version->value);
+    else
+        row_unknown(context, NULL, "the version of libibverbs", version->presence);
+}
+
+const struct check driver_version_check = {
+    .name = "driver-version",
+    .aliases = ALIASES("kernel driver version"),
+    .set = SET_INFORMATION,
+    .title = "the version of each RDMA driver",
+    .explanation = {
+        .meaning = "The version of the loaded module. A driver that comes with the kernel has none "
+                   "of its own, so the kernel's is shown.",
+        .usual_causes = "Hosts differ after a partial upgrade, or until they are rebooted.",
+        .next_step = "Compare hosts with `uetdiag -D consistency -H HOSTS`.",
+    },
+    .needs = NEEDS_DEVICE,
+    .run = run_driver,
+};
+
+const struct check firmware_check = {
+    .name = "firmware",
+    .set = SET_INFORMATION,
+    .title = "the firmware version and board of each adapter",
+    .explanation = {
+        .meaning = "The firmware that each adapter runs now, and the board id that it was built for.",
+        .usual_causes = "A replaced card brings its own firmware, and a flashed one runs the old "
+                        "until it is reset.",
+        .next_step = "Compare hosts with `uetdiag -D consistency -H HOSTS`.",
+    },
+    .needs = NEEDS_DEVICE,
+    .nothing_to_judge = "a software device has no firmware",
+    .run = run_firmware,
+};
+
+const struct check rdma_core_version_check = {
+    .name = "rdma-core-version",
+    .set = SET_INFORMATION,
+    .title = "the version of rdma-core",
+    .explanation = {
+        .meaning = "The release of rdma-core that the loaded libibverbs comes from.",
+        .usual_causes = "A container, or LD_LIBRARY_PATH, brings another release than the host's.",
+        .next_step = "Run uetdiag where the job runs, and `ldd` on the job's program.",
+    },
+    .needs = NEEDS_DEVICE,
+    .run = run_rdma_core,
+};

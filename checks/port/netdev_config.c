@@ -1,0 +1,206 @@
+#include "checks/port/addressing.h"
+#include "checks/port/cards.h"
+#include "checks/port/port_active.h"
+
+#include <inttypes.h>
+
+struct overlap {
+    const struct port_address *own;
+    struct port_address other;
+    bool other_carries_rdma;
+};
+
+static uint64_t in_effect(const struct fact_u64 *own, const struct fact_u64 *all)
+{
+    return own->value > all->value ? own->value : all->value;
+}
+
+static const char *vrf_of(const struct facts *facts, const struct netdev *netdev)
+{
+    const struct netdev *master = facts_netdev(facts, netdev->master);
+
+    return master && text_equal(master->kind, "vrf") ? master->name : NULL;
+}
+
+static bool is_subnet(const struct ip_prefix *prefix)
+{
+    return prefix->address.family == IP_V4 && prefix->length > 0 && prefix->length < 32;
+}
+
+static bool is_port_netdev(const struct facts *facts, const struct netdev *netdev)
+{
+    FOR_EACH (device, &facts->devices.value) {
+        FOR_EACH (port, &device->ports) {
+            if (net_sits_on(&facts->net, netdev, facts_port_netdev(facts, port)))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool has_address(const struct port_address_list *addresses, const struct ip_prefix *prefix)
+{
+    FOR_EACH (own, addresses) {
+        if (ip_equal(&own->prefix.address, &prefix->address))
+            return true;
+    }
+    return false;
+}
+
+/* Another live netdev in the subnet of `own`; one that carries RDMA is the one to tell of. */
+static struct overlap find_overlap(const struct facts *facts, const struct port_address_list *all,
+                                   const struct port_address *own, const struct netdev *holder)
+{
+    struct overlap overlap = {0};
+
+    FOR_EACH (netdev, &facts->net.netdevs.value) {
+        FOR_EACH (prefix, &netdev->addresses.value) {
+            if (!is_subnet(prefix) || !ip_prefixes_overlap(prefix, &own->prefix) ||
+                has_address(all, prefix) || !netdev->carrier.value ||
+                !text_equal(vrf_of(facts, netdev), vrf_of(facts, holder)))
+                continue;
+            if (is_port_netdev(facts, netdev))
+                return (struct overlap){own, {*prefix, netdev->name}, true};
+            if (!netdev->kind && !text_equal(netdev->name, "lo"))
+                overlap = (struct overlap){own, {*prefix, netdev->name}, false};
+        }
+    }
+    return overlap;
+}
+
+/* It is the other netdev that must keep from answering for this address. */
+static bool report_overlap(const struct check_context *context, const struct port_view *view,
+                           const struct overlap *overlap)
+{
+    struct arena *arena = context->arena;
+    const struct net_facts *net = &context->facts->net;
+    const struct netdev *other = net_find(net, overlap->other.netdev);
+    const struct ip_prefix subnet = ip_prefix_network(&overlap->own->prefix);
+
+    if (!other || !KNOWN(other->arp.ignore) || !KNOWN(net->rules) ||
+        in_effect(&other->arp.ignore, &net->arp_all.ignore) != 0 ||
+        net_has_source_rule(net, &overlap->own->prefix.address) ||
+        net_has_source_rule(net, &overlap->other.prefix.address))
+        return false;
+    /* InfiniBand's own traffic does not depend on ARP. */
+    const bool breaks = overlap->other_carries_rdma && port_needs_address(view);
+    struct check_row *row = row_problem(
+        context, breaks ? RESULT_FAIL : RESULT_INFO, CAUSE_SUBNET_OVERLAP, view->port->netdev,
+        "another netdev is in subnet %s too, so ARP can send traffic to the wrong port",
+        ip_prefix_text(arena, &subnet));
+    row_evidence(context, row, "%s is on %s, and %s on %s",
+                 ip_prefix_text(arena, &overlap->own->prefix), overlap->own->netdev,
+                 ip_prefix_text(arena, &overlap->other.prefix), other->name);
+    row_evidence(context, row, "arp_ignore is 0, and no `ip rule` routes by source address");
+    row_fix(context, row, "sysctl -w net.ipv4.conf.all.arp_ignore=1 "
+                          "net.ipv4.conf.all.arp_announce=2, or give each address a policy route");
+    return true;
+}
+
+static bool judge_overlap(const struct check_context *context, const struct port_view *view,
+                          const struct port_address_list *addresses)
+{
+    FOR_EACH (own, addresses) {
+        const struct netdev *holder = facts_netdev(context->facts, own->netdev);
+
+        if (!holder || !is_subnet(&own->prefix))
+            continue;
+        const struct overlap overlap = find_overlap(context->facts, addresses, own, holder);
+        if (overlap.own && report_overlap(context, view, &overlap))
+            return true;
+    }
+    return false;
+}
+
+static void describe(const struct check_context *context, const struct port_view *view,
+                     const struct port_address_list *addresses)
+{
+    struct arena *arena = context->arena;
+    const struct netdev *netdev = view->netdev;
+    const struct port_address *first = addresses->items;
+    struct text_list parts = {0};
+
+    text_list_add(arena, &parts, "up");
+    if (first)
+        text_list_add(arena, &parts, "%s",
+                      first->prefix.length ? ip_prefix_text(arena, &first->prefix)
+                                           : ip_text(arena, &first->prefix.address));
+    if (first && first->netdev && !text_equal(first->netdev, netdev->name))
+        text_list_add(arena, &parts, "by way of %s", first->netdev);
+    if (KNOWN(netdev->mtu))
+        text_list_add(arena, &parts, "MTU %" PRIu64, netdev->mtu.value);
+    if (port_has_ip_gids(view) && port_mtu_bytes(context->facts, view->port))
+        text_list_add(arena, &parts, "RDMA MTU %u", port_mtu_bytes(context->facts, view->port));
+    const char *summary = text_list_join(arena, &parts, ", ");
+
+    if (first || !port_needs_address(view))
+        row_pass(context, netdev->name, "%s", summary);
+    else
+        row_skip(context, netdev->name, "%s; addresses: %s", summary,
+                 presence_names[netdev->addresses.presence]);
+}
+
+static void judge_dead_port(const struct check_context *context, const struct port_view *view)
+{
+    const struct netdev *netdev = view->netdev;
+    const bool disabled = KNOWN(netdev->up) && !netdev->up.value;
+    const bool unplugged = KNOWN(netdev->carrier) && !netdev->carrier.value;
+    const char *needed = port_needs_address(view) && (disabled || unplugged)
+                             ? why_port_is_needed(context, view)
+                             : NULL;
+
+    if (!needed) {
+        row_skip(context, netdev->name, "the port is not active");
+        return;
+    }
+    struct check_row *row = row_problem(context, RESULT_FAIL, CAUSE_PORT_DOWN, netdev->name, "%s",
+                                        disabled ? "netdev is down" : "netdev has no carrier");
+    row_evidence(context, row, "it carries %s, and %s", view->subject, needed);
+    row_fix(context, row, "%s", port_down_fix(context, view));
+}
+
+static void judge_netdev(const struct check_context *context, const struct port_view *view)
+{
+    const struct netdev *netdev = view->netdev;
+    const struct port_address_list addresses = port_addresses(context->arena, context->facts, view);
+
+    if (port_lacks_address(context, view))
+        report_no_address(context, view, netdev->name);
+    else if (!KNOWN(netdev->up))
+        row_unknown(context, netdev->name, "its state", netdev->up.presence);
+    else if (!netdev->up.value || (KNOWN(netdev->carrier) && !netdev->carrier.value))
+        row_info(context, netdev->name, "%s",
+                 port_needs_address(view) ? "has no link, though the port is active"
+                                          : "IPoIB is down; InfiniBand does not need it");
+    else if (!judge_overlap(context, view, &addresses))
+        describe(context, view, &addresses);
+}
+
+static void run(const struct check_context *context)
+{
+    FOR_EACH (view, context->ports) {
+        if (view->netdev && port_is_up(view))
+            judge_netdev(context, view);
+        else if (view->netdev)
+            judge_dead_port(context, view);
+        else if (port_needs_address(view))
+            row_skip(context, view->subject, "the port's netdev cannot be seen from here");
+    }
+}
+
+const struct check netdev_config_check = {
+    .name = "netdev-config",
+    .aliases = ALIASES("network config"),
+    .set = SET_PORT,
+    .title = "each port's netdev is up, has an address, and has its subnet to itself",
+    .explanation = {
+        .meaning = "RoCE, iWARP and UET use the link, address and MTU of the port's netdev, or of a "
+                   "bond or VLAN on it. InfiniBand needs no IP address, and EFA has no netdev.",
+        .usual_causes = "The netdev was never configured. Or several are in one subnet, where Linux "
+                        "lets any of them answer ARP for the others.",
+        .next_step = "Run `ip -br addr`, `ip rule` and `sysctl net.ipv4.conf.all.arp_ignore`.",
+    },
+    .needs = NEEDS_DEVICE,
+    .nothing_to_judge = "no port has or needs a netdev",
+    .run = run,
+};

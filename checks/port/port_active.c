@@ -1,0 +1,198 @@
+#include "checks/port/port_active.h"
+
+#include "checks/port/cards.h"
+#include "checks/registry.h"
+#include "checks/stack/device_present.h"
+#include "checks/stack/packages.h"
+
+#include <inttypes.h>
+
+static bool netdev_is_disabled(const struct port_view *view)
+{
+    return view->fabric != FABRIC_INFINIBAND && view->netdev && KNOWN(view->netdev->up) &&
+           !view->netdev->up.value;
+}
+
+/* Ethernet drivers say Disabled for a lost carrier too, so there only the netdev can tell. */
+static bool is_disabled_here(const struct port_view *view)
+{
+    return netdev_is_disabled(view) ||
+           (view->fabric == FABRIC_INFINIBAND && port_phys_state(view->port) == PHYS_DISABLED);
+}
+
+static const char *why_no_link(const struct port_view *view)
+{
+    if (is_disabled_here(view))
+        return "disabled on this host";
+    if (view->fabric == FABRIC_INFINIBAND || (view->netdev && KNOWN(view->netdev->up)) ||
+        port_phys_state(view->port) == PHYS_POLLING)
+        return "no link partner";
+    return "disabled on this host, or no link partner";
+}
+
+const char *port_down_fix(const struct check_context *context, const struct port_view *view)
+{
+    const char *device = shell_word(context, view->device->name);
+    const unsigned int number = view->port->number;
+
+    if (netdev_is_disabled(view))
+        return arena_printf(context->arena, "ip link set %s up",
+                            shell_word(context, view->netdev->name));
+    if (is_disabled_here(view))
+        return arena_printf(context->arena, "ibportstate -C %s -P %u -D 0 %u enable", device,
+                            number, number);
+    if (view->fabric != FABRIC_INFINIBAND && view->port->netdev)
+        return arena_printf(context->arena,
+                            "check the cable and the switch port; ethtool %s shows the link",
+                            shell_word(context, view->port->netdev));
+    return arena_printf(context->arena,
+                        "check the cable and the switch port; rdma link show %s/%u shows the link",
+                        device, number);
+}
+
+static void add_state_evidence(const struct check_context *context, struct check_row *row,
+                               const struct port_view *view)
+{
+    const struct rdma_port *port = view->port;
+    const struct netdev *netdev = view->netdev;
+
+    row_evidence(context, row, "state: %s", port->state.value);
+    if (KNOWN(port->phys_state))
+        row_evidence(context, row, "phys_state: %s", port->phys_state.value);
+    if (port_state(port) > PORT_DOWN && view->fabric == FABRIC_INFINIBAND && KNOWN(port->sm_lid))
+        row_evidence(context, row, "sm_lid: %" PRIu64, port->sm_lid.value);
+    if (netdev_is_disabled(view))
+        row_evidence(context, row, "%s is administratively down", netdev->name);
+    else if (view->fabric != FABRIC_INFINIBAND && netdev && KNOWN(netdev->carrier) &&
+             !netdev->carrier.value)
+        row_evidence(context, row, "%s has no carrier", netdev->name);
+}
+
+static void report_no_manager(const struct check_context *context, const struct port_view *view)
+{
+    const bool spare = is_pooled_function(context, view->device) && !port_was_named(context, view);
+    struct check_row *row =
+        row_problem(context, spare ? RESULT_INFO : RESULT_FAIL, CAUSE_NO_SUBNET_MANAGER,
+                    view->subject, "the link is up, and no subnet manager has configured the port");
+
+    add_state_evidence(context, row, view);
+    if (text_equal(view->device->driver, "hfi1"))
+        row_fix(context, row, "on one host of the fabric, systemctl enable --now opafm");
+    else
+        row_fix(context, row, "turn on the switch's subnet manager, or on one host of the fabric: "
+                              "%s; then systemctl enable --now opensm",
+                install_command(context, PACKAGE_OPENSM));
+}
+
+static void report_down(const struct check_context *context, const struct port_view *view)
+{
+    const enum port_state state = port_state(view->port);
+    const bool linked = state == PORT_INIT || state == PORT_ARMED;
+    const char *needed = why_port_is_needed(context, view);
+    struct check_row *row = row_problem(
+        context, needed ? RESULT_FAIL : RESULT_INFO, CAUSE_PORT_DOWN, view->subject,
+        "%sport is %s (%s): %s", needed ? "" : "spare ", state_word(&view->port->state),
+        state_word(&view->port->phys_state), linked ? "not yet activated" : why_no_link(view));
+
+    add_state_evidence(context, row, view);
+    if (needed)
+        row_evidence(context, row, "%s", needed);
+    row_fix(context, row, "%s%s", needed ? "" : "if it should be in use: ",
+            linked ? "see that sminfo finds a subnet manager, and read that manager's log"
+                   : port_down_fix(context, view));
+}
+
+static void judge_port(const struct check_context *context, const struct port_view *view)
+{
+    const struct rdma_port *port = view->port;
+
+    if (port_state(port) == PORT_UNKNOWN)
+        row_unknown(context, view->subject, "the port's state",
+                    KNOWN(port->state) ? FACT_UNREADABLE : port->state.presence);
+    else if (port_is_up(view))
+        row_pass(context, view->subject, "port is %s", state_word(&port->state));
+    else if (view->fabric == FABRIC_INFINIBAND && port_state(port) == PORT_INIT &&
+             KNOWN(port->sm_lid) && port->sm_lid.value == 0)
+        report_no_manager(context, view);
+    else
+        report_down(context, view);
+}
+
+static void judge_loss(const struct check_context *context, const struct port_view *view)
+{
+    const struct rdma_port *earlier =
+        context->earlier ? facts_port(context->earlier, view->device->name, view->port->number)
+                         : NULL;
+
+    if (!earlier || !port_is_active(earlier) || port_is_active(view->port) ||
+        port_state(view->port) == PORT_UNKNOWN)
+        return;
+    struct check_row *row =
+        row_problem(context, RESULT_FAIL, CAUSE_BELOW_EXPECTATION, view->subject,
+                    "port was ACTIVE earlier, and is %s now", state_word(&view->port->state));
+    add_state_evidence(context, row, view);
+    row_fix(context, row, "%s", port_down_fix(context, view));
+}
+
+static void judge_count(const struct check_context *context)
+{
+    const uint32_t expected = context->criteria->expect.ports;
+    struct text_list active = {0};
+    size_t unknown = 0;
+
+    FOR_EACH (view, context->ports) {
+        if (port_is_up(view))
+            *LIST_ADD(context->arena, &active) = view->subject;
+        unknown += port_state(view->port) == PORT_UNKNOWN;
+    }
+    const char *summary =
+        arena_printf(context->arena, "active ports: %zu, expected %u", active.count, expected);
+    if (active.count >= expected) {
+        row_pass(context, NULL, "%s", summary);
+    } else if (active.count + unknown >= expected) {
+        row_skip(context, NULL, "%s; %zu more could not be read", summary, unknown);
+    } else {
+        struct check_row *row =
+            row_problem(context, RESULT_FAIL, CAUSE_BELOW_EXPECTATION, NULL, "%s", summary);
+        row_evidence(context, row, "active: %s",
+                     active.count ? text_list_join(context->arena, &active, ", ") : "none");
+        row_fix(context, row, "compare `rdma link` and `lspci -nnk` with those of a healthy host");
+    }
+}
+
+static void run(const struct check_context *context)
+{
+    if (context->ports->count == 0) {
+        const size_t rows_before = context->rows->count;
+
+        /* Asked only whether a port is active, a host that lost its device must not pass. */
+        if (!check_is_run(context, "device-present"))
+            report_absent_devices(context);
+        if (context->rows->count == rows_before)
+            row_skip(context, NULL, "%s", why_no_port(context));
+        return;
+    }
+    FOR_EACH (view, context->ports) {
+        judge_port(context, view);
+        judge_loss(context, view);
+    }
+    if (context->criteria->expect.ports)
+        judge_count(context);
+}
+
+const struct check port_active_check = {
+    .name = "port-active",
+    .aliases = ALIASES("hca active"),
+    .set = SET_PORT,
+    .title = "the ports that the host relies on are ACTIVE",
+    .explanation = {
+        .meaning = "A dead port fails when no port is usable, when --device names it, or when its "
+                   "card has no live port while most cards of that model have one. Any other is a "
+                   "spare. --expect ports=N and --baseline say how many there must be.",
+        .usual_causes = "A cable, a transceiver or a switch port; a netdev that was set down; on "
+                        "InfiniBand, no subnet manager.",
+        .next_step = "Run `rdma link`. Polling means that nothing answers at the other end, and "
+                     "INIT that the link is good and waits for a subnet manager.",
+    },
+    .run = run,
+};

@@ -1,0 +1,9 @@
+#ifndef CHECKS_PORT_PORT_ACTIVE_H
+#define CHECKS_PORT_PORT_ACTIVE_H
+
+#include "checks/ports.h"
+
+/* What to type, or to look at, to bring up a port that has no link. */
+const char *port_down_fix(const struct check_context *context, const struct port_view *view);
+
+#endif

@@ -1,0 +1,34 @@
+/* RDMA adapters on the PCI bus, and the modules that they and the devices need. */
+#ifndef CHECKS_STACK_ADAPTERS_H
+#define CHECKS_STACK_ADAPTERS_H
+
+#include "checks/ports.h"
+
+/* Bound to vfio-pci or the like: it belongs to a guest or to DPDK, not to this kernel. */
+bool adapter_is_handed_over(const struct pci_function *function);
+
+/* An adapter of this kernel's whose card has no RDMA device. */
+bool adapter_is_idle(const struct check_context *context, const struct pci_function *function);
+
+/* "0000:13:00.0 (15b3:1021)" */
+const char *adapter_label(struct arena *arena, const struct pci_function *function);
+
+/* Whether two PCI addresses differ only in the function. */
+bool same_pci_card(const char *a, const char *b);
+
+struct module_need {
+    const char *name;
+    const struct kernel_module *module; /* or NULL, when nothing is known of it */
+    const struct pci_function *adapter; /* an idle one that needs it, or NULL */
+    bool in_use;                        /* it drives a device */
+    bool required;                      /* its absence is a fault */
+};
+
+struct module_need_list LIST_OF(struct module_need);
+
+struct module_need_list needed_modules(const struct check_context *context);
+
+/* What to type to get a module loaded that is not. */
+const char *module_fix(const struct check_context *context, const char *name);
+
+#endif

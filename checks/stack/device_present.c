@@ -1,0 +1,220 @@
+#include "checks/stack/device_present.h"
+
+#include "checks/stack/adapters.h"
+
+#define PCI_CLASS_ETHERNET 0x0200
+
+static const char *const fabric_titles[FABRIC_COUNT] = {
+    [FABRIC_NONE] = "RDMA",   [FABRIC_INFINIBAND] = "InfiniBand",
+    [FABRIC_ROCE] = "RoCE",   [FABRIC_IWARP] = "iWARP",
+    [FABRIC_EFA] = "EFA",     [FABRIC_UET] = "UET",
+};
+
+/* The first whose module is loaded is suggested, or else the last. */
+static const struct software_kind {
+    const char *module;
+    const char *link_type;
+} software_kinds[] = {{"rdma_uprot", "uprot"}, {"siw", "siw"}, {"rdma_rxe", "rxe"}};
+
+/* One that is up and has an address, and if possible not the one that carries the login. */
+static const char *likely_data_netdev(const struct check_context *context)
+{
+    const struct net_facts *net = &context->facts->net;
+    const struct netdev *login = NULL;
+    const char *chosen = NULL;
+    struct ip_address address;
+
+    if (context->host->login_address && ip_parse(context->host->login_address, &address))
+        login = net_owner(net, &address, NULL);
+    FOR_EACH (netdev, &net->netdevs.value) {
+        const bool plain = !netdev->kind || text_equal(netdev->kind, "bond");
+        const bool addressed = !KNOWN(netdev->addresses) || netdev->addresses.value.count > 0;
+
+        if (plain && addressed && netdev->carrier.value && !netdev->master &&
+            !text_equal(netdev->name, "lo") && (!chosen || netdev != login))
+            chosen = netdev->name;
+    }
+    return chosen ? shell_word(context, chosen) : "NETDEV";
+}
+
+static const char *software_device_command(const struct check_context *context)
+{
+    const struct software_kind *kind = software_kinds;
+
+    while (kind < &software_kinds[ARRAY_SIZE(software_kinds) - 1] &&
+           !facts_module_loaded(context->facts, kind->module))
+        kind++;
+    return arena_printf(context->arena, "modprobe %s && rdma link add %s0 type %s netdev %s",
+                        kind->module, kind->link_type, kind->link_type,
+                        likely_data_netdev(context));
+}
+
+static const char *revive_command(const struct check_context *context,
+                                  const struct pci_function *adapter)
+{
+    return arena_printf(context->arena,
+                        "modprobe %s; if no device appears, dmesg | grep %s says why",
+                        shell_word(context, adapter->rdma_module),
+                        shell_word(context, adapter->address));
+}
+
+static void report_none(const struct check_context *context)
+{
+    const struct facts *facts = context->facts;
+    const struct pci_function *adapter = NULL;
+    struct check_row *row =
+        row_problem(context, RESULT_FAIL, CAUSE_NO_DEVICE, NULL, "this host has no RDMA device");
+
+    row_evidence(context, row, "nothing is in /sys/class/infiniband");
+    FOR_EACH (function, &facts->pci.functions) {
+        if (!function->rdma_module)
+            continue;
+        row_evidence(context, row, "adapter %s is on the PCI bus, with %s",
+                     adapter_label(context->arena, function),
+                     KNOWN(function->driver) ? function->driver.value : "no driver");
+        adapter = adapter ? adapter : function;
+    }
+    if (!adapter && facts->pci.bus == FACT_PRESENT)
+        row_evidence(context, row, "no RDMA adapter is on the PCI bus");
+    if (adapter && facts->identity.in_container.value)
+        row_fix(context, row, "give this container an RDMA device; on the host, %s",
+                revive_command(context, adapter));
+    else if (adapter && !adapter_is_handed_over(adapter))
+        row_fix(context, row, "%s", revive_command(context, adapter));
+    else
+        row_fix(context, row, "attach an adapter, or make a software device%s: %s",
+                facts->identity.in_container.value ? " on the container's host" : "",
+                software_device_command(context));
+}
+
+static void report_unmatched(const struct check_context *context, const char *pattern)
+{
+    struct text_list ports = {0};
+
+    FOR_EACH (device, &context->facts->devices.value) {
+        FOR_EACH (port, &device->ports) {
+            if (device_pattern_matches(pattern, device->name, port->number))
+                return;
+            text_list_add(context->arena, &ports, "%s:%u", device->name, port->number);
+        }
+    }
+    struct check_row *row = row_problem(context, RESULT_FAIL, CAUSE_NO_DEVICE, pattern,
+                                        "--device names it, and this host has no such port");
+    row_evidence(context, row, "the host has %s", text_list_join(context->arena, &ports, ", "));
+    row_fix(context, row, "name one of those; `rdma link` lists them");
+}
+
+void report_absent_devices(const struct check_context *context)
+{
+    const struct fact_rdma_devices *devices = &context->facts->devices;
+
+    if (devices->value.count > 0) {
+        FOR_EACH (pattern, &context->criteria->devices)
+            report_unmatched(context, *pattern);
+    } else if (KNOWN(*devices) || devices->presence == FACT_NOT_THERE) {
+        report_none(context);
+    } else {
+        row_unknown(context, NULL, "/sys/class/infiniband", devices->presence);
+    }
+}
+
+/* RoCE may be turned off on an Ethernet function, and a VF may live in another namespace. */
+static void judge_idle_adapter(const struct check_context *context,
+                               const struct pci_function *function)
+{
+    const struct identity *identity = &context->facts->identity;
+    const bool unbound = function->driver.presence == FACT_NOT_THERE;
+    const bool ethernet = function->class_code >> 8 == PCI_CLASS_ETHERNET;
+
+    if (function->virtual_function || function->rdma_optional || identity->in_container.value)
+        return;
+    if (ethernet && !unbound) {
+        row_info(context, function->address, "the adapter has no RDMA device: RoCE may be off");
+        return;
+    }
+    struct check_row *row = row_problem(context, RESULT_FAIL, CAUSE_NO_DEVICE, function->address,
+                                        "the adapter has no RDMA device");
+    row_evidence(context, row, "adapter %s is on the PCI bus, with %s",
+                 adapter_label(context->arena, function),
+                 KNOWN(function->driver) ? function->driver.value : "no driver");
+    row_fix(context, row, "%s", revive_command(context, function));
+}
+
+/* A device that was only renamed is still on its PCI function. */
+static bool still_exists(const struct facts *facts, const struct rdma_device *earlier)
+{
+    FOR_EACH (device, &facts->devices.value) {
+        if (text_equal(device->name, earlier->name) ||
+            (device->pci_address && text_equal(device->pci_address, earlier->pci_address)))
+            return true;
+    }
+    return false;
+}
+
+static void judge_lost_devices(const struct check_context *context)
+{
+    const struct fact_rdma_devices *now = &context->facts->devices;
+
+    if (!context->earlier || !(KNOWN(*now) || now->presence == FACT_NOT_THERE))
+        return;
+    FOR_EACH (device, &context->earlier->devices.value) {
+        if (!criteria_selects(context->criteria, device->name, 0) ||
+            still_exists(context->facts, device))
+            continue;
+        struct check_row *row =
+            row_problem(context, RESULT_FAIL, CAUSE_BELOW_EXPECTATION, device->name,
+                        "the device was there earlier, and is gone");
+        row_evidence(context, row, "RDMA devices: %zu earlier, %zu now",
+                     context->earlier->devices.value.count, now->value.count);
+        row_fix(context, row, "dmesg | grep %s says why it went; reload its driver, or reseat it",
+                shell_word(context, device->pci_address ? device->pci_address : device->name));
+    }
+}
+
+static void describe_device(const struct check_context *context, const struct rdma_device *device)
+{
+    struct arena *arena = context->arena;
+    struct text_list fabrics = {0};
+    struct text_list parts = {0};
+
+    FOR_EACH (port, &device->ports)
+        text_list_add_unique(arena, &fabrics, fabric_titles[port_fabric(device, port)]);
+    text_list_add(arena, &parts, "%s%s device", device_is_software(device) ? "software " : "",
+                  fabrics.count ? text_list_join(arena, &fabrics, " and ") : "RDMA");
+    if (device->parent)
+        text_list_add(arena, &parts, "on %s", device->parent);
+    if (KNOWN(device->hca_type))
+        text_list_add(arena, &parts, "(%s)", device->hca_type.value);
+    row_pass(context, device->name, "%s", text_list_join(arena, &parts, " "));
+}
+
+static void run(const struct check_context *context)
+{
+    const size_t rows_before = context->rows->count;
+
+    FOR_EACH (device, context->devices)
+        describe_device(context, *device);
+    report_absent_devices(context);
+    FOR_EACH (function, &context->facts->pci.functions) {
+        if (context->devices->count > 0 && adapter_is_idle(context, function))
+            judge_idle_adapter(context, function);
+    }
+    judge_lost_devices(context);
+    if (context->rows->count == rows_before)
+        row_skip(context, NULL, "--device and --exclude leave no RDMA device");
+}
+
+const struct check device_present_check = {
+    .name = "device-present",
+    .aliases = ALIASES("hca detected"),
+    .set = SET_STACK,
+    .title = "the kernel has an RDMA device",
+    .explanation = {
+        .meaning = "The kernel has at least one RDMA device, every one that --device names, and "
+                   "every one that it had at --baseline.",
+        .usual_causes = "The host has no adapter, the driver failed while it started one, or a "
+                        "software device was not made again after a reboot.",
+        .next_step = "Run `rdma link` and `lspci -nnk`, and read the driver's lines in `dmesg`.",
+    },
+    .run = run,
+};

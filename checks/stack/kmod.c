@@ -1,0 +1,108 @@
+/* kmod-installed and kmod-loaded: two questions about the same modules. */
+#include "checks/stack/adapters.h"
+
+static void report_absent(const struct check_context *context, const struct module_need *need,
+                          const char *state)
+{
+    const char *adapter = adapter_label(context->arena, need->adapter);
+
+    if (!need->required) {
+        row_info(context, need->name, "%s, so adapter %s works as a plain NIC", state, adapter);
+        return;
+    }
+    struct check_row *row =
+        row_problem(context, RESULT_FAIL, CAUSE_MODULE_MISSING, need->name, "module is %s", state);
+    row_evidence(context, row, "adapter %s is on the PCI bus and has no RDMA device", adapter);
+    if (need->module->other_kernels.count > 0)
+        row_evidence(context, row, "the module is there for kernel %s",
+                     text_list_join(context->arena, &need->module->other_kernels, ", "));
+    row_fix(context, row, "%s", module_fix(context, need->name));
+}
+
+static void judge_installed(const struct check_context *context, const struct module_need *need)
+{
+    const struct kernel_module *module = need->module;
+    const char *release = context->facts->identity.kernel_release.value;
+
+    if (module && module->built_in)
+        row_pass(context, need->name, "built into the kernel");
+    else if (!module || !KNOWN(module->installed))
+        row_unknown(context, need->name, "the kernel's module index",
+                    module ? module->installed.presence : FACT_NOT_COLLECTED);
+    else if (module->installed.value)
+        row_pass(context, need->name, "installed");
+    else if (need->in_use || !need->adapter || facts_module_loaded(context->facts, need->name))
+        row_info(context, need->name, "loaded, but not installed: it will be gone after a reboot");
+    else
+        report_absent(context, need,
+                      arena_printf(context->arena, "not installed for kernel %s",
+                                   release ? release : "in use"));
+}
+
+static void judge_loaded(const struct check_context *context, const struct module_need *need)
+{
+    const struct kernel_module *module = need->module;
+
+    if (!module || !KNOWN(module->loaded))
+        row_unknown(context, need->name, "the list of loaded modules",
+                    module ? module->loaded.presence : FACT_NOT_COLLECTED);
+    else if (module->loaded.value)
+        row_pass(context, need->name, "%s", module->built_in ? "built into the kernel" : "loaded");
+    else if (need->in_use || !need->adapter)
+        row_info(context, need->name, "not among the loaded modules, yet its device exists");
+    else
+        report_absent(context, need, "not loaded");
+}
+
+static void judge_modules(const struct check_context *context,
+                          void (*judge)(const struct check_context *, const struct module_need *))
+{
+    const struct module_need_list needs = needed_modules(context);
+
+    FOR_EACH (need, &needs)
+        judge(context, need);
+    if (needs.count == 0)
+        row_skip(context, NULL, "nothing tells which driver is needed");
+}
+
+static void run_installed(const struct check_context *context)
+{
+    judge_modules(context, judge_installed);
+}
+
+static void run_loaded(const struct check_context *context)
+{
+    judge_modules(context, judge_loaded);
+}
+
+const struct check kmod_installed_check = {
+    .name = "kmod-installed",
+    .aliases = ALIASES("erdma installed"),
+    .set = SET_STACK,
+    .title = "the driver is installed for the running kernel",
+    .explanation = {
+        .meaning = "The RDMA module of each adapter and device is in the running kernel's module "
+                   "index, or is built in.",
+        .usual_causes = "The kernel was upgraded and a vendor's driver was not rebuilt, or the "
+                        "distribution keeps the module in a package of extra modules.",
+        .next_step = "Run `dkms status`, and `modinfo` on the module.",
+    },
+    .needs = NEEDS_RDMA_HINT,
+    .run = run_installed,
+};
+
+const struct check kmod_loaded_check = {
+    .name = "kmod-loaded",
+    .aliases = ALIASES("erdma loaded"),
+    .set = SET_STACK,
+    .title = "the driver is loaded",
+    .explanation = {
+        .meaning = "The RDMA module of each adapter and device is loaded, or is built in. An "
+                   "adapter that often serves as a plain NIC fails only on a host with no device.",
+        .usual_causes = "rdma-core's udev rules are not installed, the module is blacklisted, or "
+                        "Secure Boot refused an unsigned one.",
+        .next_step = "Run `modprobe` on the module, and read `dmesg` if it refuses.",
+    },
+    .needs = NEEDS_RDMA_HINT,
+    .run = run_loaded,
+};

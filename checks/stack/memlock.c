@@ -1,0 +1,108 @@
+#include "checks/ports.h"
+
+#include <inttypes.h>
+
+#define KIB 1024
+#define MIB (UINT64_C(1024) * KIB)
+/* 8 MiB, a common default, passes perftest and fails real jobs. */
+#define LEAST_USABLE_BYTES (64 * MIB)
+
+static const char *limit_text(struct arena *arena, uint64_t bytes)
+{
+    if (bytes == MEMLOCK_UNLIMITED)
+        return "unlimited";
+    if (bytes >= MIB)
+        return arena_printf(arena, "%" PRIu64 " MiB", bytes / MIB);
+    return arena_printf(arena, "%" PRIu64 " KiB", bytes / KIB);
+}
+
+static struct check_row *report_finite(const struct check_context *context,
+                                       const struct process_limits *limits, const char *subject,
+                                       bool may_fail)
+{
+    const uint64_t bytes = limits->memlock_bytes.value;
+    const bool too_low = bytes < LEAST_USABLE_BYTES;
+    struct check_row *row = row_problem(
+        context, too_low && may_fail ? RESULT_FAIL : RESULT_INFO, CAUSE_MEMLOCK, subject,
+        "locked memory is limited to %s, %s", limit_text(context->arena, bytes),
+        too_low ? "too little for RDMA jobs" : "which a large job may exceed");
+
+    row_evidence(context, row, "RLIMIT_MEMLOCK is %" PRIu64 " bytes (hard limit: %s)", bytes,
+                 KNOWN(limits->memlock_hard_bytes)
+                     ? limit_text(context->arena, limits->memlock_hard_bytes.value)
+                     : "not known");
+    return row;
+}
+
+static const char *process_fix(const struct check_context *context,
+                               const struct process_limits *limits)
+{
+    if (context->facts->identity.in_container.value)
+        return "start the container with --ulimit memlock=-1, or give it CAP_IPC_LOCK";
+    if (limits->memlock_hard_bytes.value == MEMLOCK_UNLIMITED)
+        return "run `ulimit -l unlimited` before the job";
+    return "echo '* - memlock unlimited' >/etc/security/limits.d/rdma.conf, and log in again; "
+           "limits.conf does not reach systemd services, which need LimitMEMLOCK=infinity";
+}
+
+static void judge_process(const struct check_context *context, const struct process_limits *limits)
+{
+    const bool is_login = !limits->name || text_equal(limits->name, "login");
+    const char *subject =
+        is_login ? NULL : arena_printf(context->arena, "%s[%u]", limits->name, limits->pid);
+    const bool root = KNOWN(limits->uid) && limits->uid.value == 0;
+    const bool exempt = KNOWN(limits->ipc_lock) ? limits->ipc_lock.value : root;
+
+    if (!KNOWN(limits->memlock_bytes))
+        row_unknown(context, subject, "the locked-memory limit", limits->memlock_bytes.presence);
+    else if (limits->memlock_bytes.value == MEMLOCK_UNLIMITED)
+        row_pass(context, subject, "locked memory is unlimited");
+    else if (exempt)
+        row_info(context, subject, "the limit is %s; %s is exempt, and other users are not",
+                 limit_text(context->arena, limits->memlock_bytes.value),
+                 root ? "root" : "a process with CAP_IPC_LOCK");
+    else
+        row_fix(context, report_finite(context, limits, subject, true), "%s",
+                process_fix(context, limits));
+}
+
+/* Every Slurm job inherits slurmd's limit. A container may be given its own, or not use RDMA. */
+static void judge_service(const struct check_context *context, const struct process_limits *limits)
+{
+    const char *name = limits->name ? limits->name : "service";
+
+    if (!KNOWN(limits->memlock_bytes)) {
+        row_unknown(context, name, "the locked-memory limit", limits->memlock_bytes.presence);
+    } else if (limits->memlock_bytes.value == MEMLOCK_UNLIMITED) {
+        row_pass(context, name, "locked memory is unlimited");
+    } else {
+        struct check_row *row = report_finite(context, limits, name, text_equal(name, "slurmd"));
+
+        row_evidence(context, row, "what it starts inherits the limit");
+        row_fix(context, row, "systemctl edit %s, set LimitMEMLOCK=infinity under [Service], and "
+                              "restart it; limits.conf does not reach systemd services",
+                shell_word(context, name));
+    }
+}
+
+static void run(const struct check_context *context)
+{
+    judge_process(context, &context->facts->process);
+    FOR_EACH (service, &context->facts->services)
+        judge_service(context, service);
+}
+
+const struct check memlock_check = {
+    .name = "memlock",
+    .set = SET_STACK,
+    .title = "enough memory may be locked, here and under slurmd and containerd",
+    .explanation = {
+        .meaning = "RDMA pins the memory that it registers, and that counts against RLIMIT_MEMLOCK. "
+                   "Under 64 MiB is FAIL, and any other finite limit is INFO. Root is exempt.",
+        .usual_causes = "The default of 64 KiB or 8 MiB was never raised, or was raised in "
+                        "limits.conf, which systemd services and containers do not read.",
+        .next_step = "Judge the job itself: `uetdiag -D memlock --pid PID`.",
+    },
+    .needs = NEEDS_DEVICE,
+    .run = run,
+};

@@ -1,0 +1,64 @@
+#include "checks/stack/packages.h"
+
+#include "core/facts.h"
+
+#define DEBIAN_PACKAGES                                                                     \
+    {                                                                                       \
+        "libibverbs1", "ibverbs-providers", "librdmacm1", "ibverbs-utils", "iproute2", "opensm" \
+    }
+
+/* The first whose ids the host has is taken, so a derivative stands before its parent. */
+static const struct distribution {
+    const char *ids; /* from os-release's ID and ID_LIKE */
+    const char *install;
+    const char *modules_prefix; /* of the package, before the kernel's release */
+    const char *packages[PACKAGE_COUNT];
+} distributions[] = {
+    {"ubuntu", "apt-get install --reinstall", "linux-modules-extra-", DEBIAN_PACKAGES},
+    {"debian", "apt-get install --reinstall", "linux-image-", DEBIAN_PACKAGES},
+    {"rhel fedora centos alinux anolis amzn",
+     "dnf install",
+     "kernel-modules-",
+     {"libibverbs", "libibverbs", "librdmacm", "libibverbs-utils", "iproute", "opensm"}},
+    {"suse sles opensuse",
+     "zypper install --force",
+     NULL,
+     {"libibverbs1", "libibverbs", "librdmacm1", "libibverbs-utils", "iproute2", "opensm"}},
+};
+
+static const struct distribution *distribution_of(const struct check_context *context)
+{
+    const char *os_id = context->facts->identity.os_id.value;
+    const struct text_list host_ids = text_split(context->arena, os_id ? os_id : "", " ");
+
+    FOR_EACH_IN_ARRAY (distribution, distributions) {
+        const struct text_list ids = text_split(context->arena, distribution->ids, " ");
+
+        FOR_EACH (id, &ids) {
+            if (text_list_has(&host_ids, *id))
+                return distribution;
+        }
+    }
+    return NULL;
+}
+
+const char *install_command(const struct check_context *context, enum package package)
+{
+    const struct distribution *distribution = distribution_of(context);
+
+    if (!distribution)
+        return arena_printf(context->arena, "install the package that Debian calls %s",
+                            distributions[0].packages[package]);
+    return arena_printf(context->arena, "%s %s", distribution->install,
+                        distribution->packages[package]);
+}
+
+const char *install_modules_command(const struct check_context *context)
+{
+    const struct distribution *distribution = distribution_of(context);
+
+    if (!distribution || !distribution->modules_prefix)
+        return "install the running kernel's extra modules";
+    return arena_printf(context->arena, "%s %s$(uname -r)", distribution->install,
+                        distribution->modules_prefix);
+}

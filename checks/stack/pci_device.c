@@ -1,0 +1,72 @@
+#include "checks/stack/adapters.h"
+
+static void describe_adapter(const struct check_context *context,
+                             const struct pci_function *function)
+{
+    const char *ids = arena_printf(context->arena, "%04x:%04x", function->vendor, function->device);
+
+    if (adapter_is_handed_over(function))
+        row_info(context, function->address, "adapter %s, handed over to %s", ids,
+                 function->driver.value);
+    else if (KNOWN(function->driver))
+        row_pass(context, function->address, "adapter %s, driver %s", ids, function->driver.value);
+    else if (function->driver.presence == FACT_NOT_THERE && adapter_is_idle(context, function))
+        row_info(context, function->address, "adapter %s, with no driver bound", ids);
+    else
+        row_pass(context, function->address, "adapter %s", ids);
+}
+
+static bool is_to_be_shown(const struct check_context *context, const struct pci_function *function)
+{
+    FOR_EACH (device, &context->facts->devices.value) {
+        if (text_equal(device->pci_address, function->address))
+            return function->vendor && criteria_selects(context->criteria, device->name, 0);
+    }
+    return function->rdma_module && !function->virtual_function &&
+           (adapter_is_handed_over(function) || adapter_is_idle(context, function));
+}
+
+static bool has_hardware_device(const struct check_context *context)
+{
+    FOR_EACH (device, &context->facts->devices.value) {
+        if (!device_is_software(device))
+            return true;
+    }
+    return false;
+}
+
+static void run(const struct check_context *context)
+{
+    const struct pci_facts *pci = &context->facts->pci;
+    bool shown = false;
+
+    FOR_EACH (function, &pci->functions) {
+        if (is_to_be_shown(context, function)) {
+            describe_adapter(context, function);
+            shown = true;
+        }
+    }
+    if (shown)
+        return;
+    if (pci->bus != FACT_PRESENT)
+        row_unknown(context, NULL, "the PCI bus", pci->bus);
+    else if (has_hardware_device(context))
+        row_skip(context, NULL, "no PCI function is known for the selected devices");
+    else
+        row_info(context, NULL, "no RDMA adapter on the PCI bus");
+}
+
+const struct check pci_device_check = {
+    .name = "pci-device",
+    .aliases = ALIASES("erdma device"),
+    .set = SET_STACK,
+    .title = "RDMA adapters on the PCI bus",
+    .explanation = {
+        .meaning = "Lists the PCI functions that can do RDMA, with their ids and drivers. Software "
+                   "devices have none, so having none is not a failure here.",
+        .usual_causes = "An adapter that should be listed and is not is badly seated, has fallen "
+                        "off the bus, or was not attached to this cloud instance.",
+        .next_step = "Compare with `lspci -nn`, and look for PCIe errors in `dmesg`.",
+    },
+    .run = run,
+};

@@ -1,0 +1,155 @@
+#include "checks/registry.h"
+#include "checks/stack/packages.h"
+#include "checks/stack/uverbs.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* A provider is named for its module, less "rdma_" or "_ib", except these. */
+static const struct provider_name {
+    const char *driver;
+    const char *provider;
+} odd_provider_names[] = {
+    {"ib_qib", "ipathverbs"}, {"hfi1", "hfi1verbs"}, {"iw_cxgb4", "cxgb4"},
+    {"ib_mthca", "mthca"},    {"hns_roce_hw_v2", "hns"}, {"ionic_rdma", "ionic"},
+};
+
+static const char *provider_of(struct arena *arena, const char *driver)
+{
+    FOR_EACH_IN_ARRAY (name, odd_provider_names) {
+        if (text_equal(driver, name->driver))
+            return name->provider;
+    }
+    if (text_starts_with(driver, "rdma_"))
+        return driver + strlen("rdma_");
+    const char *suffix = strstr(driver, "_ib");
+
+    return suffix ? arena_strndup(arena, driver, (size_t)(suffix - driver)) : driver;
+}
+
+static bool has_fabric(const struct rdma_device *device, enum fabric fabric)
+{
+    FOR_EACH (port, &device->ports) {
+        if (port_fabric(device, port) == fabric)
+            return true;
+    }
+    return false;
+}
+
+static void explain_provider(const struct check_context *context, struct check_row *row,
+                             const char *provider)
+{
+    const struct fact_texts *named = &context->facts->verbs.providers;
+
+    if (KNOWN(*named) && !text_list_has(&named->value, provider))
+        row_evidence(context, row, "no file in libibverbs.d names the provider %s", provider);
+    else
+        row_evidence(context, row, "the provider lib%s-rdmav*.so is missing, or is of another "
+                                   "release than libibverbs", provider);
+}
+
+static void report_unlisted(const struct check_context *context, const struct rdma_device *device)
+{
+    struct check_row *row =
+        row_problem(context, RESULT_FAIL, CAUSE_PROVIDER_MISSING, device->name,
+                    "the kernel has the device, and libibverbs cannot see it");
+
+    row_evidence(context, row, "it is in /sys/class/infiniband, and not in ibv_get_device_list()");
+    if (has_fabric(device, FABRIC_UET)) {
+        row_evidence(context, row, "it is a UET device, and stock rdma-core has no UET provider");
+        row_fix(context, row, "build the rdma-core that has the device's provider, and pass "
+                              "--env LD_LIBRARY_PATH=ITS_DIRECTORY/build/lib");
+        return;
+    }
+    if (device->driver)
+        explain_provider(context, row, provider_of(context->arena, device->driver));
+    row_fix(context, row, "%s", install_command(context, PACKAGE_PROVIDERS));
+}
+
+static void report_unopened(const struct check_context *context, const struct rdma_device *device)
+{
+    const int code = (int)device->verbs.open_errno.value;
+    const bool denied = code == EACCES || code == EPERM;
+    struct check_row *row =
+        row_problem(context, RESULT_FAIL, denied ? CAUSE_DEVICE_NODE : CAUSE_PROVIDER_MISSING,
+                    device->name, "libibverbs lists the device, and cannot open it");
+
+    row_evidence(context, row, "ibv_open_device: %s", strerror(code));
+    if (denied)
+        row_fix(context, row, "allow /dev/infiniband in the job's or container's device cgroup");
+    else
+        row_fix(context, row, "read dmesg for the driver's reason; if it and the provider are of "
+                              "different releases, %s",
+                install_command(context, PACKAGE_PROVIDERS));
+}
+
+static void judge_device(const struct check_context *context, const struct rdma_device *device)
+{
+    const struct verbs_view *verbs = &device->verbs;
+    const bool works = verbs->listed.value && KNOWN(verbs->open_errno) && !verbs->open_errno.value;
+
+    if (works)
+        row_pass(context, device->name, "libibverbs lists and opens it");
+    else if (uverbs_node_is_bad(device) && check_is_run(context, "uverbs"))
+        row_skip(context, device->name, "its device node cannot be used");
+    else if (uverbs_node_is_bad(device))
+        report_bad_uverbs_node(context, device);
+    else if (!KNOWN(verbs->listed))
+        row_unknown(context, device->name, "libibverbs' list of devices", verbs->listed.presence);
+    else if (!verbs->listed.value)
+        report_unlisted(context, device);
+    else if (!KNOWN(verbs->open_errno))
+        row_unknown(context, device->name, "opening it", verbs->open_errno.presence);
+    else
+        report_unopened(context, device);
+}
+
+static void judge_connection_manager(const struct check_context *context)
+{
+    const struct fact_bool *present = &context->facts->verbs.cm_present;
+    bool iwarp = false;
+
+    if (!KNOWN(*present) || present->value)
+        return;
+    FOR_EACH (view, context->ports)
+        iwarp |= view->fabric == FABRIC_IWARP;
+    struct check_row *row = row_problem(context, iwarp ? RESULT_FAIL : RESULT_INFO,
+                                        CAUSE_LIBRARY_MISSING, NULL, "librdmacm.so.1 is missing");
+    row_evidence(context, row, "%s",
+                 iwarp ? "iWARP connects only through it"
+                       : "programs that connect by RDMA CM need it; plain verbs does not");
+    row_fix(context, row, "%s", install_command(context, PACKAGE_LIBRDMACM));
+}
+
+static void run(const struct check_context *context)
+{
+    const struct verbs_library *library = &context->facts->verbs;
+
+    if (!KNOWN(library->loaded)) {
+        row_unknown(context, NULL, "libibverbs", library->loaded.presence);
+    } else if (!library->loaded.value) {
+        struct check_row *row = row_problem(context, RESULT_FAIL, CAUSE_LIBRARY_MISSING, NULL,
+                                            "libibverbs.so.1 cannot be loaded");
+        row_evidence(context, row, "%s", library->error ? library->error : "dlopen failed");
+        row_fix(context, row, "%s", install_command(context, PACKAGE_LIBIBVERBS));
+    } else {
+        FOR_EACH (device, context->devices)
+            judge_device(context, *device);
+        judge_connection_manager(context);
+    }
+}
+
+const struct check provider_check = {
+    .name = "provider",
+    .set = SET_STACK,
+    .title = "libibverbs loads, and lists and opens each device",
+    .explanation = {
+        .meaning = "libibverbs needs a provider library for each kind of device, and silently "
+                   "leaves out a device that has none. This compares its list with the kernel's.",
+        .usual_causes = "A container image has libibverbs without the providers, or a vendor's "
+                        "libraries are mixed with the distribution's.",
+        .next_step = "Run `IBV_SHOW_WARNINGS=1 ibv_devices`, and look in /etc/libibverbs.d.",
+    },
+    .needs = NEEDS_DEVICE,
+    .run = run,
+};

@@ -1,0 +1,140 @@
+#include "checks/stack/uverbs.h"
+
+#include "checks/stack/adapters.h"
+
+#define MODULE "ib_uverbs"
+
+bool uverbs_node_is_bad(const struct rdma_device *device)
+{
+    return device->uverbs.presence == FACT_NOT_THERE ||
+           device->uverbs_node.presence == FACT_NOT_THERE ||
+           device->uverbs_node.presence == FACT_NOT_PERMITTED;
+}
+
+static bool any_device_has_uverbs(const struct facts *facts)
+{
+    FOR_EACH (device, &facts->devices.value) {
+        if (KNOWN(device->uverbs))
+            return true;
+    }
+    return false;
+}
+
+static bool module_is_missing(const struct facts *facts)
+{
+    const struct kernel_module *module = facts_module(facts, MODULE);
+
+    return module && KNOWN(module->loaded) && !module->loaded.value &&
+           !any_device_has_uverbs(facts);
+}
+
+/* A container sees every device in sysfs, and is given nodes for its own only. */
+static bool belongs_to_another_container(const struct check_context *context,
+                                         const struct rdma_device *device)
+{
+    if (!context->facts->identity.in_container.value ||
+        criteria_names(context->criteria, device->name, 0))
+        return false;
+    FOR_EACH (other, context->devices) {
+        if (KNOWN((*other)->uverbs_node))
+            return true;
+    }
+    return false;
+}
+
+static const char *node_fix(const struct check_context *context, const char *path, bool denied)
+{
+    if (context->facts->identity.in_container.value)
+        return "start the container with --device=/dev/infiniband; in Kubernetes, request the "
+               "RDMA device plugin's resource";
+    if (denied)
+        return arena_printf(context->arena,
+                            "chmod 666 %s, and install rdma-core for the udev rule that keeps it "
+                            "so; in a container, pass --device=/dev/infiniband",
+                            shell_word(context, path));
+    return "udevadm trigger --action=add --subsystem-match=infiniband_verbs, or reload the "
+           "driver; in a container, pass --device=/dev/infiniband";
+}
+
+static void report_node(const struct check_context *context, const struct rdma_device *device)
+{
+    const bool denied = device->uverbs_node.presence == FACT_NOT_PERMITTED;
+    const char *user = context->facts->identity.user.value;
+    const char *path = arena_printf(context->arena, "/dev/infiniband/%s",
+                                    device->uverbs.value ? device->uverbs.value : "uverbs*");
+
+    if (belongs_to_another_container(context, device)) {
+        row_info(context, device->name, "%s is not given to this container", path);
+        return;
+    }
+    struct check_row *row =
+        row_problem(context, RESULT_FAIL, CAUSE_DEVICE_NODE, device->name, "%s %s", path,
+                    denied ? "cannot be opened: permission denied" : "is missing");
+    row_evidence(context, row, "the kernel has the device, and programs reach it by that node");
+    if (denied && device->uverbs_node_mode)
+        row_evidence(context, row, "its mode is %s, and the user is %s", device->uverbs_node_mode,
+                     user ? user : "not known");
+    row_fix(context, row, "%s", node_fix(context, path, denied));
+}
+
+static void report_no_uverbs(const struct check_context *context, const char *subject,
+                             const char *summary)
+{
+    struct check_row *row =
+        row_problem(context, RESULT_FAIL, CAUSE_UVERBS_MISSING, subject, "%s", summary);
+
+    row_evidence(context, row, "the device is in /sys/class/infiniband, and has no entry in "
+                               "/sys/class/infiniband_verbs");
+    row_fix(context, row, "%s", module_fix(context, MODULE));
+}
+
+void report_bad_uverbs_node(const struct check_context *context, const struct rdma_device *device)
+{
+    if (device->uverbs.presence != FACT_NOT_THERE)
+        report_node(context, device);
+    else if (context->facts->identity.from_sysroot)
+        row_skip(context, device->name, "the copied tree has no uverbs entry for it");
+    else
+        report_no_uverbs(context, device->name, "the kernel gives programs no access to it");
+}
+
+static void run(const struct check_context *context)
+{
+    const struct facts *facts = context->facts;
+    const struct rdma_device *unjudged = NULL;
+
+    if (module_is_missing(facts)) {
+        report_no_uverbs(context, NULL, MODULE " is not loaded, so no program can use RDMA");
+        return;
+    }
+    if (facts_module_loaded(facts, MODULE) || any_device_has_uverbs(facts))
+        row_pass(context, MODULE, "loaded");
+    FOR_EACH (each, context->devices) {
+        const struct rdma_device *device = *each;
+
+        if (KNOWN(device->uverbs_node) && KNOWN(device->uverbs))
+            row_pass(context, device->name, "/dev/infiniband/%s is usable", device->uverbs.value);
+        else if (uverbs_node_is_bad(device))
+            report_bad_uverbs_node(context, device);
+        else
+            unjudged = device;
+    }
+    if (unjudged)
+        row_unknown(context, NULL, "/dev/infiniband", unjudged->uverbs_node.presence);
+}
+
+const struct check uverbs_check = {
+    .name = "uverbs",
+    .aliases = ALIASES("ibverbs loaded"),
+    .set = SET_STACK,
+    .title = "ib_uverbs is loaded, and this user can open each device's node",
+    .explanation = {
+        .meaning = "Programs reach an RDMA device through the ib_uverbs module and a node in "
+                   "/dev/infiniband. Without either, libibverbs lists no device.",
+        .usual_causes = "A container was started without /dev/infiniband, or rdma-core's udev "
+                        "rules, which load the module and open the nodes to all, are missing.",
+        .next_step = "Run `ls -l /dev/infiniband` as the user of the job, in its container.",
+    },
+    .needs = NEEDS_DEVICE,
+    .run = run,
+};
