@@ -196,7 +196,7 @@ static const char *fix_of(struct arena *arena, const struct group *group, bool s
     }
     if (!first->fix || others.count == 0)
         return first->fix;
-    return arena_printf(arena, "%s (likewise for %s)",
+    return arena_printf(arena, "%s and likewise for %s",
                         about(arena, several_hosts ? first->host : NULL, first->fix),
                         name_a_few(arena, others));
 }

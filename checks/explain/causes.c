@@ -94,6 +94,12 @@ const struct explanation cause_explanations[CAUSE_COUNT] = {
             "Unset NCCL_IB_GID_INDEX, UCX_IB_GID_INDEX or MC_GID_INDEX, or use the index that the"
             " finding gives.",
         },
+    [CAUSE_PINNED_DEVICE] =
+        {
+            "A variable such as NCCL_IB_HCA or UCX_NET_DEVICES names a port that is absent or down.",
+            "The job script came from another cluster, or the devices were renamed.",
+            "Unset the variable, or name the ports that the finding lists.",
+        },
     [CAUSE_SUBNET_OVERLAP] =
         {
             "Several RDMA interfaces share a subnet, so one may answer ARP for another's address.",

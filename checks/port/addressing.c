@@ -166,7 +166,7 @@ void report_no_address(const struct check_context *context, const struct port_vi
     else
         row_evidence(context, row, "the port is active, and every GID is zero");
     if (netdev)
-        row_fix(context, row, "%sip addr add ADDRESS/PREFIX dev %s", condition,
+        row_fix(context, row, "%s`ip addr add ADDRESS/PREFIX dev %s`", condition,
                 shell_word(context, netdev));
     else
         row_fix(context, row, "%sgive the port's Ethernet netdev an address in this network "
@@ -200,11 +200,10 @@ bool report_bad_gid_index(const struct check_context *context, const struct port
         return false;
     struct check_row *row =
         row_problem(context, entry ? RESULT_INFO : RESULT_FAIL, CAUSE_GID_UNUSABLE, view->subject,
-                    "%s names %s; index %u works now", origin, objection, best->index);
+                    "%s names %s", origin, objection);
     row_evidence(context, row, "GID %" PRIu64 ": %s", index,
                  entry ? describe_gid(context->arena, entry) : "empty");
     row_evidence(context, row, "GID %u: %s", best->index, describe_gid(context->arena, best));
-    row_fix(context, row, "%s, as indexes move when addresses change; or use index %u", remedy,
-            best->index);
+    row_fix(context, row, "index %u works now, but indexes move with addresses, so better %s", best->index, remedy);
     return true;
 }

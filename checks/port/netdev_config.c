@@ -91,9 +91,9 @@ static bool report_overlap(const struct check_context *context, const struct por
     row_evidence(context, row, "%s is on %s, and %s on %s",
                  ip_prefix_text(arena, &overlap->own->prefix), overlap->own->netdev,
                  ip_prefix_text(arena, &overlap->other.prefix), other->name);
-    row_evidence(context, row, "arp_ignore is 0, and no `ip rule` routes by source address");
-    row_fix(context, row, "sysctl -w net.ipv4.conf.all.arp_ignore=1 "
-                          "net.ipv4.conf.all.arp_announce=2, or give each address a policy route");
+    row_evidence(context, row, "arp_ignore is 0, and no rule routes by source address");
+    row_fix(context, row, "`sysctl -w net.ipv4.conf.all.arp_ignore=1 "
+                          "net.ipv4.conf.all.arp_announce=2` or give each address a policy route");
     return true;
 }
 

@@ -36,17 +36,18 @@ const char *port_down_fix(const struct check_context *context, const struct port
     const unsigned int number = view->port->number;
 
     if (netdev_is_disabled(view))
-        return arena_printf(context->arena, "ip link set %s up",
+        return arena_printf(context->arena, "`ip link set %s up`",
                             shell_word(context, view->netdev->name));
     if (is_disabled_here(view))
-        return arena_printf(context->arena, "ibportstate -C %s -P %u -D 0 %u enable", device,
+        return arena_printf(context->arena, "`ibportstate -C %s -P %u -D 0 %u enable`", device,
                             number, number);
     if (view->fabric != FABRIC_INFINIBAND && view->port->netdev)
         return arena_printf(context->arena,
-                            "check the cable and the switch port; ethtool %s shows the link",
+                            "check the cable and the switch port, and watch the link with `ethtool %s`",
                             shell_word(context, view->port->netdev));
     return arena_printf(context->arena,
-                        "check the cable and the switch port; rdma link show %s/%u shows the link",
+                        "check the cable and the switch port, and watch the link with "
+"`rdma link show %s/%u`",
                         device, number);
 }
 
@@ -77,10 +78,10 @@ static void report_no_manager(const struct check_context *context, const struct 
 
     add_state_evidence(context, row, view);
     if (text_equal(view->device->driver, "hfi1"))
-        row_fix(context, row, "on one host of the fabric, systemctl enable --now opafm");
+        row_fix(context, row, "on one host of the fabric: `systemctl enable --now opafm`");
     else
         row_fix(context, row, "turn on the switch's subnet manager, or on one host of the fabric: "
-                              "%s; then systemctl enable --now opensm",
+                              "%s then `systemctl enable --now opensm`",
                 install_command(context, PACKAGE_OPENSM));
 }
 
@@ -98,7 +99,7 @@ static void report_down(const struct check_context *context, const struct port_v
     if (needed)
         row_evidence(context, row, "%s", needed);
     row_fix(context, row, "%s%s", needed ? "" : "if it should be in use: ",
-            linked ? "see that sminfo finds a subnet manager, and read that manager's log"
+            linked ? "read the log of the subnet manager that this finds: `sminfo`"
                    : port_down_fix(context, view));
 }
 
@@ -156,7 +157,7 @@ static void judge_count(const struct check_context *context)
             row_problem(context, RESULT_FAIL, CAUSE_BELOW_EXPECTATION, NULL, "%s", summary);
         row_evidence(context, row, "active: %s",
                      active.count ? text_list_join(context->arena, &active, ", ") : "none");
-        row_fix(context, row, "compare `rdma link` and `lspci -nnk` with those of a healthy host");
+        row_fix(context, row, "compare with a healthy host: `rdma link; lspci -nnk`");
     }
 }
 

@@ -74,14 +74,14 @@ struct module_need_list needed_modules(const struct check_context *context)
 const char *module_fix(const struct check_context *context, const char *name)
 {
     const struct kernel_module *module = facts_module(context->facts, name);
-    const char *load = arena_printf(context->arena, "modprobe %s", shell_word(context, name));
+    const char *load = arena_printf(context->arena, "`modprobe %s`", shell_word(context, name));
 
     if (!module || !KNOWN(module->installed) || module->installed.value)
         return load;
     if (module->other_kernels.count > 0)
         return arena_printf(context->arena,
-                            "rebuild it for this kernel (dkms autoinstall), or %s; then %s",
+                            "rebuild it for this kernel with `dkms autoinstall` or %s then %s",
                             install_modules_command(context), load);
-    return arena_printf(context->arena, "%s, or install the vendor's driver; then %s",
+    return arena_printf(context->arena, "install the vendor's driver, or %s then %s",
                         install_modules_command(context), load);
 }

@@ -44,7 +44,7 @@ static const char *software_device_command(const struct check_context *context)
     while (kind < &software_kinds[ARRAY_SIZE(software_kinds) - 1] &&
            !facts_module_loaded(context->facts, kind->module))
         kind++;
-    return arena_printf(context->arena, "modprobe %s && rdma link add %s0 type %s netdev %s",
+    return arena_printf(context->arena, "`modprobe %s && rdma link add %s0 type %s netdev %s`",
                         kind->module, kind->link_type, kind->link_type,
                         likely_data_netdev(context));
 }
@@ -53,7 +53,7 @@ static const char *revive_command(const struct check_context *context,
                                   const struct pci_function *adapter)
 {
     return arena_printf(context->arena,
-                        "modprobe %s; if no device appears, dmesg | grep %s says why",
+                        "`modprobe %s` and if no device appears, see why: `dmesg | grep %s`",
                         shell_word(context, adapter->rdma_module),
                         shell_word(context, adapter->address));
 }
@@ -101,7 +101,7 @@ static void report_unmatched(const struct check_context *context, const char *pa
     struct check_row *row = row_problem(context, RESULT_FAIL, CAUSE_NO_DEVICE, pattern,
                                         "--device names it, and this host has no such port");
     row_evidence(context, row, "the host has %s", text_list_join(context->arena, &ports, ", "));
-    row_fix(context, row, "name one of those; `rdma link` lists them");
+    row_fix(context, row, "name one of those, as listed by `rdma link`");
 }
 
 void report_absent_devices(const struct check_context *context)
@@ -166,7 +166,7 @@ static void judge_lost_devices(const struct check_context *context)
                         "the device was there earlier, and is gone");
         row_evidence(context, row, "RDMA devices: %zu earlier, %zu now",
                      context->earlier->devices.value.count, now->value.count);
-        row_fix(context, row, "dmesg | grep %s says why it went; reload its driver, or reseat it",
+        row_fix(context, row, "reload its driver, or reseat it; see why it went: `dmesg | grep %s`",
                 shell_word(context, device->pci_address ? device->pci_address : device->name));
     }
 }

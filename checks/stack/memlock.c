@@ -40,8 +40,8 @@ static const char *process_fix(const struct check_context *context,
     if (context->facts->identity.in_container.value)
         return "start the container with --ulimit memlock=-1, or give it CAP_IPC_LOCK";
     if (limits->memlock_hard_bytes.value == MEMLOCK_UNLIMITED)
-        return "run `ulimit -l unlimited` before the job";
-    return "echo '* - memlock unlimited' >/etc/security/limits.d/rdma.conf, and log in again; "
+        return "before the job: `ulimit -l unlimited`";
+    return "`echo '* - memlock unlimited' >/etc/security/limits.d/rdma.conf` and log in again; "
            "limits.conf does not reach systemd services, which need LimitMEMLOCK=infinity";
 }
 
@@ -79,7 +79,7 @@ static void judge_service(const struct check_context *context, const struct proc
         struct check_row *row = report_finite(context, limits, name, text_equal(name, "slurmd"));
 
         row_evidence(context, row, "what it starts inherits the limit");
-        row_fix(context, row, "systemctl edit %s, set LimitMEMLOCK=infinity under [Service], and "
+        row_fix(context, row, "`systemctl edit %s` to set LimitMEMLOCK=infinity under [Service], and "
                               "restart it; limits.conf does not reach systemd services",
                 shell_word(context, name));
     }

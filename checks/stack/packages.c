@@ -49,7 +49,7 @@ const char *install_command(const struct check_context *context, enum package pa
     if (!distribution)
         return arena_printf(context->arena, "install the package that Debian calls %s",
                             distributions[0].packages[package]);
-    return arena_printf(context->arena, "%s %s", distribution->install,
+    return arena_printf(context->arena, "`%s %s`", distribution->install,
                         distribution->packages[package]);
 }
 
@@ -59,6 +59,6 @@ const char *install_modules_command(const struct check_context *context)
 
     if (!distribution || !distribution->modules_prefix)
         return "install the running kernel's extra modules";
-    return arena_printf(context->arena, "%s %s$(uname -r)", distribution->install,
+    return arena_printf(context->arena, "`%s %s$(uname -r)`", distribution->install,
                         distribution->modules_prefix);
 }

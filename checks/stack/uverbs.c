@@ -49,10 +49,10 @@ static const char *node_fix(const struct check_context *context, const char *pat
                "RDMA device plugin's resource";
     if (denied)
         return arena_printf(context->arena,
-                            "chmod 666 %s, and install rdma-core for the udev rule that keeps it "
+                            "`chmod 666 %s` and install rdma-core for the udev rule that keeps it "
                             "so; in a container, pass --device=/dev/infiniband",
                             shell_word(context, path));
-    return "udevadm trigger --action=add --subsystem-match=infiniband_verbs, or reload the "
+    return "`udevadm trigger --action=add --subsystem-match=infiniband_verbs` or reload the "
            "driver; in a container, pass --device=/dev/infiniband";
 }
 

@@ -1,0 +1,175 @@
+#include "checks/fleet/compare.h"
+
+#include "core/hostrange.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct fleet {
+    struct arena *arena;
+    const struct host_list *hosts;
+    struct host_comparison *results;
+};
+
+/* Neighbours in the sorted list of traits. */
+struct span {
+    const struct trait *items;
+    size_t count;
+};
+
+static int compare_optional(const char *a, const char *b)
+{
+    return strverscmp(a ? a : "", b ? b : "");
+}
+
+static int compare_keys(const struct trait *a, const struct trait *b)
+{
+    if (a->kind != b->kind)
+        return a->kind < b->kind ? -1 : 1;
+    const int by_name = compare_optional(a->name, b->name);
+
+    return by_name ? by_name : compare_optional(a->scope, b->scope);
+}
+
+static int compare_values(const struct trait *a, const struct trait *b)
+{
+    return compare_optional(a->value, b->value);
+}
+
+static int compare_traits(const void *left, const void *right)
+{
+    const struct trait *a = left;
+    const struct trait *b = right;
+    int order = compare_keys(a, b);
+
+    order = order ? order : compare_values(a, b);
+    if (order == 0 && a->host != b->host)
+        return a->host < b->host ? -1 : 1;
+    return order ? order : compare_optional(a->subject, b->subject);
+}
+
+/* Takes the leading run of equal traits off `rest`. */
+static struct span take_run(struct span *rest,
+                            int (*compare)(const struct trait *, const struct trait *))
+{
+    struct span run = {rest->items, 0};
+
+    while (run.count < rest->count && compare(run.items, &run.items[run.count]) == 0)
+        run.count++;
+    rest->items += run.count;
+    rest->count -= run.count;
+    return run;
+}
+
+static struct host_comparison *result_of(const struct fleet *fleet, const struct trait *trait)
+{
+    return &fleet->results[trait->host - fleet->hosts->items];
+}
+
+static bool spans_hosts(struct span run)
+{
+    FOR_EACH (trait, &run) {
+        if (trait->host != run.items->host)
+            return true;
+    }
+    return false;
+}
+
+static const char *hosts_of(struct arena *arena, struct span run)
+{
+    struct text_list names = {0};
+
+    FOR_EACH (trait, &run)
+        *LIST_ADD(arena, &names) = trait->host->name;
+    return hostrange_fold(arena, &names);
+}
+
+static void mark_odd(const struct fleet *fleet, struct span odd, struct oddity oddity)
+{
+    FOR_EACH (trait, &odd) {
+        if (trait->kind == TRAIT_MTU_BY_NAME && *trait->mtu_was_compared)
+            continue;
+        oddity.trait = trait;
+        *LIST_ADD(fleet->arena, &result_of(fleet, trait)->oddities) = oddity;
+    }
+}
+
+static void find_minority(const struct fleet *fleet, struct span run)
+{
+    struct span most = {0};
+    struct span second = {0};
+
+    for (struct span rest = run; rest.count > 0;) {
+        const struct span side = take_run(&rest, compare_values);
+
+        if (side.count > most.count) {
+            second = most;
+            most = side;
+        } else if (side.count > second.count) {
+            second = side;
+        }
+    }
+    if (second.count == 0)
+        return;
+    const bool tied = second.count == most.count;
+    const struct oddity against_most = {NULL, most.items, hosts_of(fleet->arena, most), tied};
+
+    for (struct span rest = run; rest.count > 0;) {
+        const struct span side = take_run(&rest, compare_values);
+
+        if (side.items != most.items)
+            mark_odd(fleet, side, against_most);
+    }
+    if (tied)
+        mark_odd(fleet, most,
+                 (struct oddity){NULL, second.items, hosts_of(fleet->arena, second), true});
+}
+
+static void judge_run(const struct fleet *fleet, struct span run)
+{
+    if (!spans_hosts(run))
+        return;
+    FOR_EACH (trait, &run) {
+        result_of(fleet, trait)->compared++;
+        if (trait->kind == TRAIT_MTU_IN_SUBNET)
+            *trait->mtu_was_compared = true;
+    }
+    if (run.items->kind == TRAIT_ADDRESS)
+        mark_odd(fleet, run, (struct oddity){NULL, run.items, hosts_of(fleet->arena, run), true});
+    else
+        find_minority(fleet, run);
+}
+
+/* A machine listed under two names neither votes twice nor holds its own address twice. */
+static const struct host *earlier_name_of(const struct host_list *hosts, const struct host *host)
+{
+    const struct identity *own = &host->facts->identity;
+
+    for (const struct host *other = hosts->items; KNOWN(own->boot_id) && other < host; other++) {
+        if (other->facts && text_equal(other->facts->identity.boot_id.value, own->boot_id.value) &&
+            text_equal(other->facts->identity.hostname.value, own->hostname.value))
+            return other;
+    }
+    return NULL;
+}
+
+struct host_comparison *compare_hosts(struct arena *arena, const struct criteria *criteria,
+                                      const struct host_list *hosts)
+{
+    const struct fleet fleet = {arena, hosts,
+                                ARENA_ARRAY(arena, struct host_comparison, hosts->count)};
+    struct trait_list traits = {0};
+
+    for (size_t i = 0; i < hosts->count; i++) {
+        const struct host *host = &hosts->items[i];
+
+        fleet.results[i].alias = host->facts ? earlier_name_of(hosts, host) : NULL;
+        if (host->facts && !fleet.results[i].alias)
+            add_host_traits(arena, criteria, host, &traits);
+    }
+    if (traits.count > 0)
+        qsort(traits.items, traits.count, sizeof(*traits.items), compare_traits);
+    for (struct span rest = {traits.items, traits.count}; rest.count > 0;)
+        judge_run(&fleet, take_run(&rest, compare_keys));
+    return fleet.results;
+}

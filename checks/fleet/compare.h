@@ -1,0 +1,26 @@
+/* Finding the odd ones out, once for the whole fleet and in n log n. */
+#ifndef CHECKS_FLEET_COMPARE_H
+#define CHECKS_FLEET_COMPARE_H
+
+#include "checks/fleet/traits.h"
+
+struct oddity {
+    const struct trait *trait;
+    const struct trait *norm; /* one with the commonest other value */
+    const char *norm_hosts;   /* as a range; for an address, all who hold it */
+    bool tied;                /* no value is the commonest, so every side is named */
+};
+
+struct oddity_list LIST_OF(struct oddity);
+
+struct host_comparison {
+    struct oddity_list oddities;
+    size_t compared;          /* of its traits, with another host's */
+    const struct host *alias; /* an earlier entry for the same machine, or NULL */
+};
+
+/* One for each host, in their order. */
+struct host_comparison *compare_hosts(struct arena *arena, const struct criteria *criteria,
+                                      const struct host_list *hosts);
+
+#endif

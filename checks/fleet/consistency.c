@@ -1,0 +1,172 @@
+#include "checks/fleet/compare.h"
+#include "checks/port/addressing.h"
+
+#include <inttypes.h>
+
+#define PKEY_FULL_MEMBER 0x8000
+
+static const char *const drift_fixes[TRAIT_KIND_COUNT] = {
+    [TRAIT_PKEYS] = "give the port the same partitions in the subnet manager's partitions.conf",
+    [TRAIT_FIRMWARE] = "flash one firmware version on every card of this board, and reset them",
+    [TRAIT_DRIVER] = "install one kernel and driver version on every host, and reboot",
+    [TRAIT_LIBRARY] = "install one rdma-core version on every host",
+    [TRAIT_RATE] = "check the slower port's cable, and the speed that its switch port is set to",
+    [TRAIT_GID_INDEX] = "pin no GID index, since no one index fits all hosts: "
+                        "`unset NCCL_IB_GID_INDEX UCX_IB_GID_INDEX MC_GID_INDEX`",
+    [TRAIT_QOS] = "give every host the switch's PFC, pause and DSCP settings; see them with "
+                  "`uetdiag -D qos`",
+    [TRAIT_SUBNET_MAP] = "jobs pair rails by device name, so check the cabling and the addresses",
+};
+
+static struct check_row *report_difference(const struct check_context *context,
+                                           const struct oddity *oddity, enum result result,
+                                           enum cause cause, const char *name)
+{
+    const struct trait *trait = oddity->trait;
+    struct check_row *row = row_problem(context, result, cause, trait->subject,
+                                        "%s is %s, and %s on %s", name, trait->value,
+                                        oddity->norm->value, oddity->norm_hosts);
+
+    /* With no majority both sides get the same words, and so share one finding. */
+    if (oddity->tied) {
+        row_evidence(context, row, "%s", row->summary);
+        row->summary = arena_printf(context->arena, "%s differs between hosts", name);
+    } else {
+        row_evidence(context, row, "the majority has %s", oddity->norm->value);
+    }
+    return row;
+}
+
+static void report_duplicate(const struct check_context *context, const struct oddity *oddity)
+{
+    const struct trait *trait = oddity->trait;
+    const char *netdev = trait->netdev ? trait->netdev : "NETDEV";
+    struct check_row *row =
+        row_problem(context, RESULT_FAIL, CAUSE_DUPLICATE_ADDRESS, trait->subject,
+                    "address %s is on each of %s", trait->name, oddity->norm_hosts);
+
+    row_evidence(context, row, "%s is on %s", trait->value,
+                 trait->netdev ? trait->netdev : trait->subject);
+    row_fix(context, row, "on the host that should not have it: `ip addr del %s dev %s`",
+            shell_word(context, trait->value), shell_word(context, netdev));
+}
+
+static uint64_t netdev_mtu(const struct trait *trait)
+{
+    return trait->view->netdev ? trait->view->netdev->mtu.value : 0;
+}
+
+static void report_mtu(const struct check_context *context, const struct oddity *oddity)
+{
+    const struct trait *trait = oddity->trait;
+    const uint64_t own = netdev_mtu(trait);
+    const uint64_t norm = netdev_mtu(oddity->norm);
+    struct check_row *row =
+        report_difference(context, oddity, RESULT_FAIL, CAUSE_MTU_MISMATCH, trait->name);
+
+    if (own && norm)
+        row_evidence(context, row, "%s has MTU %" PRIu64 ", against %" PRIu64, trait->netdev, own,
+                     norm);
+    row_evidence(context, row, "perftest takes the smaller MTU and passes; RDMA CM and many "
+                               "applications hang");
+    /* Of two, the smaller is the one that the switch is sure to carry. */
+    if (own && norm)
+        row_fix(context, row, "`ip link set dev %s mtu %" PRIu64 "`",
+                shell_word(context, trait->netdev), oddity->tied && own < norm ? own : norm);
+    else
+        row_fix(context, row, "give the netdev the same MTU on every host");
+}
+
+/* Two ports can talk when they hold one key, at least one of them as a full member. */
+static bool share_a_partition(const struct rdma_port *a, const struct rdma_port *b)
+{
+    FOR_EACH (own, &a->pkeys.value) {
+        FOR_EACH (other, &b->pkeys.value) {
+            if (((own->key ^ other->key) & ~PKEY_FULL_MEMBER) == 0 &&
+                ((own->key | other->key) & PKEY_FULL_MEMBER))
+                return true;
+        }
+    }
+    return false;
+}
+
+static void report_drift(const struct check_context *context, const struct oddity *oddity)
+{
+    const struct trait *trait = oddity->trait;
+    const bool cut_off = trait->kind == TRAIT_PKEYS &&
+                         !share_a_partition(trait->view->port, oddity->norm->view->port);
+    struct check_row *row = report_difference(context, oddity, cut_off ? RESULT_FAIL : RESULT_INFO,
+                                              CAUSE_HOST_DRIFT, trait->name);
+
+    if (cut_off)
+        row_evidence(context, row, "they share no partition in which either is a full member");
+    if (trait->kind == TRAIT_FIRMWARE)
+        row_evidence(context, row, "the board is %s on both sides", trait->scope);
+    row->fix = drift_fixes[trait->kind];
+}
+
+static void report_families(const struct check_context *context, const struct oddity *oddity)
+{
+    const struct trait *trait = oddity->trait;
+    const bool pinned = trait->kind == TRAIT_PINNED_FAMILY;
+    const char *name =
+        pinned ? arena_printf(context->arena, "the GID that %s names", trait->name) : trait->name;
+    struct check_row *row =
+        report_difference(context, oddity, RESULT_FAIL, CAUSE_GID_UNUSABLE, name);
+
+    row_evidence(context, row, "both ends of a queue pair must use one address family");
+    if (!pinned) {
+        row_fix(context, row, "give the RDMA netdevs of every host an address of one family");
+        return;
+    }
+    const struct gid_entry *best = best_gid(trait->view->port);
+    row_evidence(context, row, "index %u works now: %s", best->index,
+                 describe_gid(context->arena, best));
+    if (text_starts_with(trait->name, "--"))
+        row_fix(context, row, "indexes differ by host, so leave out %s", trait->name);
+    else
+        row_fix(context, row, "indexes differ by host, so `unset %s`", trait->name);
+}
+
+static void (*const reporters[TRAIT_KIND_COUNT])(const struct check_context *,
+                                                 const struct oddity *) = {
+    [TRAIT_ADDRESS] = report_duplicate,  [TRAIT_MTU_IN_SUBNET] = report_mtu,
+    [TRAIT_MTU_BY_NAME] = report_mtu,    [TRAIT_PINNED_FAMILY] = report_families,
+    [TRAIT_FAMILIES] = report_families,
+};
+
+static void run(const struct check_context *context)
+{
+    if (!*context->shared)
+        *context->shared = compare_hosts(context->arena, context->criteria, context->hosts);
+    const struct host_comparison *all = *context->shared;
+    const struct host_comparison *own = &all[context->host - context->hosts->items];
+
+    FOR_EACH (oddity, &own->oddities) {
+        const enum trait_kind kind = oddity->trait->kind;
+
+        (reporters[kind] ? reporters[kind] : report_drift)(context, oddity);
+    }
+    if (own->alias)
+        row_skip(context, NULL, "the same machine as %s", own->alias->name);
+    else if (own->compared == 0)
+        row_skip(context, NULL, "nothing in common with another host to compare");
+    else if (own->oddities.count == 0)
+        row_pass(context, NULL, "agrees with the majority");
+}
+
+const struct check consistency_check = {
+    .name = "consistency",
+    .set = SET_BETWEEN_HOSTS,
+    .title = "hosts agree on MTU, versions and settings, and share no address",
+    .explanation = {
+        .meaning = "Names the minority in RDMA MTU, address family, firmware, driver, rdma-core, "
+                   "rate, GID index, QoS, P_Keys and which device is in which subnet, and any "
+                   "address that two hosts hold. What does not break traffic is INFO.",
+        .usual_causes = "A host was repaired, reinstalled or set up by hand, or missed an upgrade.",
+        .next_step = "Give the odd host the majority's value. With two hosts, add a third to see "
+                     "which is odd.",
+    },
+    .needs = NEEDS_PEERS,
+    .run = run,
+};

@@ -1,0 +1,251 @@
+#include "checks/fleet/traits.h"
+
+#include "checks/information/pins.h"
+#include "checks/information/versions.h"
+#include "checks/port/addressing.h"
+#include "checks/port/cards.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct survey {
+    struct arena *arena;
+    const struct criteria *criteria;
+    const struct host *host;
+    const struct facts *facts;
+    struct trait_list *traits;
+};
+
+static struct trait *add_trait(const struct survey *survey, enum trait_kind kind,
+                               const char *subject, const char *name, const char *value)
+{
+    struct trait *trait = LIST_ADD(survey->arena, survey->traits);
+
+    *trait = (struct trait){
+        .kind = kind, .name = name, .value = value, .host = survey->host, .subject = subject};
+    return trait;
+}
+
+/* One that is compared among ports of the same name and model. */
+static struct trait *add_port_trait(const struct survey *survey, enum trait_kind kind,
+                                    const struct port_view *view, const char *name,
+                                    const char *value)
+{
+    struct trait *trait = add_trait(survey, kind, view->subject, name, value);
+
+    trait->view = view;
+    trait->scope = arena_printf(survey->arena, "%s %s %s", view->subject,
+                                device_model(view->device), fabric_names[view->fabric]);
+    return trait;
+}
+
+static const char *subnet_text(struct arena *arena, const struct port_address *address)
+{
+    const struct ip_prefix subnet = ip_prefix_network(&address->prefix);
+
+    return address->prefix.length ? ip_prefix_text(arena, &subnet) : NULL;
+}
+
+/* iWARP runs over TCP, which agrees on a segment size by itself. */
+static void add_mtu(const struct survey *survey, const struct port_view *view,
+                    const struct port_address *address)
+{
+    const uint32_t bytes = port_mtu_bytes(survey->facts, view->port);
+    const char *subnet = subnet_text(survey->arena, address);
+
+    if (!bytes || !port_has_ip_gids(view))
+        return;
+    const char *value = arena_printf(survey->arena, "%u", bytes);
+    struct trait *trait = add_port_trait(survey, TRAIT_MTU_BY_NAME, view, "RDMA MTU", value);
+    trait->netdev = view->port->netdev;
+    trait->mtu_was_compared = ARENA_NEW(survey->arena, bool);
+    if (subnet) {
+        struct trait in_subnet = *trait;
+
+        in_subnet.kind = TRAIT_MTU_IN_SUBNET;
+        in_subnet.scope = subnet;
+        *LIST_ADD(survey->arena, survey->traits) = in_subnet;
+    }
+}
+
+static void add_pinned_family(const struct survey *survey, const struct port_view *view,
+                              const char *origin, uint64_t index)
+{
+    const struct gid_entry *entry =
+        index <= UINT32_MAX ? port_gid(view->port, (uint32_t)index) : NULL;
+
+    if (entry)
+        add_port_trait(survey, TRAIT_PINNED_FAMILY, view, origin,
+                       gid_kind(entry) == GID_KIND_IPV4 ? "IPv4" : "IPv6");
+}
+
+static void add_gid_traits(const struct survey *survey, const struct port_view *view)
+{
+    const struct gid_entry *best = best_gid(view->port);
+
+    if (best)
+        add_port_trait(survey, TRAIT_GID_INDEX, view, "GID index",
+                       arena_printf(survey->arena, "%u", best->index));
+    if (survey->criteria->gid_index.given)
+        add_pinned_family(survey, view, "--gid-index", survey->criteria->gid_index.value);
+    FOR_EACH_IN_ARRAY (library, pinning_libraries) {
+        const struct device_pin pin = read_device_pin(survey->arena, survey->facts, library);
+        uint64_t index = 0;
+
+        if (read_gid_pin(survey->facts, library, &index) && pin_allows(&pin, view))
+            add_pinned_family(survey, view, library->gid_variable, index);
+    }
+}
+
+static void add_qos(const struct survey *survey, const struct port_view *view)
+{
+    const struct link_qos *qos = &view->netdev->qos;
+    struct text_list map = {0};
+
+    if (KNOWN(qos->pfc_priorities))
+        add_port_trait(survey, TRAIT_QOS, view, "PFC priority mask",
+                       arena_printf(survey->arena, "0x%02" PRIx64, qos->pfc_priorities.value));
+    if (KNOWN(qos->pause_rx) && KNOWN(qos->pause_tx))
+        add_port_trait(survey, TRAIT_QOS, view, "pause",
+                       arena_printf(survey->arena, "rx %s tx %s", qos->pause_rx.value ? "on" : "off",
+                                    qos->pause_tx.value ? "on" : "off"));
+    if (!KNOWN(qos->dscp_map))
+        return;
+    /* In order of DSCP, and without the usual mapping of each eight to one priority. */
+    for (unsigned int dscp = 0; dscp < 64; dscp++) {
+        FOR_EACH (mapping, &qos->dscp_map.value) {
+            if (mapping->dscp == dscp && mapping->priority != dscp / 8)
+                text_list_add(survey->arena, &map, "%u:%u", dscp, mapping->priority);
+        }
+    }
+    const char *plain = qos->dscp_map.value.count ? "the default" : "empty";
+    add_port_trait(survey, TRAIT_QOS, view, "DSCP map",
+                   map.count ? text_list_join(survey->arena, &map, " ") : plain);
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* A key's index may differ by host, so they are compared as a set. */
+static void add_pkeys(const struct survey *survey, const struct port_view *view)
+{
+    struct text_list keys = {0};
+
+    FOR_EACH (entry, &view->port->pkeys.value)
+        text_list_add(survey->arena, &keys, "0x%04x", entry->key);
+    if (keys.count == 0)
+        return;
+    qsort((void *)keys.items, keys.count, sizeof(*keys.items), compare_texts);
+    add_port_trait(survey, TRAIT_PKEYS, view, "P_Key table",
+                   text_list_join(survey->arena, &keys, " "));
+}
+
+struct subnet_users {
+    const char *subnet;
+    struct text_list ports;
+};
+
+/* What takes all of a host's ports to tell. */
+struct addressing {
+    struct LIST_OF(struct subnet_users) subnets;
+    bool has_family[IP_V6 + 1];
+};
+
+static void note_subnet(struct arena *arena, struct addressing *addressing, const char *subnet,
+                        const char *port)
+{
+    FOR_EACH (users, &addressing->subnets) {
+        if (text_equal(users->subnet, subnet)) {
+            text_list_add_unique(arena, &users->ports, port);
+            return;
+        }
+    }
+    struct subnet_users *users = LIST_ADD(arena, &addressing->subnets);
+    users->subnet = subnet;
+    *LIST_ADD(arena, &users->ports) = port;
+}
+
+static void add_addresses(const struct survey *survey, const struct port_view *view,
+                          struct addressing *addressing)
+{
+    const struct port_address_list addresses = port_addresses(survey->arena, survey->facts, view);
+
+    FOR_EACH (address, &addresses) {
+        const char *text = ip_text(survey->arena, &address->prefix.address);
+        struct trait *trait = add_trait(survey, TRAIT_ADDRESS, view->subject, text,
+                                        ip_prefix_text(survey->arena, &address->prefix));
+
+        trait->netdev = address->netdev;
+        addressing->has_family[address->prefix.address.family] |= port_needs_address(view);
+    }
+    if (addresses.count == 0)
+        return;
+    if (addresses.items->prefix.length)
+        note_subnet(survey->arena, addressing, subnet_text(survey->arena, addresses.items),
+                    view->subject);
+    add_mtu(survey, view, addresses.items);
+    if (port_has_ip_gids(view))
+        add_gid_traits(survey, view);
+}
+
+static void add_port_traits(const struct survey *survey, struct addressing *addressing,
+                            const struct port_view *view)
+{
+    if (port_data_gbps(view->device, view->port) > 0)
+        add_port_trait(survey, TRAIT_RATE, view, "rate",
+                       arena_printf(survey->arena, "%g Gb/s", port_rate(view->port).signal_gbps));
+    if (view->fabric == FABRIC_INFINIBAND)
+        add_pkeys(survey, view);
+    else if (view->netdev)
+        add_qos(survey, view);
+    add_addresses(survey, view, addressing);
+}
+
+static void add_versions(const struct survey *survey)
+{
+    const struct facts *facts = survey->facts;
+    const struct device_pointers devices = select_devices(survey->arena, survey->criteria, facts);
+    struct text_list drivers = {0};
+
+    FOR_EACH (each, &devices) {
+        const struct rdma_device *device = *each;
+        const char *firmware = firmware_version(device);
+        const char *version = driver_version(survey->arena, facts, device);
+
+        if (firmware)
+            add_trait(survey, TRAIT_FIRMWARE, device->name, "firmware", firmware)->scope =
+                device_model(device);
+        if (!version || !device->driver || text_list_has(&drivers, device->driver))
+            continue;
+        *LIST_ADD(survey->arena, &drivers) = device->driver;
+        add_trait(survey, TRAIT_DRIVER, device->driver, "driver version", version)->scope =
+            device->driver;
+    }
+    if (devices.count > 0 && KNOWN(facts->verbs.version))
+        add_trait(survey, TRAIT_LIBRARY, NULL, "rdma-core", facts->verbs.version.value);
+}
+
+void add_host_traits(struct arena *arena, const struct criteria *criteria, const struct host *host,
+                     struct trait_list *traits)
+{
+    const struct survey survey = {arena, criteria, host, host->facts, traits};
+    const struct port_view_list ports = select_ports(arena, criteria, host->facts);
+    struct addressing addressing = {0};
+
+    add_versions(&survey);
+    FOR_EACH (view, &ports) {
+        if (port_is_up(view))
+            add_port_traits(&survey, &addressing, view);
+    }
+    FOR_EACH (users, &addressing.subnets)
+        add_trait(&survey, TRAIT_SUBNET_MAP, NULL,
+                  arena_printf(arena, "the port in subnet %s", users->subnet),
+                  text_list_join(arena, &users->ports, " and "));
+    const bool v4 = addressing.has_family[IP_V4];
+    const bool v6 = addressing.has_family[IP_V6];
+    if (v4 != v6)
+        add_trait(&survey, TRAIT_FAMILIES, NULL, "the only address family", v4 ? "IPv4" : "IPv6");
+}
