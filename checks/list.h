@@ -5,10 +5,28 @@
 // clang-format off
 #define ALL_CHECKS(X) \
     /* Stack */ \
+    X(pci_device) \
+    X(kmod_installed) \
+    X(kmod_loaded) \
+    X(uverbs) \
+    X(provider) \
+    X(tools) \
+    X(device_present) \
+    X(memlock) \
     /* Port */ \
+    X(port_active) \
+    X(link_rate) \
+    X(gid) \
+    X(netdev_config) \
+    X(atomics) \
     /* Information */ \
+    X(driver_version) \
+    X(firmware) \
+    X(rdma_core_version) \
+    X(environment) \
     /* eRDMA */ \
     /* Between hosts */ \
+    X(consistency) \
     /* Physical */ \
     /* HPC */ \
     /* Site */

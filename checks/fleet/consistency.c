@@ -23,9 +23,9 @@ static struct check_row *report_difference(const struct check_context *context,
                                            enum cause cause, const char *name)
 {
     const struct trait *trait = oddity->trait;
-    struct check_row *row = row_problem(context, result, cause, trait->subject,
-                                        "%s is %s, and %s on %s", name, trait->value,
-                                        oddity->norm->value, oddity->norm_hosts);
+    struct check_row *row =
+        row_problem(context, result, cause, trait->subject, "%s is %s, and %s on %s", name,
+                    trait->value, oddity->norm->value, oddity->norm_hosts);
 
     /* With no majority both sides get the same words, and so share one finding. */
     if (oddity->tied) {
@@ -67,8 +67,9 @@ static void report_mtu(const struct check_context *context, const struct oddity 
     if (own && norm)
         row_evidence(context, row, "%s has MTU %" PRIu64 ", against %" PRIu64, trait->netdev, own,
                      norm);
-    row_evidence(context, row, "perftest takes the smaller MTU and passes; RDMA CM and many "
-                               "applications hang");
+    row_evidence(context, row,
+                 "perftest takes the smaller MTU and passes; RDMA CM and many "
+                 "applications hang");
     /* Of two, the smaller is the one that the switch is sure to carry. */
     if (own && norm)
         row_fix(context, row, "`ip link set dev %s mtu %" PRIu64 "`",
@@ -130,8 +131,8 @@ static void report_families(const struct check_context *context, const struct od
 
 static void (*const reporters[TRAIT_KIND_COUNT])(const struct check_context *,
                                                  const struct oddity *) = {
-    [TRAIT_ADDRESS] = report_duplicate,  [TRAIT_MTU_IN_SUBNET] = report_mtu,
-    [TRAIT_MTU_BY_NAME] = report_mtu,    [TRAIT_PINNED_FAMILY] = report_families,
+    [TRAIT_ADDRESS] = report_duplicate, [TRAIT_MTU_IN_SUBNET] = report_mtu,
+    [TRAIT_MTU_BY_NAME] = report_mtu,   [TRAIT_PINNED_FAMILY] = report_families,
     [TRAIT_FAMILIES] = report_families,
 };
 
@@ -159,14 +160,18 @@ const struct check consistency_check = {
     .name = "consistency",
     .set = SET_BETWEEN_HOSTS,
     .title = "hosts agree on MTU, versions and settings, and share no address",
-    .explanation = {
-        .meaning = "Names the minority in RDMA MTU, address family, firmware, driver, rdma-core, "
-                   "rate, GID index, QoS, P_Keys and which device is in which subnet, and any "
-                   "address that two hosts hold. What does not break traffic is INFO.",
-        .usual_causes = "A host was repaired, reinstalled or set up by hand, or missed an upgrade.",
-        .next_step = "Give the odd host the majority's value. With two hosts, add a third to see "
-                     "which is odd.",
-    },
+    .explanation =
+        {
+            .meaning =
+                "Names the minority in RDMA MTU, address family, firmware, driver, rdma-core, "
+                "rate, GID index, QoS, P_Keys and which device is in which subnet, and any "
+                "address that two hosts hold. What does not break traffic is INFO.",
+            .usual_causes =
+                "A host was repaired, reinstalled or set up by hand, or missed an upgrade.",
+            .next_step =
+                "Give the odd host the majority's value. With two hosts, add a third to see "
+                "which is odd.",
+        },
     .needs = NEEDS_PEERS,
     .run = run,
 };

@@ -108,7 +108,8 @@ static void add_qos(const struct survey *survey, const struct port_view *view)
                        arena_printf(survey->arena, "0x%02" PRIx64, qos->pfc_priorities.value));
     if (KNOWN(qos->pause_rx) && KNOWN(qos->pause_tx))
         add_port_trait(survey, TRAIT_QOS, view, "pause",
-                       arena_printf(survey->arena, "rx %s tx %s", qos->pause_rx.value ? "on" : "off",
+                       arena_printf(survey->arena, "rx %s tx %s",
+                                    qos->pause_rx.value ? "on" : "off",
                                     qos->pause_tx.value ? "on" : "off"));
     if (!KNOWN(qos->dscp_map))
         return;

@@ -24,7 +24,7 @@ enum trait_kind {
 
 struct trait {
     enum trait_kind kind;
-    const char *name; /* traits of one kind and name are compared; it opens the row's summary */
+    const char *name;  /* traits of one kind and name are compared; it opens the row's summary */
     const char *scope; /* narrows that to one model, say; or NULL */
     const char *value;
     const struct host *host;

@@ -97,10 +97,9 @@ static void judge_device_pin(const struct check_context *context, const char *va
         row_pass(context, variable, "%s can be met", origin);
         return;
     }
-    struct check_row *row =
-        row_problem(context, tally.allowed ? RESULT_INFO : RESULT_FAIL, CAUSE_PINNED_DEVICE,
-                    variable, "%s",
-                    tally.allowed ? "names a port that cannot be used" : "leaves no usable port");
+    struct check_row *row = row_problem(
+        context, tally.allowed ? RESULT_INFO : RESULT_FAIL, CAUSE_PINNED_DEVICE, variable, "%s",
+        tally.allowed ? "names a port that cannot be used" : "leaves no usable port");
     row_evidence(context, row, "%s", origin);
     if (tally.absent.count)
         row_evidence(context, row, "not on this host: %s",
@@ -137,13 +136,15 @@ const struct check environment_check = {
     .name = "environment",
     .set = SET_INFORMATION,
     .title = "the devices and GID indexes that NCCL, UCX and Mooncake are pinned to exist",
-    .explanation = {
-        .meaning = "Holds NCCL_IB_HCA, UCX_NET_DEVICES, MC_MS_FILTERS and the three GID index "
-                   "variables against the live ports and GID tables.",
-        .usual_causes = "A job script was copied from another cluster, or an index moved when an "
-                        "address was added or removed.",
-        .next_step = "Judge the job's own environment: `uetdiag -D environment --pid PID`.",
-    },
+    .explanation =
+        {
+            .meaning = "Holds NCCL_IB_HCA, UCX_NET_DEVICES, MC_MS_FILTERS and the three GID index "
+                       "variables against the live ports and GID tables.",
+            .usual_causes =
+                "A job script was copied from another cluster, or an index moved when an "
+                "address was added or removed.",
+            .next_step = "Judge the job's own environment: `uetdiag -D environment --pid PID`.",
+        },
     .needs = NEEDS_DEVICE,
     .run = run,
 };

@@ -17,8 +17,9 @@ const char *driver_version(struct arena *arena, const struct facts *facts,
     if (core && core->version)
         return core->version;
     if (module && module->out_of_tree)
-        return module->srcversion ? arena_printf(arena, "out of tree, source %s", module->srcversion)
-                                  : "out of tree, with no version";
+        return module->srcversion
+                   ? arena_printf(arena, "out of tree, source %s", module->srcversion)
+                   : "out of tree, with no version";
     return module && release ? arena_printf(arena, "that of kernel %s", release) : NULL;
 }
 
@@ -79,12 +80,14 @@ const struct check driver_version_check = {
     .aliases = ALIASES("kernel driver version"),
     .set = SET_INFORMATION,
     .title = "the version of each RDMA driver",
-    .explanation = {
-        .meaning = "The version of the loaded module. A driver that comes with the kernel has none "
-                   "of its own, so the kernel's is shown.",
-        .usual_causes = "Hosts differ after a partial upgrade, or until they are rebooted.",
-        .next_step = "Compare hosts with `uetdiag -D consistency -H HOSTS`.",
-    },
+    .explanation =
+        {
+            .meaning =
+                "The version of the loaded module. A driver that comes with the kernel has none "
+                "of its own, so the kernel's is shown.",
+            .usual_causes = "Hosts differ after a partial upgrade, or until they are rebooted.",
+            .next_step = "Compare hosts with `uetdiag -D consistency -H HOSTS`.",
+        },
     .needs = NEEDS_DEVICE,
     .run = run_driver,
 };
@@ -93,12 +96,15 @@ const struct check firmware_check = {
     .name = "firmware",
     .set = SET_INFORMATION,
     .title = "the firmware version and board of each adapter",
-    .explanation = {
-        .meaning = "The firmware that each adapter runs now, and the board id that it was built for.",
-        .usual_causes = "A replaced card brings its own firmware, and a flashed one runs the old "
-                        "until it is reset.",
-        .next_step = "Compare hosts with `uetdiag -D consistency -H HOSTS`.",
-    },
+    .explanation =
+        {
+            .meaning =
+                "The firmware that each adapter runs now, and the board id that it was built for.",
+            .usual_causes =
+                "A replaced card brings its own firmware, and a flashed one runs the old "
+                "until it is reset.",
+            .next_step = "Compare hosts with `uetdiag -D consistency -H HOSTS`.",
+        },
     .needs = NEEDS_DEVICE,
     .nothing_to_judge = "a software device has no firmware",
     .run = run_firmware,
@@ -108,11 +114,13 @@ const struct check rdma_core_version_check = {
     .name = "rdma-core-version",
     .set = SET_INFORMATION,
     .title = "the version of rdma-core",
-    .explanation = {
-        .meaning = "The release of rdma-core that the loaded libibverbs comes from.",
-        .usual_causes = "A container, or LD_LIBRARY_PATH, brings another release than the host's.",
-        .next_step = "Run uetdiag where the job runs, and `ldd` on the job's program.",
-    },
+    .explanation =
+        {
+            .meaning = "The release of rdma-core that the loaded libibverbs comes from.",
+            .usual_causes =
+                "A container, or LD_LIBRARY_PATH, brings another release than the host's.",
+            .next_step = "Run uetdiag where the job runs, and `ldd` on the job's program.",
+        },
     .needs = NEEDS_DEVICE,
     .run = run_rdma_core,
 };

@@ -169,9 +169,11 @@ void report_no_address(const struct check_context *context, const struct port_vi
         row_fix(context, row, "%s`ip addr add ADDRESS/PREFIX dev %s`", condition,
                 shell_word(context, netdev));
     else
-        row_fix(context, row, "%sgive the port's Ethernet netdev an address in this network "
-                              "namespace; a pod needs hostNetwork, or a macvlan or SR-IOV "
-                              "interface of the adapter", condition);
+        row_fix(context, row,
+                "%sgive the port's Ethernet netdev an address in this network "
+                "namespace; a pod needs hostNetwork, or a macvlan or SR-IOV "
+                "interface of the adapter",
+                condition);
 }
 
 /* NULL when there is nothing against it. */
@@ -193,7 +195,8 @@ bool report_bad_gid_index(const struct check_context *context, const struct port
                           uint64_t index, const char *origin, const char *remedy)
 {
     const struct gid_entry *best = best_gid(view->port);
-    const struct gid_entry *entry = index > UINT32_MAX ? NULL : port_gid(view->port, (uint32_t)index);
+    const struct gid_entry *entry =
+        index > UINT32_MAX ? NULL : port_gid(view->port, (uint32_t)index);
     const char *objection = best ? objection_to(view, entry, best) : NULL;
 
     if (!objection)
@@ -204,6 +207,7 @@ bool report_bad_gid_index(const struct check_context *context, const struct port
     row_evidence(context, row, "GID %" PRIu64 ": %s", index,
                  entry ? describe_gid(context->arena, entry) : "empty");
     row_evidence(context, row, "GID %u: %s", best->index, describe_gid(context->arena, best));
-    row_fix(context, row, "index %u works now, but indexes move with addresses, so better %s", best->index, remedy);
+    row_fix(context, row, "index %u works now, but indexes move with addresses, so better %s",
+            best->index, remedy);
     return true;
 }

@@ -23,12 +23,13 @@ const struct check atomics_check = {
     .aliases = ALIASES("atomic support"),
     .set = SET_PORT,
     .title = "whether each device does atomic operations",
-    .explanation = {
-        .meaning = "Whether the device offers fetch-and-add and compare-and-swap. They are "
-                   "optional, so their absence is INFO.",
-        .usual_causes = "EFA, most iWARP devices and older eRDMA instances have none.",
-        .next_step = "See atomic_cap in `ibv_devinfo -v`, and try `uetdiag -P atomic_lat`.",
-    },
+    .explanation =
+        {
+            .meaning = "Whether the device offers fetch-and-add and compare-and-swap. They are "
+                       "optional, so their absence is INFO.",
+            .usual_causes = "EFA, most iWARP devices and older eRDMA instances have none.",
+            .next_step = "See atomic_cap in `ibv_devinfo -v`, and try `uetdiag -P atomic_lat`.",
+        },
     .needs = NEEDS_DEVICE,
     .run = run,
 };

@@ -40,13 +40,17 @@ const struct check gid_check = {
     .name = "gid",
     .set = SET_PORT,
     .title = "each active port has a GID that peers can reach",
-    .explanation = {
-        .meaning = "On Ethernet a port's GIDs are its IP addresses. The row shows the index that a "
-                   "job should use, or judges the one that --gid-index names.",
-        .usual_causes = "The netdev has no address, or is in another network namespace. Adding and "
-                        "removing addresses leaves holes, so an index that once worked is empty.",
-        .next_step = "Run `ip addr` and `ibv_devinfo -v | grep GID`. Let programs choose the index.",
-    },
+    .explanation =
+        {
+            .meaning =
+                "On Ethernet a port's GIDs are its IP addresses. The row shows the index that a "
+                "job should use, or judges the one that --gid-index names.",
+            .usual_causes =
+                "The netdev has no address, or is in another network namespace. Adding and "
+                "removing addresses leaves holes, so an index that once worked is empty.",
+            .next_step =
+                "Run `ip addr` and `ibv_devinfo -v | grep GID`. Let programs choose the index.",
+        },
     .needs = NEEDS_DEVICE,
     .nothing_to_judge = "no port is addressed by GID",
     .run = run,

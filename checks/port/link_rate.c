@@ -1,6 +1,6 @@
 #include "checks/port/cards.h"
 
-#define RETRAIN_FIX                                                                           \
+#define RETRAIN_FIX \
     "reseat or replace the cable, and check the speed and width that the switch port is set to"
 
 static double rate_gbps(const struct port_view *view)
@@ -104,14 +104,16 @@ const struct check link_rate_check = {
     .name = "link-rate",
     .set = SET_PORT,
     .title = "each link runs at its full width and speed",
-    .explanation = {
-        .meaning = "Fails for an InfiniBand link on one lane, and for a link under --expect rate= "
-                   "or slower than at --baseline. One that is merely slower than other ports of "
-                   "its model is INFO.",
-        .usual_causes = "A damaged or badly seated cable, a cable of an older generation, or a "
-                        "switch port that is split or held to a lower speed.",
-        .next_step = "Reseat the cable, then try another, and another switch port.",
-    },
+    .explanation =
+        {
+            .meaning =
+                "Fails for an InfiniBand link on one lane, and for a link under --expect rate= "
+                "or slower than at --baseline. One that is merely slower than other ports of "
+                "its model is INFO.",
+            .usual_causes = "A damaged or badly seated cable, a cable of an older generation, or a "
+                            "switch port that is split or held to a lower speed.",
+            .next_step = "Reseat the cable, then try another, and another switch port.",
+        },
     .needs = NEEDS_DEVICE,
     .run = run,
 };

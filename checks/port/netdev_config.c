@@ -92,8 +92,9 @@ static bool report_overlap(const struct check_context *context, const struct por
                  ip_prefix_text(arena, &overlap->own->prefix), overlap->own->netdev,
                  ip_prefix_text(arena, &overlap->other.prefix), other->name);
     row_evidence(context, row, "arp_ignore is 0, and no rule routes by source address");
-    row_fix(context, row, "`sysctl -w net.ipv4.conf.all.arp_ignore=1 "
-                          "net.ipv4.conf.all.arp_announce=2` or give each address a policy route");
+    row_fix(context, row,
+            "`sysctl -w net.ipv4.conf.all.arp_ignore=1 "
+            "net.ipv4.conf.all.arp_announce=2` or give each address a policy route");
     return true;
 }
 
@@ -193,13 +194,16 @@ const struct check netdev_config_check = {
     .aliases = ALIASES("network config"),
     .set = SET_PORT,
     .title = "each port's netdev is up, has an address, and has its subnet to itself",
-    .explanation = {
-        .meaning = "RoCE, iWARP and UET use the link, address and MTU of the port's netdev, or of a "
-                   "bond or VLAN on it. InfiniBand needs no IP address, and EFA has no netdev.",
-        .usual_causes = "The netdev was never configured. Or several are in one subnet, where Linux "
-                        "lets any of them answer ARP for the others.",
-        .next_step = "Run `ip -br addr`, `ip rule` and `sysctl net.ipv4.conf.all.arp_ignore`.",
-    },
+    .explanation =
+        {
+            .meaning =
+                "RoCE, iWARP and UET use the link, address and MTU of the port's netdev, or of a "
+                "bond or VLAN on it. InfiniBand needs no IP address, and EFA has no netdev.",
+            .usual_causes =
+                "The netdev was never configured. Or several are in one subnet, where Linux "
+                "lets any of them answer ARP for the others.",
+            .next_step = "Run `ip -br addr`, `ip rule` and `sysctl net.ipv4.conf.all.arp_ignore`.",
+        },
     .needs = NEEDS_DEVICE,
     .nothing_to_judge = "no port has or needs a netdev",
     .run = run,

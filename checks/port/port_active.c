@@ -42,12 +42,13 @@ const char *port_down_fix(const struct check_context *context, const struct port
         return arena_printf(context->arena, "`ibportstate -C %s -P %u -D 0 %u enable`", device,
                             number, number);
     if (view->fabric != FABRIC_INFINIBAND && view->port->netdev)
-        return arena_printf(context->arena,
-                            "check the cable and the switch port, and watch the link with `ethtool %s`",
-                            shell_word(context, view->port->netdev));
+        return arena_printf(
+            context->arena,
+            "check the cable and the switch port, and watch the link with `ethtool %s`",
+            shell_word(context, view->port->netdev));
     return arena_printf(context->arena,
                         "check the cable and the switch port, and watch the link with "
-"`rdma link show %s/%u`",
+                        "`rdma link show %s/%u`",
                         device, number);
 }
 
@@ -80,8 +81,9 @@ static void report_no_manager(const struct check_context *context, const struct 
     if (text_equal(view->device->driver, "hfi1"))
         row_fix(context, row, "on one host of the fabric: `systemctl enable --now opafm`");
     else
-        row_fix(context, row, "turn on the switch's subnet manager, or on one host of the fabric: "
-                              "%s then `systemctl enable --now opensm`",
+        row_fix(context, row,
+                "turn on the switch's subnet manager, or on one host of the fabric: "
+                "%s then `systemctl enable --now opensm`",
                 install_command(context, PACKAGE_OPENSM));
 }
 
@@ -186,14 +188,18 @@ const struct check port_active_check = {
     .aliases = ALIASES("hca active"),
     .set = SET_PORT,
     .title = "the ports that the host relies on are ACTIVE",
-    .explanation = {
-        .meaning = "A dead port fails when no port is usable, when --device names it, or when its "
-                   "card has no live port while most cards of that model have one. Any other is a "
-                   "spare. --expect ports=N and --baseline say how many there must be.",
-        .usual_causes = "A cable, a transceiver or a switch port; a netdev that was set down; on "
-                        "InfiniBand, no subnet manager.",
-        .next_step = "Run `rdma link`. Polling means that nothing answers at the other end, and "
-                     "INIT that the link is good and waits for a subnet manager.",
-    },
+    .explanation =
+        {
+            .meaning =
+                "A dead port fails when no port is usable, when --device names it, or when its "
+                "card has no live port while most cards of that model have one. Any other is a "
+                "spare. --expect ports=N and --baseline say how many there must be.",
+            .usual_causes =
+                "A cable, a transceiver or a switch port; a netdev that was set down; on "
+                "InfiniBand, no subnet manager.",
+            .next_step =
+                "Run `rdma link`. Polling means that nothing answers at the other end, and "
+                "INIT that the link is good and waits for a subnet manager.",
+        },
     .run = run,
 };

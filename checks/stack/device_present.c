@@ -5,9 +5,9 @@
 #define PCI_CLASS_ETHERNET 0x0200
 
 static const char *const fabric_titles[FABRIC_COUNT] = {
-    [FABRIC_NONE] = "RDMA",   [FABRIC_INFINIBAND] = "InfiniBand",
-    [FABRIC_ROCE] = "RoCE",   [FABRIC_IWARP] = "iWARP",
-    [FABRIC_EFA] = "EFA",     [FABRIC_UET] = "UET",
+    [FABRIC_NONE] = "RDMA", [FABRIC_INFINIBAND] = "InfiniBand",
+    [FABRIC_ROCE] = "RoCE", [FABRIC_IWARP] = "iWARP",
+    [FABRIC_EFA] = "EFA",   [FABRIC_UET] = "UET",
 };
 
 /* The first whose module is loaded is suggested, or else the last. */
@@ -52,10 +52,9 @@ static const char *software_device_command(const struct check_context *context)
 static const char *revive_command(const struct check_context *context,
                                   const struct pci_function *adapter)
 {
-    return arena_printf(context->arena,
-                        "`modprobe %s` and if no device appears, see why: `dmesg | grep %s`",
-                        shell_word(context, adapter->rdma_module),
-                        shell_word(context, adapter->address));
+    return arena_printf(
+        context->arena, "`modprobe %s` and if no device appears, see why: `dmesg | grep %s`",
+        shell_word(context, adapter->rdma_module), shell_word(context, adapter->address));
 }
 
 static void report_none(const struct check_context *context)
@@ -209,12 +208,15 @@ const struct check device_present_check = {
     .aliases = ALIASES("hca detected"),
     .set = SET_STACK,
     .title = "the kernel has an RDMA device",
-    .explanation = {
-        .meaning = "The kernel has at least one RDMA device, every one that --device names, and "
-                   "every one that it had at --baseline.",
-        .usual_causes = "The host has no adapter, the driver failed while it started one, or a "
-                        "software device was not made again after a reboot.",
-        .next_step = "Run `rdma link` and `lspci -nnk`, and read the driver's lines in `dmesg`.",
-    },
+    .explanation =
+        {
+            .meaning =
+                "The kernel has at least one RDMA device, every one that --device names, and "
+                "every one that it had at --baseline.",
+            .usual_causes = "The host has no adapter, the driver failed while it started one, or a "
+                            "software device was not made again after a reboot.",
+            .next_step =
+                "Run `rdma link` and `lspci -nnk`, and read the driver's lines in `dmesg`.",
+        },
     .run = run,
 };

@@ -80,13 +80,15 @@ const struct check kmod_installed_check = {
     .aliases = ALIASES("erdma installed"),
     .set = SET_STACK,
     .title = "the driver is installed for the running kernel",
-    .explanation = {
-        .meaning = "The RDMA module of each adapter and device is in the running kernel's module "
-                   "index, or is built in.",
-        .usual_causes = "The kernel was upgraded and a vendor's driver was not rebuilt, or the "
-                        "distribution keeps the module in a package of extra modules.",
-        .next_step = "Run `dkms status`, and `modinfo` on the module.",
-    },
+    .explanation =
+        {
+            .meaning =
+                "The RDMA module of each adapter and device is in the running kernel's module "
+                "index, or is built in.",
+            .usual_causes = "The kernel was upgraded and a vendor's driver was not rebuilt, or the "
+                            "distribution keeps the module in a package of extra modules.",
+            .next_step = "Run `dkms status`, and `modinfo` on the module.",
+        },
     .needs = NEEDS_RDMA_HINT,
     .run = run_installed,
 };
@@ -96,13 +98,16 @@ const struct check kmod_loaded_check = {
     .aliases = ALIASES("erdma loaded"),
     .set = SET_STACK,
     .title = "the driver is loaded",
-    .explanation = {
-        .meaning = "The RDMA module of each adapter and device is loaded, or is built in. An "
-                   "adapter that often serves as a plain NIC fails only on a host with no device.",
-        .usual_causes = "rdma-core's udev rules are not installed, the module is blacklisted, or "
-                        "Secure Boot refused an unsigned one.",
-        .next_step = "Run `modprobe` on the module, and read `dmesg` if it refuses.",
-    },
+    .explanation =
+        {
+            .meaning =
+                "The RDMA module of each adapter and device is loaded, or is built in. An "
+                "adapter that often serves as a plain NIC fails only on a host with no device.",
+            .usual_causes =
+                "rdma-core's udev rules are not installed, the module is blacklisted, or "
+                "Secure Boot refused an unsigned one.",
+            .next_step = "Run `modprobe` on the module, and read `dmesg` if it refuses.",
+        },
     .needs = NEEDS_RDMA_HINT,
     .run = run_loaded,
 };

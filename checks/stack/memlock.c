@@ -79,8 +79,9 @@ static void judge_service(const struct check_context *context, const struct proc
         struct check_row *row = report_finite(context, limits, name, text_equal(name, "slurmd"));
 
         row_evidence(context, row, "what it starts inherits the limit");
-        row_fix(context, row, "`systemctl edit %s` to set LimitMEMLOCK=infinity under [Service], and "
-                              "restart it; limits.conf does not reach systemd services",
+        row_fix(context, row,
+                "`systemctl edit %s` to set LimitMEMLOCK=infinity under [Service], and "
+                "restart it; limits.conf does not reach systemd services",
                 shell_word(context, name));
     }
 }
@@ -96,13 +97,15 @@ const struct check memlock_check = {
     .name = "memlock",
     .set = SET_STACK,
     .title = "enough memory may be locked, here and under slurmd and containerd",
-    .explanation = {
-        .meaning = "RDMA pins the memory that it registers, and that counts against RLIMIT_MEMLOCK. "
-                   "Under 64 MiB is FAIL, and any other finite limit is INFO. Root is exempt.",
-        .usual_causes = "The default of 64 KiB or 8 MiB was never raised, or was raised in "
-                        "limits.conf, which systemd services and containers do not read.",
-        .next_step = "Judge the job itself: `uetdiag -D memlock --pid PID`.",
-    },
+    .explanation =
+        {
+            .meaning =
+                "RDMA pins the memory that it registers, and that counts against RLIMIT_MEMLOCK. "
+                "Under 64 MiB is FAIL, and any other finite limit is INFO. Root is exempt.",
+            .usual_causes = "The default of 64 KiB or 8 MiB was never raised, or was raised in "
+                            "limits.conf, which systemd services and containers do not read.",
+            .next_step = "Judge the job itself: `uetdiag -D memlock --pid PID`.",
+        },
     .needs = NEEDS_DEVICE,
     .run = run,
 };

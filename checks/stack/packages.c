@@ -2,8 +2,8 @@
 
 #include "core/facts.h"
 
-#define DEBIAN_PACKAGES                                                                     \
-    {                                                                                       \
+#define DEBIAN_PACKAGES                                                                         \
+    {                                                                                           \
         "libibverbs1", "ibverbs-providers", "librdmacm1", "ibverbs-utils", "iproute2", "opensm" \
     }
 

@@ -61,12 +61,15 @@ const struct check pci_device_check = {
     .aliases = ALIASES("erdma device"),
     .set = SET_STACK,
     .title = "RDMA adapters on the PCI bus",
-    .explanation = {
-        .meaning = "Lists the PCI functions that can do RDMA, with their ids and drivers. Software "
-                   "devices have none, so having none is not a failure here.",
-        .usual_causes = "An adapter that should be listed and is not is badly seated, has fallen "
-                        "off the bus, or was not attached to this cloud instance.",
-        .next_step = "Compare with `lspci -nn`, and look for PCIe errors in `dmesg`.",
-    },
+    .explanation =
+        {
+            .meaning =
+                "Lists the PCI functions that can do RDMA, with their ids and drivers. Software "
+                "devices have none, so having none is not a failure here.",
+            .usual_causes =
+                "An adapter that should be listed and is not is badly seated, has fallen "
+                "off the bus, or was not attached to this cloud instance.",
+            .next_step = "Compare with `lspci -nn`, and look for PCIe errors in `dmesg`.",
+        },
     .run = run,
 };

@@ -10,7 +10,7 @@ static const struct provider_name {
     const char *driver;
     const char *provider;
 } odd_provider_names[] = {
-    {"ib_qib", "ipathverbs"}, {"hfi1", "hfi1verbs"}, {"iw_cxgb4", "cxgb4"},
+    {"ib_qib", "ipathverbs"}, {"hfi1", "hfi1verbs"},     {"iw_cxgb4", "cxgb4"},
     {"ib_mthca", "mthca"},    {"hns_roce_hw_v2", "hns"}, {"ionic_rdma", "ionic"},
 };
 
@@ -44,21 +44,23 @@ static void explain_provider(const struct check_context *context, struct check_r
     if (KNOWN(*named) && !text_list_has(&named->value, provider))
         row_evidence(context, row, "no file in libibverbs.d names the provider %s", provider);
     else
-        row_evidence(context, row, "the provider lib%s-rdmav*.so is missing, or is of another "
-                                   "release than libibverbs", provider);
+        row_evidence(context, row,
+                     "the provider lib%s-rdmav*.so is missing, or is of another "
+                     "release than libibverbs",
+                     provider);
 }
 
 static void report_unlisted(const struct check_context *context, const struct rdma_device *device)
 {
-    struct check_row *row =
-        row_problem(context, RESULT_FAIL, CAUSE_PROVIDER_MISSING, device->name,
-                    "the kernel has the device, and libibverbs cannot see it");
+    struct check_row *row = row_problem(context, RESULT_FAIL, CAUSE_PROVIDER_MISSING, device->name,
+                                        "the kernel has the device, and libibverbs cannot see it");
 
     row_evidence(context, row, "it is in /sys/class/infiniband, and not in ibv_get_device_list()");
     if (has_fabric(device, FABRIC_UET)) {
         row_evidence(context, row, "it is a UET device, and stock rdma-core has no UET provider");
-        row_fix(context, row, "build the rdma-core that has the device's provider, and pass "
-                              "--env LD_LIBRARY_PATH=ITS_DIRECTORY/build/lib");
+        row_fix(context, row,
+                "build the rdma-core that has the device's provider, and pass "
+                "--env LD_LIBRARY_PATH=ITS_DIRECTORY/build/lib");
         return;
     }
     if (device->driver)
@@ -78,8 +80,9 @@ static void report_unopened(const struct check_context *context, const struct rd
     if (denied)
         row_fix(context, row, "allow /dev/infiniband in the job's or container's device cgroup");
     else
-        row_fix(context, row, "read dmesg for the driver's reason; if it and the provider are of "
-                              "different releases, %s",
+        row_fix(context, row,
+                "read dmesg for the driver's reason; if it and the provider are of "
+                "different releases, %s",
                 install_command(context, PACKAGE_PROVIDERS));
 }
 
@@ -143,13 +146,15 @@ const struct check provider_check = {
     .name = "provider",
     .set = SET_STACK,
     .title = "libibverbs loads, and lists and opens each device",
-    .explanation = {
-        .meaning = "libibverbs needs a provider library for each kind of device, and silently "
-                   "leaves out a device that has none. This compares its list with the kernel's.",
-        .usual_causes = "A container image has libibverbs without the providers, or a vendor's "
-                        "libraries are mixed with the distribution's.",
-        .next_step = "Run `IBV_SHOW_WARNINGS=1 ibv_devices`, and look in /etc/libibverbs.d.",
-    },
+    .explanation =
+        {
+            .meaning =
+                "libibverbs needs a provider library for each kind of device, and silently "
+                "leaves out a device that has none. This compares its list with the kernel's.",
+            .usual_causes = "A container image has libibverbs without the providers, or a vendor's "
+                            "libraries are mixed with the distribution's.",
+            .next_step = "Run `IBV_SHOW_WARNINGS=1 ibv_devices`, and look in /etc/libibverbs.d.",
+        },
     .needs = NEEDS_DEVICE,
     .run = run,
 };

@@ -54,12 +54,14 @@ const struct check tools_check = {
     .aliases = ALIASES("erdma tools"),
     .set = SET_STACK,
     .title = "the usual RDMA tools are installed",
-    .explanation = {
-        .meaning = "Looks for ibv_devinfo and rdma on PATH, and for eadm on an eRDMA host. Neither "
-                   "traffic nor uetdiag needs them, so a missing one is INFO.",
-        .usual_causes = "A minimal image, or a PATH without /usr/sbin.",
-        .next_step = "Install the package that the row names.",
-    },
+    .explanation =
+        {
+            .meaning =
+                "Looks for ibv_devinfo and rdma on PATH, and for eadm on an eRDMA host. Neither "
+                "traffic nor uetdiag needs them, so a missing one is INFO.",
+            .usual_causes = "A minimal image, or a PATH without /usr/sbin.",
+            .next_step = "Install the package that the row names.",
+        },
     .needs = NEEDS_DEVICE,
     .run = run,
 };

@@ -83,8 +83,9 @@ static void report_no_uverbs(const struct check_context *context, const char *su
     struct check_row *row =
         row_problem(context, RESULT_FAIL, CAUSE_UVERBS_MISSING, subject, "%s", summary);
 
-    row_evidence(context, row, "the device is in /sys/class/infiniband, and has no entry in "
-                               "/sys/class/infiniband_verbs");
+    row_evidence(context, row,
+                 "the device is in /sys/class/infiniband, and has no entry in "
+                 "/sys/class/infiniband_verbs");
     row_fix(context, row, "%s", module_fix(context, MODULE));
 }
 
@@ -128,13 +129,14 @@ const struct check uverbs_check = {
     .aliases = ALIASES("ibverbs loaded"),
     .set = SET_STACK,
     .title = "ib_uverbs is loaded, and this user can open each device's node",
-    .explanation = {
-        .meaning = "Programs reach an RDMA device through the ib_uverbs module and a node in "
-                   "/dev/infiniband. Without either, libibverbs lists no device.",
-        .usual_causes = "A container was started without /dev/infiniband, or rdma-core's udev "
-                        "rules, which load the module and open the nodes to all, are missing.",
-        .next_step = "Run `ls -l /dev/infiniband` as the user of the job, in its container.",
-    },
+    .explanation =
+        {
+            .meaning = "Programs reach an RDMA device through the ib_uverbs module and a node in "
+                       "/dev/infiniband. Without either, libibverbs lists no device.",
+            .usual_causes = "A container was started without /dev/infiniband, or rdma-core's udev "
+                            "rules, which load the module and open the nodes to all, are missing.",
+            .next_step = "Run `ls -l /dev/infiniband` as the user of the job, in its container.",
+        },
     .needs = NEEDS_DEVICE,
     .run = run,
 };
