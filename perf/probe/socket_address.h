@@ -1,0 +1,21 @@
+/* An endpoint's data address, as sockets and RDMA CM take it. */
+#ifndef PERF_PROBE_SOCKET_ADDRESS_H
+#define PERF_PROBE_SOCKET_ADDRESS_H
+
+#include "perf/probe/probe.h"
+
+#include <netinet/in.h>
+
+union socket_address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+};
+
+/* An endpoint with no address is unsupported. A link-local one is scoped to the local netdev. */
+int socket_address_of(struct probe *probe, const struct endpoint *endpoint, uint16_t port,
+                      union socket_address *address);
+
+uint16_t socket_address_port(const struct sockaddr *address);
+
+#endif

@@ -1,0 +1,61 @@
+/* What the steps of every probe share: failing with a reason, and sleeping without going deaf. */
+#ifndef PERF_PROBE_STEP_H
+#define PERF_PROBE_STEP_H
+
+#include "core/clock.h"
+#include "perf/probe/probe.h"
+
+#include <errno.h>
+#include <poll.h>
+
+#define PROBE_SLEEP_MAX_FDS 15
+
+/* Fills probe->error. EOPNOTSUPP marks it unsupported. */
+void probe_set_error(struct probe *probe, enum stage stage, int code, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+
+/* `return PROBE_FAIL(probe, STAGE_RUN, EIO, "...");` A macro, so that analysers see the sign. */
+#define PROBE_FAIL(probe, stage, code, ...) \
+    (probe_set_error(probe, stage, code, __VA_ARGS__), -(code))
+#define PROBE_UNSUPPORTED(probe, ...) PROBE_FAIL(probe, STAGE_PREPARE, EOPNOTSUPP, __VA_ARGS__)
+
+/* Says "WHAT: strerror(code)" and returns -code; a code of 0 counts as EIO. */
+int probe_fail_call(struct probe *probe, enum stage stage, int code, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+
+int probe_cancelled(struct probe *probe, enum stage stage); /* fails with -ECANCELED */
+
+/* For `serve`, which is meant to end by being told to stop. */
+int probe_served(struct probe *probe, int status);
+
+/* Decodes the peer's address, or fails at STAGE_CONNECT. */
+int probe_decode_address(struct probe *probe, const struct codec *codec, const json_t *json,
+                         void *address);
+
+/* The request's timeout from now, on the clock of clock_now_ns(). */
+uint64_t probe_deadline_ns(const struct probe *probe);
+
+/*
+ * Sleeps, pulsing, until a descriptor is ready (the number that are) or the deadline (0). Fails
+ * with -ECANCELED when told to stop. Negative descriptors are left out, as in poll().
+ */
+int probe_sleep(struct probe *probe, enum stage stage, struct pollfd *fds, size_t count,
+                uint64_t deadline_ns);
+
+int probe_random(struct probe *probe, void *bytes, size_t count);
+
+/* Fill in the measurement's count, time and rates. */
+void probe_record_bandwidth(struct probe *probe, uint64_t messages, uint64_t elapsed_ns);
+
+/* A timed loop ends at whichever comes first. */
+struct limit {
+    uint64_t count;
+    uint64_t duration_ns;
+};
+
+#define LIMIT_NEVER (UINT64_MAX / 2) /* can be added to a time */
+
+struct limit probe_limit(const struct probe *probe);
+struct limit probe_latency_warmup(const struct probe *probe);
+
+#endif
