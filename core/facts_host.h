@@ -125,7 +125,7 @@ struct dapl_version {
 struct dapl {
     struct dapl_version v1;
     struct dapl_version v2;
-    struct fact_program_runs dtest; /* the client's run, named for its dat.conf entry */
+    struct fact_program_runs dtest; /* named for its dat.conf entry; none if no entry fits */
 };
 
 #endif

@@ -39,6 +39,10 @@ static const struct part {
     {"netdev details", collect_netdev_details, ALL | PLAN | COUNTERS},
     {"routes", collect_routes, ALL | PLAN},
     {"IP settings", collect_ip_settings, ALL},
+    {"link settings", collect_link_settings, ALL | COUNTERS | LIVE_ONLY},
+    {"neighbours", collect_neighbours, ALL | LIVE_ONLY},
+    {"eRDMA", collect_erdma, ALL},
+    {"DAPL", collect_dapl, ALL},
     {"log filter", trim_kernel_log, ALL | COUNTERS},
 };
 
@@ -100,5 +104,9 @@ int collect_facts(struct arena *arena, const struct collect_request *request,
         return FAIL_WITH(error, -status, "cannot read the host: %s", strerror(-status));
     if (job.status < 0 || request->sysroot || request->scope != COLLECT_ALL)
         return job.status;
-    return 0;
+    if (request->run_dtest)
+        run_dtest(arena, control, facts);
+    if (request->checks_dir)
+        run_site_checks(arena, request, control, facts);
+    return control_stopped(control) ? FAIL_WITH(error, ECANCELED, "stopped") : 0;
 }
