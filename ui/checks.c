@@ -10,6 +10,7 @@
 /* In a fleet, more unlike lines than this for one check and result are summed up. */
 #define MAX_FLEET_PROBLEMS 8
 #define MAX_FLEET_FACTS 4
+#define MIN_SKIPS_MERGED 3
 
 enum {
     COLUMN_RESULT,
@@ -197,17 +198,67 @@ static void put_heading(struct page *page, const struct report *report)
     page_wrap(page, STYLE_STRONG, page_format(page, "Checks on %s", word_range(page, &names)));
 }
 
-void layout_checks(struct page *page, const struct report *report)
+/* Where traffic is the subject, the checks speak only when something is wrong. */
+static bool is_shown(const struct report *report, const struct check_row *row)
 {
-    struct table table = {.column_count = COLUMN_COUNT};
-    struct groups checks = {0};
+    return report->mode == MODE_DIAGNOSE || row->result == RESULT_FAIL || row->waived;
+}
 
-    /* Where traffic is the subject, the checks speak only when something is wrong. */
+/* The checks that the row's host skipped as a whole for the row's reason; NULL for other rows. */
+static struct group *skipped_with(struct page *page, struct groups *skips,
+                                  const struct check_row *row)
+{
+    if (row->result != RESULT_SKIP || row->subject)
+        return NULL;
+    return groups_get(&page->arena, skips,
+                      page_format(page, "%s\n%s", row->host, row_wording(page, row)));
+}
+
+/* One row for them all, so that a single cause does not fill the screen. */
+static const struct check_row *merge_skips(struct page *page, const struct group *skipped)
+{
+    struct check_row *row = arena_copy(&page->arena, skipped->members.items[0], sizeof(*row));
+
+    row->check = word_count(page, skipped->names.count, "check");
+    row->summary = page_format(page, "%s (%s)", row->summary,
+                               text_list_join(&page->arena, &skipped->names, ", "));
+    return row;
+}
+
+static struct groups rows_by_check(struct page *page, const struct report *report)
+{
+    struct groups checks = {0};
+    struct groups skips = {0};
+
     FOR_EACH (row, &report->checks) {
-        if (report->mode == MODE_DIAGNOSE || row->result == RESULT_FAIL || row->waived)
+        const struct group *skipped =
+            is_shown(report, row) ? skipped_with(page, &skips, row) : NULL;
+
+        if (skipped)
+            groups_add(&page->arena, &skips, skipped->key, row, row->check);
+    }
+    FOR_EACH (row, &report->checks) {
+        const struct group *skipped = skipped_with(page, &skips, row);
+
+        if (is_shown(report, row) && (!skipped || skipped->names.count < MIN_SKIPS_MERGED))
             groups_add(&page->arena, &checks, row->check, row, NULL);
     }
+    FOR_EACH (skipped, &skips) {
+        if (skipped->names.count < MIN_SKIPS_MERGED)
+            continue;
+        const struct check_row *row = merge_skips(page, skipped);
+        groups_add(&page->arena, &checks, row->check, row, NULL);
+    }
     groups_close(&checks);
+    groups_close(&skips);
+    return checks;
+}
+
+void layout_checks(struct page *page, const struct report *report)
+{
+    const struct groups checks = rows_by_check(page, report);
+    struct table table = {.column_count = COLUMN_COUNT};
+
     if (checks.count == 0)
         return;
     FOR_EACH (check, &checks)

@@ -19,7 +19,7 @@ enum key {
     PRESSED_QUIT
 };
 
-struct screen;
+struct screen; /* what curses calls SCREEN */
 
 /* On stdout. NULL when curses does not know the terminal, or it cannot address its cursor. */
 struct screen *screen_open(void);
