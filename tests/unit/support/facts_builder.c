@@ -3,7 +3,7 @@
 #include <string.h>
 
 #define ROOM 32
-#define MAKE_ROOM(list)                                                        \
+#define MAKE_ROOM(list)                                                                 \
     ((list).items = arena_array(&built.arena, ROOM, sizeof(__typeof__(*(list).items))), \
      (list).capacity = ROOM)
 #define ADD(list) LIST_ADD(&built.arena, &(list))

@@ -12,7 +12,7 @@
 
 #include <cmocka.h>
 
-#define SET(fact, known) ((fact).presence = FACT_PRESENT, (fact).value = (known))
+#define SET(fact, known) ((fact) = (__typeof__(fact)){FACT_PRESENT, (known)})
 #define UNSET(fact, why) ((fact) = (__typeof__(fact)){.presence = (why)})
 
 /* The report under test, with the basic set asked for. All that is built lives in its arena. */
