@@ -124,8 +124,10 @@ static void follow_pending(struct live_view *view)
 {
     struct viewport *viewport = &view->viewport;
 
-    for (size_t row = 0; row < view->page.lines.count; row++) {
-        FOR_EACH (span, &view->page.lines.items[row].spans) {
+    FOR_EACH (line, &view->page.lines) {
+        const size_t row = (size_t)(line - view->page.lines.items);
+
+        FOR_EACH (span, &line->spans) {
             if (span->style != STYLE_PENDING)
                 continue;
             if (row < viewport->top || row >= viewport->top + viewport->rows * 3 / 4)

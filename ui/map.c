@@ -90,7 +90,7 @@ static struct map plan_map(struct page *page, const struct matrix *matrix)
     const size_t room = page->width == PAGE_UNLIMITED
                             ? UNLIMITED_MAP_COLUMNS
                             : MAX(page->width, map.margin + MIN_MAP_COLUMNS) - map.margin;
-    map.scale = howmany(count, room);
+    map.scale = count > room ? howmany(count, room) : 1;
     map.side = howmany(count, map.scale);
     return map;
 }

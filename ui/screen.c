@@ -56,8 +56,8 @@ static void define_colours(void)
 {
     if (!has_colors() || start_color() == ERR || use_default_colors() == ERR)
         return;
-    for (short style = 1; style < STYLE_COUNT; style++)
-        init_pair(style, (short)style_looks[style].colour, COLOUR_DEFAULT);
+    for (int style = 1; style < STYLE_COUNT; style++)
+        init_pair((short)style, (short)style_looks[style].colour, COLOUR_DEFAULT);
 }
 
 struct screen *screen_open(void)

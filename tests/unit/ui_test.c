@@ -342,7 +342,7 @@ static void prose_wraps_but_a_command_does_not(void **state)
 
 static void hostile_text_stays_text(void **state)
 {
-    static const char hostile[] = "a\033[2J\r\nPASS\a\xc2\x9b\xff\xe2\x80\xae%s";
+    static const char hostile[] = "a\033[2J\r\nPASS\a\xc2\x9b\xff\xe2\x80\x8f%s";
     static const struct probe_error error = {.message = hostile};
 
     (void)state;
@@ -356,7 +356,7 @@ static void hostile_text_stays_text(void **state)
         arena_printf(&report.arena, "`%s`", hostile);
 
     const char *text = render(80);
-    assert_has(text, "$ a\\x1b[2J\\x0d\\x0aPASS\\x07\\xc2\\x9b\\xff\\xe2\\x80\\xae%s\n");
+    assert_has(text, "$ a\\x1b[2J\\x0d\\x0aPASS\\x07\\xc2\\x9b\\xff\\xe2\\x80\\x8f%s\n");
     for (const char *at = text; *at; at++)
         assert_true(*at == '\n' || (*at >= ' ' && *at <= '~'));
 }
