@@ -2,6 +2,9 @@
 #include "ui/matrix.h"
 #include "ui/wording.h"
 
+/* Room for the usual figures, so that columns stay put while they fill in. */
+#define LIVE_COLUMNS 12
+
 double cell_figure(const struct cell *cell)
 {
     return test_is_bandwidth(cell->test) ? cell->measurement.bandwidth_gbps
@@ -42,6 +45,7 @@ struct entry cell_entry(struct page *page, const struct cell *cell, struct marks
 {
     if (!cell)
         return (struct entry){.text = "-", .style = STYLE_FAINT};
+    marks->pending |= cell->result == RESULT_PENDING;
     if (!cell_measured(cell))
         return (struct entry){
             .text = cell->result == RESULT_PENDING ? "..." : result_names[cell->result],
@@ -73,6 +77,11 @@ static struct entry cell_spread_entry(struct page *page, const struct cell *cell
         .tail = page_format(page, "..%s", word_figure(page, cell->spread.max)),
         .style = STYLE_FAINT,
     };
+}
+
+struct table table_for_cells(const struct page *page, size_t count)
+{
+    return (struct table){.column_count = count + 1, .min_width = page->live ? LIVE_COLUMNS : 0};
 }
 
 void table_add_cells(struct page *page, struct table *table, const char *label,

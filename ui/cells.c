@@ -24,7 +24,7 @@ static void put_title(struct page *page, const struct cell_run_list *sizes)
 static void put_table(struct page *page, const struct matrix *matrix, struct marks *marks)
 {
     const size_t count = matrix->labels.count;
-    struct table table = {.column_count = count + 1};
+    struct table table = table_for_cells(page, count);
     struct entry *header = table_add_row(page, &table);
 
     header[0] = (struct entry){.text = "from \\ to", .style = STYLE_FAINT};
@@ -36,9 +36,21 @@ static void put_table(struct page *page, const struct matrix *matrix, struct mar
     table_put_figures(page, &table);
 }
 
+static bool was_begun(const struct cell_run *cells)
+{
+    FOR_EACH (cell, cells) {
+        if (cell->result != RESULT_PENDING)
+            return true;
+    }
+    return false;
+}
+
 static void put_test(struct page *page, const struct report *report,
                      const struct cell_run_list *sizes, struct marks *marks)
 {
+    if (!page->live && !was_begun(&sizes->items[0]))
+        return;
+    marks->any_table = true;
     put_title(page, sizes);
     if (sizes->count > 1) {
         layout_sweep(page, report, sizes, marks);
@@ -60,6 +72,7 @@ static void put_legend(struct page *page, const struct marks *marks)
         {marks->maximum, "*", "the maximum: under 1000 samples there is no p99.9"},
         {marks->outlier, "!", "an outlier among the pairs"},
         {marks->missed, "FAIL", "after a figure: it misses --expect"},
+        {marks->pending && !page->live, "...", "not run"},
         {marks->share, "%", "the share of the link's data rate"},
         {marks->spread, "a..b", "the range of p50, or of Gb/s, over the repeated runs"},
     };
@@ -96,6 +109,6 @@ void layout_cells(struct page *page, const struct report *report)
     }
     for (size_t index = 0; index < test_count; index++)
         put_test(page, report, &sizes[order[index]], &marks);
-    if (test_count > 0)
+    if (marks.any_table)
         put_legend(page, &marks);
 }

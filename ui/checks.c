@@ -153,6 +153,7 @@ static void add_fleet_lines(struct page *page, struct table *table, const struct
 {
     const size_t in_full = lines_in_full(lines);
     struct text_list rest = {0};
+    bool one_summary = true;
 
     for (size_t index = 0; index < lines->count; index++) {
         const struct folded_row *line = &lines->items[index];
@@ -161,6 +162,7 @@ static void add_fleet_lines(struct page *page, struct table *table, const struct
             add_line(page, table, line->row, &line->hosts, describe(page, line));
             continue;
         }
+        one_summary &= text_equal(line->row->summary, lines->items[in_full].row->summary);
         FOR_EACH (host, &line->hosts)
             *LIST_ADD(&page->arena, &rest) = *host;
     }
@@ -168,7 +170,9 @@ static void add_fleet_lines(struct page *page, struct table *table, const struct
         return;
     const struct folded_row *example = &lines->items[in_full];
     add_line(page, table, example->row, &rest,
-             page_format(page, "e.g. %s %s", example->row->host, describe(page, example)));
+             one_summary && !example->row->waived
+                 ? example->row->summary
+                 : page_format(page, "e.g. %s %s", example->row->host, describe(page, example)));
 }
 
 static void add_check(struct page *page, struct table *table, const struct group *check, bool fleet)
@@ -225,9 +229,34 @@ static const struct check_row *merge_skips(struct page *page, const struct group
     return row;
 }
 
+/* Each host's rows are in order, but a host may lack checks that a later one has. */
+static struct groups checks_in_order(struct page *page, const struct report *report)
+{
+    struct text_list names = {0};
+    struct groups checks = {0};
+    size_t next = 0;
+
+    FOR_EACH (row, &report->checks) {
+        size_t at = 0;
+
+        while (at < names.count && !text_equal(names.items[at], row->check))
+            at++;
+        if (at == names.count) {
+            *LIST_ADD(&page->arena, &names) = NULL;
+            for (; at > next; at--)
+                names.items[at] = names.items[at - 1];
+            names.items[at] = row->check;
+        }
+        next = at + 1;
+    }
+    FOR_EACH (name, &names)
+        groups_get(&page->arena, &checks, *name);
+    return checks;
+}
+
 static struct groups rows_by_check(struct page *page, const struct report *report)
 {
-    struct groups checks = {0};
+    struct groups checks = checks_in_order(page, report);
     struct groups skips = {0};
 
     FOR_EACH (row, &report->checks) {
@@ -259,10 +288,10 @@ void layout_checks(struct page *page, const struct report *report)
     const struct groups checks = rows_by_check(page, report);
     struct table table = {.column_count = COLUMN_COUNT};
 
-    if (checks.count == 0)
-        return;
     FOR_EACH (check, &checks)
         add_check(page, &table, check, report->hosts.count > 1);
+    if (table.entries.count == 0)
+        return;
     put_heading(page, report);
     table_put_text(page, &table);
 }

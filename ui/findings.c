@@ -101,7 +101,9 @@ static void tally_findings(struct page *page, const struct report *report, struc
         *LIST_ADD(&page->arena, &brief.hosts) = count;
     }
     text_list_add(&page->arena, parts, "%s%s", finding_title(page, &brief),
-                  faults > 1 ? page_format(page, " and %zu more", faults - 1) : "");
+                  faults > 1
+                      ? page_format(page, ", and %s", word_count(page, faults - 1, "more fault"))
+                      : "");
 }
 
 static void tally_work(struct page *page, const struct report *report, struct text_list *parts)
@@ -150,5 +152,9 @@ void layout_verdict(struct page *page, const struct report *report)
     else
         page_put(page, result_styles[verdict], page_format(page, "%s:", result_names[verdict]));
     page->cursor++;
-    page_wrap(page, STYLE_STRONG, text_list_join(&page->arena, &parts, "; "));
+    /* The counts give way, so that the verdict stays one line. */
+    const char *text = text_list_join(&page->arena, &parts, "; ");
+    if (parts.count > 1 && page->cursor + page_measure(page, text) > page->width)
+        text = parts.items[0];
+    page_wrap(page, STYLE_STRONG, text);
 }

@@ -34,6 +34,8 @@ static inline const struct cell *matrix_at(const struct matrix *matrix, size_t f
 
 /* The marks that were drawn, for the legend to explain. */
 struct marks {
+    bool any_table;
+    bool pending;
     bool maximum;
     bool outlier;
     bool missed;
@@ -44,6 +46,9 @@ struct marks {
 /* The figure that leads a cell: its mean latency, or its bandwidth. */
 double cell_figure(const struct cell *cell);
 struct entry cell_entry(struct page *page, const struct cell *cell, struct marks *marks);
+
+/* An empty table for a column of labels and `count` columns of cells. */
+struct table table_for_cells(const struct page *page, size_t count);
 
 /* A labelled row with a cell, or NULL, for each further column; and under it, their spread. */
 void table_add_cells(struct page *page, struct table *table, const char *label,

@@ -25,7 +25,7 @@ static void put_pairs(struct page *page, const struct matrix *shape,
         FOR_EACH (cell, cells)
             pair_column(page, &pairs, shape, cell);
     }
-    struct table table = {.column_count = pairs.count + 1};
+    struct table table = table_for_cells(page, pairs.count);
     struct entry *header = table_add_row(page, &table);
     header->text = "size";
     FOR_EACH (pair, &pairs)

@@ -21,7 +21,7 @@ struct entry *table_add_row(struct page *page, struct table *table)
 static struct column measure_column(struct page *page, const struct table *table, size_t index,
                                     size_t limit)
 {
-    struct column column = {0};
+    struct column column = {.width = index > 0 ? table->min_width : 0};
     size_t head_width = 0;
 
     for (size_t at = index; at < table->entries.count; at += table->column_count) {

@@ -178,10 +178,13 @@ static void a_fleet_folds_into_host_ranges(void **state)
     for (size_t host = 0; host < 17; host++) {
         add_row(host, "port-active", "rxe0/1", host == 15 ? RESULT_FAIL : RESULT_PASS,
                 host == 15 ? "DOWN" : "ACTIVE");
+        if (host == 3)
+            add_row(host, "qos", NULL, RESULT_PASS, "PFC");
         add_row(host, "gid", NULL, RESULT_PASS, arena_printf(&report.arena, "10.0.0.%zu", host));
     }
     assert_has(render(80), "PASS  port-active  n[01-15,17]  rxe0/1: ACTIVE\n"
                            "FAIL  port-active  n16          rxe0/1: DOWN\n"
+                           "PASS  qos          n04          PFC\n"
                            "PASS  gid          n[01-17]     e.g. n01 10.0.0.0\n");
 }
 
@@ -394,11 +397,16 @@ static void an_unfinished_run_has_not_passed(void **state)
     *LIST_ADD(&report.arena, &report.rungs) = (struct rung){"sizes", RESULT_PENDING, NULL};
 
     const char *live = render_page((struct page){.width = 80, .live = true}, false);
-    assert_has(live, "1.25(4.00)         ...\n");
+    assert_has(live, "1.25(4.00)           ...\n");
     assert_has(live, "....  sizes\n");
     assert_lacks(live, "PASS");
     report.interrupted = true;
-    assert_has(render(80), "\nINTERRUPTED: no fault found so far; cells: 3 passed, 1 not run\n");
+    struct cell *never_begun = add_matrix(TEST_READ_LAT, 2);
+    for (size_t index = 0; index < 4; index++)
+        unmeasure(&never_begun[index], RESULT_PENDING, NULL);
+    assert_lacks(render(80), "read_lat");
+    assert_has(render(50), "\nINTERRUPTED: no fault found so far\n");
+    assert_has(render(80), "\nINTERRUPTED: no fault found so far; cells: 3 passed, 5 not run\n");
 }
 
 #define TEST(name) cmocka_unit_test_teardown(name, forget_report)
