@@ -24,6 +24,8 @@ static int graver_first(const void *left, const void *right)
         return a->standard.yardstick < b->standard.yardstick ? -1 : 1;
     if (gravity(a) != gravity(b))
         return gravity(a) > gravity(b) ? -1 : 1;
+    if (a->blame.hosts.items[0] != b->blame.hosts.items[0])
+        return a->blame.hosts.items[0] < b->blame.hosts.items[0] ? -1 : 1;
     return a->cells.items[0] < b->cells.items[0] ? -1 : 1;
 }
 
@@ -93,7 +95,11 @@ bool suspicion_is_steady(const struct suspicion *suspicion)
 {
     const struct sighting *first = suspicion->sightings.items;
 
-    return is_delayed(first, first->minimum_us) || has_many_peers(first);
+    size_t delayed = 0;
+
+    FOR_EACH (sighting, &suspicion->sightings)
+        delayed += is_delayed(sighting, sighting->minimum_us);
+    return 2 * delayed > suspicion->sightings.count || has_many_peers(first);
 }
 
 static bool is_plausible(const struct suspicion *suspicion)

@@ -47,9 +47,13 @@ static bool is_roce_v1(const struct candidate *candidate)
 
 static bool share_subnet(const struct candidate *a, const struct candidate *b)
 {
-    return a->endpoint.address && b->endpoint.address &&
-           ip_prefix_contains(&a->address, &b->address.address) &&
-           ip_prefix_contains(&b->address, &a->address.address);
+    if (!a->endpoint.address || !b->endpoint.address)
+        return false;
+    const bool there = ip_prefix_contains(&a->address, &b->address.address);
+    const bool back = ip_prefix_contains(&b->address, &a->address.address);
+
+    /* A login address may be a translated one, whose subnet its own host does not know. */
+    return a->port ? there && back : there || back;
 }
 
 static bool same_infiniband_subnet(const struct candidate *a, const struct candidate *b)
@@ -86,9 +90,8 @@ static bool has_route(const struct facts *facts, const struct candidate *from,
 {
     if (!from->endpoint.address || !to->endpoint.address || is_roce_v1(from))
         return false;
-    const struct route *route =
-        net_route(&facts->net, from->endpoint.netdev, &from->address.address, &to->address.address);
-    return route && !route->rejects;
+    return net_route(&facts->net, from->endpoint.netdev, &from->address.address,
+                     &to->address.address) != NULL;
 }
 
 /* An -H address outranks everything, but only where it reaches the peer. */

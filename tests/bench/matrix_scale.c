@@ -1,0 +1,47 @@
+/* The cost of planning and judging a million made-up cells. */
+#include "core/clock.h"
+#include "perf/judge/judge.h"
+#include "tests/unit/support/cluster.h"
+
+#include <stdio.h>
+#include <sys/resource.h>
+
+#define HOSTS 1024
+#define SLOW_HOST 700
+
+static double with_one_slow_host(size_t from, size_t to)
+{
+    return ((from == SLOW_HOST) != (to == SLOW_HOST) ? 40 : 2) + cluster_random();
+}
+
+static void lap(const char *step, uint64_t *since_ms)
+{
+    const uint64_t now_ms = clock_now_ms();
+
+    printf("%-32s %5.2f s\n", step, (double)(now_ms - *since_ms) / (double)MS_PER_S);
+    *since_ms = now_ms;
+}
+
+int main(void)
+{
+    struct report report = {0};
+    struct rusage usage;
+
+    cluster_flat(&report, HOSTS, false);
+    uint64_t since_ms = clock_now_ms();
+    cluster_measure(&report, TEST_SEND_LAT, 2, with_one_slow_host);
+    lap("planning 1024 x 1024 cells", &since_ms);
+    cluster_measure_suspects(&report, with_one_slow_host);
+    lap("choosing suspects", &since_ms);
+    judge_matrix(&report);
+    lap("judging", &since_ms);
+    getrusage(RUSAGE_SELF, &usage);
+    printf("%-32s %5ld MiB\n", "peak memory", usage.ru_maxrss / 1024);
+
+    const bool right =
+        report.findings.count == 1 && report.findings.items->cause == CAUSE_SLOW_HOST;
+    FOR_EACH (finding, &report.findings)
+        puts(finding->summary);
+    arena_free(&report.arena);
+    return right ? 0 : 1;
+}

@@ -1,0 +1,3 @@
+#!/bin/bash
+# Plans and judges a million made-up cells.
+exec "${BUILD:?}/tests/bench/matrix_scale"
