@@ -98,7 +98,6 @@ static bool is_cleared(const struct trial *trial)
     if (retrial->measured == 0)
         return trial->first->standard.yardstick == YARD_MILD ||
                !suspicion_is_consistent(trial->suspicion) || !suspicion_is_steady(trial->suspicion);
-    /* A large matrix has very many paths, so chance gets more tries at one of them. */
     const double share = trial->first->blame.kind == BLAME_PATHS ? 1 : SHARE_TO_CONFIRM;
     return (double)retrial->still_slow < share * (double)retrial->measured ||
            (slight && !retrial->still_delayed);

@@ -77,6 +77,9 @@ bool suspicion_is_consistent(const struct suspicion *suspicion)
     /* On an adapter, reads alone can be narrow: they depend on other PCIe settings. */
     if (test_is_bandwidth(first->table->test) && !first->on_cpu)
         return true;
+    /* A large matrix has very many paths, so chance gets many tries at one of them. */
+    if (first->blame.kind == BLAME_PATHS)
+        return suspicion->seen_in == suspicion->looked_in;
     return 2 * suspicion->seen_in > suspicion->looked_in;
 }
 
@@ -108,10 +111,14 @@ static bool is_plausible(const struct suspicion *suspicion)
     const bool consistent = suspicion_is_consistent(suspicion);
     const bool steady = suspicion_is_steady(suspicion);
 
-    if (first->standard.yardstick != YARD_PEERS || first->blame.kind == BLAME_PATHS)
-        return steady &&
-               (consistent || (first->standard.yardstick == YARD_PEERS && !first->on_cpu));
-    return consistent || (steady && !first->on_cpu);
+    if (consistent && steady)
+        return true;
+    if (first->standard.yardstick != YARD_PEERS)
+        return false;
+    /* Half of the evidence is worth a second look, and at most a note. */
+    if (steady)
+        return !first->on_cpu || 2 * suspicion->seen_in > suspicion->looked_in;
+    return consistent && first->blame.kind != BLAME_PATHS;
 }
 
 struct suspicion_list suspicions_in(const struct survey *survey)

@@ -30,7 +30,7 @@ struct retrial {
 
 struct retrial suspicion_retrial(const struct survey *survey, const struct suspicion *suspicion);
 
-/* Most tables of its kind show it. A fault that slows one verb slows them all; noise does not. */
+/* The other tables of its kind show it: a delay slows every verb, and noise does not. */
 bool suspicion_is_consistent(const struct suspicion *suspicion);
 
 /* Even its fastest exchanges are slow, which busy CPUs do not cause; or very many peers agree. */
