@@ -16,8 +16,12 @@
     /* Port */ \
     X(port_active) \
     X(link_rate) \
+    X(pcie_link) \
     X(gid) \
     X(netdev_config) \
+    X(qos) \
+    X(counters) \
+    X(dmesg) \
     X(atomics) \
     /* Information */ \
     X(driver_version) \
@@ -25,11 +29,24 @@
     X(rdma_core_version) \
     X(environment) \
     /* eRDMA */ \
+    X(install_mode) \
+    X(cc_algorithm) \
+    X(go_back_n) \
     /* Between hosts */ \
     X(consistency) \
     /* Physical */ \
+    X(neighbour) \
+    X(cable) \
     /* HPC */ \
-    /* Site */
+    X(delay_ack) \
+    X(reserved_ports) \
+    X(dapl1) \
+    X(dapl2) \
+    X(numa) \
+    X(cpu_governor) \
+    X(gpudirect) \
+    /* Site */ \
+    X(site)
 // clang-format on
 
 #endif

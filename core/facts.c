@@ -1,6 +1,8 @@
 /* Finding one fact among a host's. */
 #include "core/facts.h"
 
+#include "core/pcie.h"
+
 #include <stdint.h>
 
 const struct rdma_device *facts_device(const struct facts *facts, const char *name)
@@ -119,12 +121,7 @@ double pci_link_gbps(const struct pci_link *link)
 {
     if (!KNOWN(link->speed_gts) || !KNOWN(link->width))
         return 0;
-    const double raw_gbps = link->speed_gts.value * (double)link->width.value;
-
-    if (link->speed_gts.value < 8)
-        return raw_gbps * 8 / 10;
-    /* From 64 GT/s there is no line code, but 242 of a flit's 256 bytes carry data. */
-    return link->speed_gts.value < 64 ? raw_gbps * 128 / 130 : raw_gbps * 242 / 256;
+    return pcie_link_gbps(link->speed_gts.value, (uint32_t)link->width.value);
 }
 
 const struct pci_function *facts_pci_bottleneck(const struct facts *facts,

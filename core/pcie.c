@@ -6,7 +6,8 @@ static const struct {
     double speed_gts;
     double coding_efficiency;
 } generations[] = {
-    {2.5, 8.0 / 10}, {5, 8.0 / 10}, {8, 128.0 / 130}, {16, 128.0 / 130}, {32, 128.0 / 130}, {64, 1},
+    {2.5, 8.0 / 10},   {5, 8.0 / 10},     {8, 128.0 / 130},
+    {16, 128.0 / 130}, {32, 128.0 / 130}, {64, 242.0 / 256},
 };
 
 uint32_t pcie_generation(double speed_gts)

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /*
- * Gb/s in one direction after line coding, as the kernel reports "available PCIe bandwidth".
+ * Gb/s in one direction after line coding (from Gen6, after the overhead of its flits).
  * Packet headers take a further tenth or so. 0 when the speed or the width is 0.
  */
 double pcie_link_gbps(double speed_gts, uint32_t width);

@@ -1,0 +1,38 @@
+#include "checks/erdma/erdma.h"
+
+#define MODULE "erdma"
+
+void for_each_erdma(const struct check_context *context, erdma_judge *judge)
+{
+    FOR_EACH (device, context->devices) {
+        if (text_equal((*device)->driver, MODULE))
+            judge(context, *device);
+    }
+}
+
+bool has_erdma(const struct check_context *context)
+{
+    FOR_EACH (device, context->devices) {
+        if (text_equal((*device)->driver, MODULE))
+            return true;
+    }
+    return false;
+}
+
+struct fact_bool erdma_switch(const struct facts *facts, const char *name)
+{
+    const char *value = facts_module_parameter(facts, MODULE, name);
+
+    if (text_equal(value, "Y") || text_equal(value, "1"))
+        return (struct fact_bool){FACT_PRESENT, true};
+    if (text_equal(value, "N") || text_equal(value, "0"))
+        return (struct fact_bool){FACT_PRESENT, false};
+    return (struct fact_bool){.presence = value ? FACT_UNREADABLE : FACT_NOT_THERE};
+}
+
+struct check_row *row_erdma_lacks(const struct check_context *context,
+                                  const struct rdma_device *device, const char *summary)
+{
+    return row_problem(context, context->criteria->hpc ? RESULT_FAIL : RESULT_INFO,
+                       CAUSE_ERDMA_SETTING, device->name, "%s", summary);
+}

@@ -1,0 +1,158 @@
+/* Whether an adapter can reach GPU memory, and without a detour through the root complex. */
+#include "checks/health/pci_path.h"
+#include "checks/ports.h"
+
+#include <linux/pci_regs.h>
+#include <string.h>
+
+#define VENDOR_NVIDIA 0x10de
+#define FIRST_DMA_BUF_KERNEL "5.12"
+
+struct function_pointers LIST_OF(const struct pci_function *);
+
+static const char *const peer_memory_modules[] = {"nvidia_peermem", "nv_peer_mem",
+                                                  "efa_nv_peermem"};
+
+static enum result severity(const struct check_context *context)
+{
+    return context->criteria->hpc ? RESULT_FAIL : RESULT_INFO;
+}
+
+/* RHEL 8 keeps its version number while it takes in newer RDMA code. */
+static bool predates_dma_buf(const char *release)
+{
+    return strverscmp(release, FIRST_DMA_BUF_KERNEL) < 0 && !text_contains(release, ".el8");
+}
+
+static void judge_memory_access(const struct check_context *context, bool nvidia)
+{
+    const struct facts *facts = context->facts;
+    const struct kernel_module *usual = facts_module(facts, peer_memory_modules[0]);
+    const struct fact_text *release = &facts->identity.kernel_release;
+    struct check_row *row;
+
+    FOR_EACH_IN_ARRAY (name, peer_memory_modules) {
+        if (facts_module_loaded(facts, *name)) {
+            row_pass(context, NULL, "%s is loaded", *name);
+            return;
+        }
+    }
+    if (!nvidia) {
+        row_skip(context, NULL, "this GPU's driver does not show its peer-memory support");
+    } else if (!usual || !KNOWN(usual->loaded) || !KNOWN(*release)) {
+        row_skip(context, NULL, "the loaded modules or the kernel release are not known");
+    } else if (predates_dma_buf(release->value)) {
+        row = row_problem(context, severity(context), CAUSE_GPUDIRECT_UNAVAILABLE, NULL,
+                          "no peer-memory module, and no dma-buf in this kernel");
+        row_evidence(context, row, "nvidia_peermem is not loaded; kernel %s is older than %s",
+                     release->value, FIRST_DMA_BUF_KERNEL);
+        row_fix(context, row, "`modprobe nvidia-peermem`");
+    } else {
+        row = row_info(context, NULL, "no peer-memory module: GPUDirect rests on dma-buf");
+        row_evidence(context, row, "dma-buf also needs NVIDIA's open kernel module; not tested");
+    }
+}
+
+/* How many functions of `path` lead up to the first one that `other` shares; 0 for none. */
+static size_t steps_to_meet(const struct pci_path *path, const struct pci_path *other)
+{
+    for (size_t i = 0; i < path->count; i++) {
+        for (size_t j = 0; j < other->count; j++) {
+            if (path->functions[i] == other->functions[j])
+                return i + 1;
+        }
+    }
+    return 0;
+}
+
+struct acs_survey {
+    bool shares_switch;
+    enum presence unread; /* FACT_PRESENT while every bridge could be read */
+    struct text_list redirecting;
+};
+
+static void survey_side(struct arena *arena, struct acs_survey *survey, const struct pci_path *path,
+                        const struct pci_path *other)
+{
+    const size_t steps = steps_to_meet(path, other);
+
+    for (size_t i = 1; i < steps; i++) {
+        const struct fact_u64 *acs = &path->functions[i]->acs_control;
+
+        survey->shares_switch = true;
+        if (KNOWN(*acs) && (acs->value & (PCI_ACS_RR | PCI_ACS_CR)))
+            text_list_add_unique(arena, &survey->redirecting, path->functions[i]->address);
+        else if (!KNOWN(*acs) && acs->presence != FACT_NOT_THERE)
+            survey->unread = acs->presence;
+    }
+}
+
+static void judge_path(const struct check_context *context, const struct rdma_device *device,
+                       const struct function_pointers *gpus)
+{
+    const struct pci_path nic =
+        pci_path_of(context->facts, facts_device_pci(context->facts, device));
+    struct acs_survey survey = {.unread = FACT_PRESENT};
+    struct check_row *row;
+
+    FOR_EACH (each, gpus) {
+        const struct pci_path gpu = pci_path_of(context->facts, *each);
+
+        survey_side(context->arena, &survey, &nic, &gpu);
+        survey_side(context->arena, &survey, &gpu, &nic);
+    }
+    if (survey.redirecting.count) {
+        row = row_problem(context, severity(context), CAUSE_GPUDIRECT_UNAVAILABLE, device->name,
+                          "ACS sends its GPU traffic through the root complex");
+        row_evidence(context, row, "ACS redirect is on at %s",
+                     text_list_join(context->arena, &survey.redirecting, ", "));
+        row_fix(context, row,
+                "unless virtual machines use these devices, turn ACS off in the BIOS, or for each "
+                "bridge: `setpci -s %s ECAP_ACS+6.w=0`",
+                shell_word(context, survey.redirecting.items[0]));
+    } else if (survey.unread != FACT_PRESENT) {
+        row_unknown(context, device->name, "ACS settings", survey.unread);
+    } else if (survey.shares_switch) {
+        row_pass(context, device->name, "shares a PCIe switch with a GPU, with no ACS redirect");
+    } else {
+        row_info(context, device->name, "is not seen to share a PCIe switch with a GPU");
+    }
+}
+
+static void run(const struct check_context *context)
+{
+    struct function_pointers gpus = {0};
+    bool nvidia = false;
+
+    FOR_EACH (function, &context->facts->pci.functions) {
+        if (function->role != PCI_ROLE_GPU)
+            continue;
+        *LIST_ADD(context->arena, &gpus) = function;
+        nvidia = nvidia || function->vendor == VENDOR_NVIDIA;
+    }
+    if (gpus.count == 0)
+        return;
+    judge_memory_access(context, nvidia);
+    FOR_EACH (device, context->devices) {
+        if (!device_is_software(*device))
+            judge_path(context, *device, &gpus);
+    }
+}
+
+const struct check gpudirect_check = {
+    .name = "gpudirect",
+    .set = SET_HPC,
+    .title = "peer memory or dma-buf, and ACS between each adapter and its GPU",
+    .explanation =
+        {
+            "An adapter reaches GPU memory through a peer-memory module or dma-buf. ACS redirect "
+            "on a "
+            "bridge between the two sends that traffic through the CPU, which slows or stalls it.",
+            "nvidia-peermem is not loaded at boot, or the BIOS or the IOMMU turned ACS on.",
+            "Run `modprobe nvidia-peermem`; look for ReqRedir+ under ACSCtl in `lspci -vv`, as "
+            "root.",
+        },
+    .needs = NEEDS_DEVICE,
+    .nothing_to_judge = "no GPU",
+    .run = run,
+};

@@ -1,0 +1,92 @@
+/* Forward error correction: the first place where a failing Ethernet cable shows. */
+#include "checks/health/readings.h"
+#include "checks/health/wires.h"
+
+#include <inttypes.h>
+
+/* NULL when the link was down in between: it loses blocks whenever it trains. */
+static const struct fact_u64 *earlier_blocks(const struct period *period,
+                                             const struct netdev *netdev)
+{
+    const struct netdev *old = period->earlier ? facts_netdev(period->earlier, netdev->name) : NULL;
+
+    if (!old || old->carrier_changes.value != netdev->carrier_changes.value)
+        return NULL;
+    return &old->fec.uncorrectable_blocks;
+}
+
+static struct check_row *judge_blocks(const struct check_context *context, const struct wire *wire,
+                                      const char *mode)
+{
+    const struct period period = period_between(context->earlier, context->facts);
+    const struct reading lost = reading_of(COUNTERS_OF_NETDEV, "fec_uncorrectable_blocks",
+                                           wire->netdev->fec.uncorrectable_blocks.value,
+                                           earlier_blocks(&period, wire->netdev));
+    struct check_row *row;
+
+    if (lost.total == 0)
+        return row_pass(context, wire->subject, "FEC %s, no uncorrectable block", mode);
+    if (reading_is_fault(&lost, &period)) {
+        row = row_problem(context, RESULT_FAIL, CAUSE_LINK_ERRORS, wire->subject,
+                          "FEC could not repair %" PRIu64 " blocks %s", lost.growth,
+                          period_text(context->arena, &period));
+        row_fix(context, row,
+                "clean or swap the cable and its optics; for light levels: `ethtool -m %s`",
+                shell_word(context, wire->netdev->name));
+    } else {
+        row = row_info(context, wire->subject, "FEC %s, %" PRIu64 " uncorrectable blocks in all",
+                       mode, lost.total);
+    }
+    row_evidence(context, row, "%s", reading_text(context->arena, &lost, &period));
+    return row;
+}
+
+static void judge_wire(const struct check_context *context, const struct wire *wire)
+{
+    const struct link_fec *fec = &wire->netdev->fec;
+    struct check_row *row;
+
+    if (text_equal(fec->mode.value, "off"))
+        row = row_info(context, wire->subject, "FEC is off");
+    else if (KNOWN(fec->uncorrectable_blocks))
+        row = judge_blocks(context, wire, KNOWN(fec->mode) ? fec->mode.value : "of unknown mode");
+    else if (KNOWN(fec->mode))
+        row = row_info(context, wire->subject, "FEC %s; its errors are not shown", fec->mode.value);
+    else
+        row = row_unknown(context, wire->subject, "FEC", fec->mode.presence);
+    if (KNOWN(fec->corrected_blocks))
+        row_evidence(context, row, "%" PRIu64 " blocks were corrected, which is normal",
+                     fec->corrected_blocks.value);
+}
+
+static void run(const struct check_context *context)
+{
+    FOR_EACH (view, context->ports) {
+        if (!port_is_cabled_ethernet(view) || !port_is_up(view))
+            continue;
+        const struct wire_list wires = wires_of(context, view);
+
+        FOR_EACH (wire, &wires)
+            judge_wire(context, wire);
+        if (wires.count == 0)
+            row_skip(context, view->subject, "its netdev is not known");
+    }
+}
+
+const struct check cable_check = {
+    .name = "cable",
+    .set = SET_PHYSICAL,
+    .title = "FEC mode and errors of each Ethernet port",
+    .explanation =
+        {
+            "Fails when blocks that FEC cannot repair arrive during --interval or since "
+            "--baseline. "
+            "Corrected blocks are normal. On InfiniBand, the counters check sees the cable's "
+            "errors.",
+            "A dirty or failing optic, or a damaged or too-long cable.",
+            "Read the light levels with `ethtool -m IF`; clean or swap the cable.",
+        },
+    .needs = NEEDS_DEVICE,
+    .nothing_to_judge = "no Ethernet adapter has a link",
+    .run = run,
+};

@@ -1,0 +1,94 @@
+/* Where each port is: what a repair ticket needs. */
+#include "checks/health/pci_path.h"
+#include "checks/health/wires.h"
+
+/* A card with a switch of its own sits in the slot of a bridge above it. */
+static const char *slot_of(const struct facts *facts, const struct rdma_device *device)
+{
+    const struct pci_path path = pci_path_of(facts, facts_device_pci(facts, device));
+
+    for (size_t i = 0; i < path.count; i++) {
+        if (KNOWN(path.functions[i]->slot))
+            return path.functions[i]->slot.value;
+    }
+    return NULL;
+}
+
+static const char *either(const char *first, const char *second)
+{
+    if (first)
+        return first;
+    return second ? second : "(unnamed)";
+}
+
+static const char *why_no_switch(struct arena *arena, const struct netdev *netdev)
+{
+    if (!netdev)
+        return "the host cannot see the switch port";
+    if (netdev->neighbour.presence == FACT_NOT_SUPPORTED)
+        return "the switch port is not known without lldpd";
+    if (netdev->neighbour.presence == FACT_NOT_THERE)
+        return "lldpd has heard no switch";
+    return arena_printf(arena, "LLDP: %s", presence_names[netdev->neighbour.presence]);
+}
+
+static void describe(const struct check_context *context, const struct port_view *view,
+                     const struct wire *wire)
+{
+    const char *slot = slot_of(context->facts, view->device);
+    const char *place = slot ? arena_printf(context->arena, "PCI slot %s; ", slot) : "";
+    struct check_row *row;
+
+    if (wire->netdev && KNOWN(wire->netdev->neighbour)) {
+        const struct neighbour *peer = &wire->netdev->neighbour.value;
+
+        row = row_info(context, wire->subject, "%sswitch %s, port %s", place,
+                       either(peer->system_name, peer->chassis_id),
+                       either(peer->port_id, peer->port_description));
+        if (peer->port_description)
+            row_evidence(context, row, "port description: %s", peer->port_description);
+    } else if (slot) {
+        row = row_info(context, wire->subject, "PCI slot %s", slot);
+        row_evidence(context, row, "%s", why_no_switch(context->arena, wire->netdev));
+    } else if (device_rate_is_real(view->device) && view->fabric != FABRIC_EFA) {
+        row = row_skip(context, wire->subject, "%s", why_no_switch(context->arena, wire->netdev));
+    } else {
+        return;
+    }
+    if (view->device->pci_address)
+        row_evidence(context, row, "PCI address %s", view->device->pci_address);
+    if (KNOWN(view->device->node_guid))
+        row_evidence(context, row, "node GUID %s", view->device->node_guid.value);
+}
+
+static void run(const struct check_context *context)
+{
+    FOR_EACH (view, context->ports) {
+        const struct wire_list wires = wires_of(context, view);
+
+        if (wires.count == 0 || !port_needs_address(view)) {
+            describe(context, view, &(struct wire){NULL, view->subject});
+            continue;
+        }
+        FOR_EACH (wire, &wires)
+            describe(context, view, wire);
+    }
+}
+
+const struct check neighbour_check = {
+    .name = "neighbour",
+    .aliases = ALIASES("neighbor"),
+    .set = SET_PHYSICAL,
+    .title = "the PCI slot of each port, and the switch port at the other end",
+    .explanation =
+        {
+            "Tells where to send a technician. The slot comes from the firmware, and an Ethernet "
+            "port's switch from lldpd.",
+            "It is skipped where lldpd does not run, or the adapter's firmware keeps LLDP to "
+            "itself.",
+            "Install lldpd. On InfiniBand, `iblinkinfo` gives the switch port for a node GUID.",
+        },
+    .needs = NEEDS_DEVICE,
+    .nothing_to_judge = "a virtual device, with no slot and no LLDP neighbour",
+    .run = run,
+};

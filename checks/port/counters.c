@@ -1,0 +1,242 @@
+/* Growth fails a port; a total alone may be years old, so it is only shown. */
+#include "checks/health/readings.h"
+#include "checks/ports.h"
+
+#include <inttypes.h>
+
+#define NOTABLE_LINK_DOWNS 10
+#define WATCH_FIX "see whether it still grows: `uetdiag -D counters --interval 60`"
+
+struct subject {
+    const struct check_context *context;
+    const struct period *period;
+    const char *name;
+    struct readings readings;
+    bool is_up; /* a link that is down or training counts errors that mean nothing */
+};
+
+static void add_evidence(const struct subject *subject, struct check_row *row,
+                         enum counter_class first, enum counter_class last)
+{
+    FOR_EACH (reading, &subject->readings.list) {
+        if (reading->rule->class >= first && reading->rule->class <= last)
+            row_evidence(subject->context, row, "%s",
+                         reading_text(subject->context->arena, reading, subject->period));
+    }
+}
+
+/* The driver and the netdev may both count one fall, so the largest figure is the count. */
+static bool judge_link_downs(const struct subject *subject)
+{
+    const struct check_context *context = subject->context;
+    uint64_t growth = 0;
+    uint64_t total = 0;
+    struct check_row *row;
+
+    FOR_EACH (reading, &subject->readings.list) {
+        if (reading->rule->class != COUNTER_LINK_DOWN)
+            continue;
+        growth = reading->growth > growth ? reading->growth : growth;
+        total = reading->total > total ? reading->total : total;
+    }
+    if (growth) {
+        row = row_problem(context, RESULT_FAIL, CAUSE_LINK_FLAPPING, subject->name,
+                          "the link went down %" PRIu64 " time%s %s", growth,
+                          growth == 1 ? "" : "s", period_text(context->arena, subject->period));
+        row_fix(context, row,
+                "unless the interface or the switch was restarted, reseat or swap the cable");
+    } else if (total >= NOTABLE_LINK_DOWNS) {
+        row = row_problem(context, RESULT_INFO, CAUSE_LINK_FLAPPING, subject->name,
+                          "the link has gone down %" PRIu64 " times in all", total);
+        row_fix(context, row, WATCH_FIX);
+    } else {
+        return false;
+    }
+    add_evidence(subject, row, COUNTER_LINK_DOWN, COUNTER_LINK_DOWN);
+    return true;
+}
+
+static bool judge_fault_growth(const struct subject *subject)
+{
+    const struct check_context *context = subject->context;
+
+    FOR_EACH (reading, &subject->readings.list) {
+        const enum counter_class class = reading->rule->class;
+        struct check_row *row;
+
+        if (class == COUNTER_LINK_DOWN || !reading_is_fault(reading, subject->period) ||
+            (class == COUNTER_PHYSICAL && !subject->is_up))
+            continue;
+        row = row_problem(context, RESULT_FAIL, CAUSE_LINK_ERRORS, subject->name,
+                          "%s grew by %" PRIu64 " %s", reading->name, reading->growth,
+                          period_text(context->arena, subject->period));
+        add_evidence(subject, row, COUNTER_PHYSICAL, COUNTER_APPLICATION);
+        row_fix(context, row, "%s",
+                class == COUNTER_PHYSICAL
+                    ? "clean or swap the cable and its optics, then try another switch port"
+                    : "read the kernel log with `dmesg -T`; reset or reseat the adapter");
+        return true;
+    }
+    return false;
+}
+
+/* A few old falls are routine, and so is congestion. */
+static bool is_error(const struct reading *reading)
+{
+    return reading->rule->class > COUNTER_LINK_DOWN && reading->rule->class < COUNTER_CONGESTION;
+}
+
+static const struct reading *most_telling_error(const struct subject *subject)
+{
+    const struct reading *gravest = NULL;
+
+    FOR_EACH (reading, &subject->readings.list) {
+        if (is_error(reading) && reading->trend == TREND_GREW)
+            return reading;
+        if (is_error(reading) && !gravest)
+            gravest = reading;
+    }
+    return gravest;
+}
+
+/* These rows name no cause: they blame nobody, so they make no finding. */
+static bool show_errors(const struct subject *subject)
+{
+    const struct check_context *context = subject->context;
+    const struct reading *reading = most_telling_error(subject);
+    struct check_row *row;
+
+    if (!reading)
+        return false;
+    if (reading->trend == TREND_GREW)
+        row = row_info(context, subject->name, "%s grew by %" PRIu64 " %s (%s)", reading->name,
+                       reading->growth, period_text(context->arena, subject->period),
+                       counter_class_names[reading->rule->class]);
+    else
+        row = row_info(
+            context, subject->name, "error totals, %s: %s %" PRIu64 "%s",
+            reading->trend == TREND_STEADY && !reading_is_full(reading) ? "not growing"
+                                                                        : "of unknown age",
+            reading->name, reading->total, subject->readings.list.count > 1 ? " and others" : "");
+    add_evidence(subject, row, COUNTER_LINK_DOWN, COUNTER_CONGESTION);
+    if (subject->period->rebooted)
+        row_evidence(context, row, "the host has rebooted since the baseline: growth is unknown");
+    if (reading->trend == TREND_UNKNOWN)
+        row_fix(context, row, WATCH_FIX);
+    return true;
+}
+
+/* Whether it made a row. */
+static bool judge(const struct subject *subject)
+{
+    const bool fell = judge_link_downs(subject);
+
+    return judge_fault_growth(subject) || show_errors(subject) || fell;
+}
+
+static void report_clean(const struct subject *subject, const struct port_view *view)
+{
+    const struct check_context *context = subject->context;
+    const struct readings *readings = &subject->readings;
+    struct check_row *row;
+
+    if (readings->from_driver == 0 && view->device->hw_counters.value.count == 0) {
+        if (readings->unreadable == 0 && (readings->why_unreadable == FACT_NOT_THERE ||
+                                          readings->why_unreadable == FACT_PRESENT))
+            row_skip(context, subject->name, "the driver shows no counters");
+        else
+            row_unknown(context, subject->name, "counters", readings->why_unreadable);
+        return;
+    }
+    row = row_pass(context, subject->name, "no errors counted");
+    add_evidence(subject, row, COUNTER_LINK_DOWN, COUNTER_CONGESTION);
+}
+
+static void judge_port(const struct check_context *context, const struct period *period,
+                       const struct port_view *view)
+{
+    const struct subject subject = {
+        .context = context,
+        .period = period,
+        .name = view->subject,
+        .readings = port_readings(context->arena, period, view->device, view->port),
+        .is_up = port_state(view->port) != PORT_DOWN,
+    };
+    const struct readings *readings = &subject.readings;
+
+    /* Traffic counters that can be read say nothing of the error counters that cannot. */
+    if (!judge(&subject) && !(readings->from_driver && readings->unreadable))
+        report_clean(&subject, view);
+    else if (readings->unreadable)
+        row_skip(context, subject.name, "%zu of %zu counters: %s", readings->unreadable,
+                 readings->unreadable + readings->from_driver,
+                 presence_names[readings->why_unreadable]);
+}
+
+/* 0 where the device has no such counters. */
+static uint64_t commands_outstanding(const struct rdma_port *port, uint64_t *finished)
+{
+    const struct counter *given = port ? port_counter(port, "cmdq_submitted_cnt") : NULL;
+    const struct counter *done = port ? port_counter(port, "cmdq_comp_cnt") : NULL;
+
+    if (!given || !done || !KNOWN(given->value) || !KNOWN(done->value) ||
+        given->value.value < done->value.value)
+        return 0;
+    *finished = done->value.value;
+    return given->value.value - done->value.value;
+}
+
+static void judge_command_queue(const struct check_context *context, const struct period *period,
+                                const struct port_view *view)
+{
+    const struct rdma_device *old = earlier_device(period, view->device);
+    uint64_t finished = 0;
+    uint64_t finished_before = 0;
+    const uint64_t waiting = commands_outstanding(view->port, &finished);
+    struct check_row *row;
+
+    if (!waiting || !old ||
+        !commands_outstanding(device_port(old, view->port->number), &finished_before) ||
+        finished != finished_before)
+        return;
+    row = row_problem(context, RESULT_FAIL, CAUSE_LINK_ERRORS, view->device->name,
+                      "the device finished no waiting command %s",
+                      period_text(context->arena, period));
+    row_evidence(context, row,
+                 "cmdq_comp_cnt stays at %" PRIu64 ", %" PRIu64 " behind cmdq_submitted_cnt",
+                 finished, waiting);
+    row_fix(context, row, "reload the erdma driver, or restart the instance");
+}
+
+static void run(const struct check_context *context)
+{
+    const struct period period = period_between(context->earlier, context->facts);
+
+    FOR_EACH (view, context->ports) {
+        judge_port(context, &period, view);
+        judge_command_queue(context, &period, view);
+    }
+    FOR_EACH (device, context->devices) {
+        judge(&(struct subject){context, &period, (*device)->name,
+                                device_readings(context->arena, &period, *device), true});
+    }
+}
+
+const struct check counters_check = {
+    .name = "counters",
+    .aliases = ALIASES("erdma stats"),
+    .set = SET_PORT,
+    .title = "error counters of the ports, their netdevs and their PCIe links",
+    .explanation =
+        {
+            "Fails when the link fell, or a counter of physical or device faults grew, during "
+            "--interval or since --baseline. Totals, and counters that a peer or a program can "
+            "raise, "
+            "are only shown.",
+            "A dirty or failing optic or cable, or a badly seated card.",
+            "Run `uetdiag -D counters --interval 60` under load, and --explain a counter by its "
+            "name.",
+        },
+    .needs = NEEDS_DEVICE,
+    .run = run,
+};

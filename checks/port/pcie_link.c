@@ -1,0 +1,213 @@
+/* Every PCIe link between an adapter and the root, against what its two ends and the port can do.
+ */
+#include "checks/health/pci_path.h"
+#include "checks/ports.h"
+#include "core/pcie.h"
+
+#include <math.h>
+
+/* Line codes round differently: a Gen2 x8 slot exactly carries a 4X QDR port. */
+#define SAME_RATE 0.99
+
+/* A hypervisor's bridges report a link that does not exist. Device 0 is any. */
+static const struct {
+    uint16_t vendor;
+    uint16_t device;
+} emulated_bridges[] = {
+    {0x1b36, 0},                   /* QEMU */
+    {0x104c, 0x8232},              /* QEMU's switch */
+    {0x104c, 0x8233}, {0x15ad, 0}, /* VMware */
+    {0x1d0f, 0},                   /* Amazon */
+};
+
+struct link {
+    const char *address; /* of the lower end */
+    const char *above;   /* or NULL */
+    struct pci_link trained;
+    struct pci_link capable; /* the less of the two ends', where they are known */
+    bool both_ends_known;
+};
+
+struct link_list LIST_OF(struct link);
+
+static bool is_emulated(const struct pci_function *function)
+{
+    FOR_EACH_IN_ARRAY (bridge, emulated_bridges) {
+        if (function->role == PCI_ROLE_BRIDGE && function->vendor == bridge->vendor &&
+            (!bridge->device || function->device == bridge->device))
+            return true;
+    }
+    return false;
+}
+
+static struct pci_link lesser(struct pci_link a, struct pci_link b)
+{
+    if (pci_link_gbps(&a) <= 0 || pci_link_gbps(&b) <= 0)
+        return pci_link_gbps(&a) > 0 ? a : b;
+    a.speed_gts.value = fmin(a.speed_gts.value, b.speed_gts.value);
+    a.width.value = a.width.value < b.width.value ? a.width.value : b.width.value;
+    return a;
+}
+
+/* A switch is two bridges with no link between them, so the path pairs off from the adapter. */
+static struct link_list links_of(struct arena *arena, const struct pci_path *path)
+{
+    static const struct pci_function nothing;
+    struct link_list links = {0};
+
+    for (size_t i = 0; i < path->count && !is_emulated(path->functions[i]); i += 2) {
+        const struct pci_function *lower = path->functions[i];
+        const bool has_upper = i + 1 < path->count && !is_emulated(path->functions[i + 1]);
+        const struct pci_function *upper = has_upper ? path->functions[i + 1] : &nothing;
+        const struct link link = {
+            .address = lower->address,
+            .above = upper->address,
+            .trained = lesser(lower->link, upper->link),
+            .capable = lesser(lower->link_max, upper->link_max),
+            .both_ends_known =
+                pci_link_gbps(&lower->link_max) > 0 && pci_link_gbps(&upper->link_max) > 0,
+        };
+
+        if (pci_link_gbps(&link.trained) > 0)
+            *LIST_ADD(arena, &links) = link;
+    }
+    return links;
+}
+
+static const char *link_text(struct arena *arena, const struct pci_link *link)
+{
+    return arena_printf(arena, "Gen%u x%u", pcie_generation(link->speed_gts.value),
+                        (unsigned)link->width.value);
+}
+
+static bool is_below(double gbps, double wanted_gbps)
+{
+    return gbps < wanted_gbps * SAME_RATE;
+}
+
+static bool is_downgraded(const struct link *link, double port_gbps)
+{
+    const double gbps = pci_link_gbps(&link->trained);
+    const double capable_gbps = pci_link_gbps(&link->capable);
+
+    return is_below(gbps, capable_gbps > 0 ? capable_gbps : port_gbps);
+}
+
+static double fastest_port_gbps(const struct check_context *context,
+                                const struct rdma_device *device)
+{
+    double gbps = 0;
+
+    FOR_EACH (view, context->ports) {
+        if (view->device == device)
+            gbps = fmax(gbps, port_data_gbps(device, view->port));
+    }
+    return gbps;
+}
+
+static const char *ceiling_text(struct arena *arena, const struct link *link, double port_gbps)
+{
+    return arena_printf(arena, "%s carries %.0f Gb/s%s", link_text(arena, &link->trained),
+                        pci_link_gbps(&link->trained),
+                        port_gbps > 0 ? arena_printf(arena, ", the port %.0f Gb/s", port_gbps)
+                                      : "");
+}
+
+static void add_path(const struct check_context *context, struct check_row *row,
+                     const struct link_list *links)
+{
+    struct arena *arena = context->arena;
+
+    FOR_EACH (link, links) {
+        const char *maximum = "its maximum is not known";
+
+        if (pci_link_gbps(&link->capable) > 0)
+            maximum = arena_printf(arena, "%s can do %s",
+                                   link->both_ends_known ? "both ends" : "the one known end",
+                                   link_text(arena, &link->capable));
+        row_evidence(context, row, "%s%s%s: %g GT/s x%u, %.0f Gb/s; %s", link->address,
+                     link->above ? " to " : "", link->above ? link->above : "",
+                     link->trained.speed_gts.value, (unsigned)link->trained.width.value,
+                     pci_link_gbps(&link->trained), maximum);
+    }
+}
+
+static bool is_slower(const struct link *link, const struct link *than)
+{
+    return !than || pci_link_gbps(&link->trained) < pci_link_gbps(&than->trained);
+}
+
+static struct check_row *judge_links(const struct check_context *context,
+                                     const struct rdma_device *device,
+                                     const struct link_list *links)
+{
+    const double port_gbps = fastest_port_gbps(context, device);
+    const struct link *slowest = links->items;
+    const struct link *downgraded = NULL;
+    struct check_row *row;
+
+    FOR_EACH (link, links) {
+        if (is_slower(link, slowest))
+            slowest = link;
+        if (is_downgraded(link, port_gbps) && is_slower(link, downgraded))
+            downgraded = link;
+    }
+    if (!downgraded) {
+        const char *ceiling = ceiling_text(context->arena, slowest, port_gbps);
+
+        if (is_below(pci_link_gbps(&slowest->trained), port_gbps))
+            return row_info(context, device->name, "bus-limited by design: %s", ceiling);
+        return row_pass(context, device->name, "%s", ceiling);
+    }
+    row = row_problem(context,
+                      is_below(pci_link_gbps(&downgraded->trained), port_gbps) ? RESULT_FAIL
+                                                                               : RESULT_INFO,
+                      CAUSE_PCIE_DOWNGRADED, device->name, "PCIe link trained low: %s",
+                      ceiling_text(context->arena, downgraded, port_gbps));
+    row_fix(context, row,
+            "reseat the card and its riser, or move it to a full slot; compare LnkSta with LnkCap "
+            "in `lspci -vv -s %s`",
+            shell_word(context, downgraded->address));
+    return row;
+}
+
+static void judge_device(const struct check_context *context, const struct rdma_device *device)
+{
+    const struct pci_function *function = facts_device_pci(context->facts, device);
+    const struct pci_path path = pci_path_of(context->facts, function);
+    const struct link_list links = links_of(context->arena, &path);
+
+    if (links.items)
+        add_path(context, judge_links(context, device, &links), &links);
+    else if (!function)
+        row_skip(context, device->name, "its PCI function is not known");
+    else if (function->virtual_function || KNOWN(function->link.width))
+        row_skip(context, device->name, "a virtual function shows no PCIe link");
+    else
+        row_unknown(context, device->name, "PCIe link", function->link.width.presence);
+}
+
+static void run(const struct check_context *context)
+{
+    FOR_EACH (device, context->devices) {
+        if (!device_is_software(*device))
+            judge_device(context, *device);
+    }
+}
+
+const struct check pcie_link_check = {
+    .name = "pcie-link",
+    .set = SET_PORT,
+    .title = "each PCIe link from the adapter to the root, against the port's rate",
+    .explanation =
+        {
+            "A link that trained below what both its ends can do fails when it then carries less "
+            "than "
+            "the port's data rate, and is noted otherwise.",
+            "A badly seated card or riser, a slot with fewer lanes, or a setting in the BIOS.",
+            "Compare LnkSta with LnkCap in `lspci -vv`; reseat the card, or move it.",
+        },
+    .needs = NEEDS_DEVICE,
+    .nothing_to_judge = "a software device has no PCIe link",
+    .run = run,
+};
