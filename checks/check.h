@@ -55,6 +55,7 @@ struct check {
 
 struct check_context {
     struct arena *arena;
+    enum mode mode;
     const struct criteria *criteria;
     const struct host *host;
     const struct facts *facts;             /* never NULL */

@@ -1,4 +1,5 @@
 #include "checks/check.h"
+#include "core/facts.h"
 
 PRINTF_LIKE(4, 0)
 static struct check_row *add_row(const struct check_context *context, enum result result,
@@ -46,7 +47,10 @@ struct check_row *row_problem(const struct check_context *context, enum result r
 struct check_row *row_unknown(const struct check_context *context, const char *subject,
                               const char *what, enum presence presence)
 {
-    return row_skip(context, subject, "%s: %s", what, presence_names[presence]);
+    const bool left_out = presence == FACT_NOT_COLLECTED && context->facts->identity.from_sysroot;
+
+    return row_skip(context, subject, "%s: %s", what,
+                    left_out ? "not in the copied tree" : presence_names[presence]);
 }
 
 void row_evidence(const struct check_context *context, struct check_row *row, const char *format,

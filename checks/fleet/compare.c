@@ -140,6 +140,41 @@ static void judge_run(const struct fleet *fleet, struct span run)
         find_minority(fleet, run);
 }
 
+/* True too where the routes are not known. */
+static bool may_reach(const struct trait *from, const struct trait *to)
+{
+    const struct net_facts *net = &from->host->facts->net;
+
+    return !KNOWN(net->routes) || ip_prefix_contains(&from->prefix, &to->prefix.address) ||
+           net_route(net, from->netdev, &from->prefix.address, &to->prefix.address);
+}
+
+static bool is_data_address(const struct trait *trait)
+{
+    return trait->kind == TRAIT_ADDRESS && port_needs_address(trait->view);
+}
+
+/* One route to one peer clears a host: rails that each have a partner are by design. */
+static void find_cut_off_hosts(const struct fleet *fleet, const struct trait_list *traits)
+{
+    FOR_EACH (own, traits) {
+        struct host_comparison *result = result_of(fleet, own);
+
+        if (!is_data_address(own))
+            continue;
+        for (size_t i = 0; i < traits->count && !result->has_route; i++) {
+            const struct trait *peer = &traits->items[i];
+
+            if (!is_data_address(peer) || peer->host == own->host ||
+                peer->prefix.address.family != own->prefix.address.family)
+                continue;
+            result->has_route = may_reach(own, peer);
+            result->cut_off = result->has_route ? NULL : own;
+            result->peer = peer;
+        }
+    }
+}
+
 /* A machine listed under two names neither votes twice nor holds its own address twice. */
 static const struct host *earlier_name_of(const struct host_list *hosts, const struct host *host)
 {
@@ -167,6 +202,7 @@ struct host_comparison *compare_hosts(struct arena *arena, const struct criteria
         if (host->facts && !fleet.results[i].alias)
             add_host_traits(arena, criteria, host, &traits);
     }
+    find_cut_off_hosts(&fleet, &traits);
     if (traits.count > 0)
         qsort(traits.items, traits.count, sizeof(*traits.items), compare_traits);
     for (struct span rest = {traits.items, traits.count}; rest.count > 0;)

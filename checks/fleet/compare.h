@@ -15,6 +15,9 @@ struct oddity_list LIST_OF(struct oddity);
 
 struct host_comparison {
     struct oddity_list oddities;
+    const struct trait *cut_off; /* one of its addresses, when none leads to a peer; or NULL */
+    const struct trait *peer;    /* then, one that it cannot reach */
+    bool has_route;
     size_t compared;          /* of its traits, with another host's */
     const struct host *alias; /* an earlier entry for the same machine, or NULL */
 };

@@ -122,11 +122,34 @@ static void report_families(const struct check_context *context, const struct od
     }
     const struct gid_entry *best = best_gid(trait->view->port);
     row_evidence(context, row, "index %u works now: %s", best->index,
-                 describe_gid(context->arena, best));
+                 describe_gid(context->arena, trait->view, best));
     if (text_starts_with(trait->name, "--"))
         row_fix(context, row, "indexes differ by host, so leave out %s", trait->name);
     else
         row_fix(context, row, "indexes differ by host, so `unset %s`", trait->name);
+}
+
+/* The other modes send traffic, which tells more; and InfiniBand needs no route. */
+static bool judge_routes(const struct check_context *context, const struct host_comparison *own)
+{
+    if (!own->cut_off || context->mode != MODE_DIAGNOSE)
+        return false;
+    FOR_EACH (view, context->ports) {
+        if (port_is_up(view) && !port_needs_address(view))
+            return false;
+    }
+    const char *netdev = own->cut_off->netdev ? own->cut_off->netdev : "NETDEV";
+    const struct ip_prefix subnet = ip_prefix_network(&own->peer->prefix);
+    struct check_row *row = row_problem(context, RESULT_FAIL, CAUSE_NO_ROUTE, own->cut_off->subject,
+                                        "no other host shares its subnet, or is routed to");
+
+    row_evidence(context, row, "%s is on %s, which has no route to %s of %s", own->cut_off->value,
+                 netdev, own->peer->name, own->peer->host->name);
+    row_fix(context, row,
+            "give it an address in its peers' subnet, or `ip route add %s via ROUTER dev %s`",
+            subnet.length ? ip_prefix_text(context->arena, &subnet) : own->peer->name,
+            shell_word(context, netdev));
+    return true;
 }
 
 static void (*const reporters[TRAIT_KIND_COUNT])(const struct check_context *,
@@ -148,6 +171,8 @@ static void run(const struct check_context *context)
 
         (reporters[kind] ? reporters[kind] : report_drift)(context, oddity);
     }
+    if (judge_routes(context, own))
+        return;
     if (own->alias)
         row_skip(context, NULL, "the same machine as %s", own->alias->name);
     else if (own->compared == 0)

@@ -179,6 +179,8 @@ static void add_addresses(const struct survey *survey, const struct port_view *v
         struct trait *trait = add_trait(survey, TRAIT_ADDRESS, view->subject, text,
                                         ip_prefix_text(survey->arena, &address->prefix));
 
+        trait->view = view;
+        trait->prefix = address->prefix;
         trait->netdev = address->netdev;
         addressing->has_family[address->prefix.address.family] |= port_needs_address(view);
     }

@@ -30,6 +30,7 @@ struct trait {
     const struct host *host;
     const char *subject;          /* or NULL */
     const struct port_view *view; /* or NULL for a trait that is not a port's */
+    struct ip_prefix prefix;      /* of an address */
     const char *netdev;           /* that holds the address, or NULL */
     bool *mtu_was_compared;       /* shared by the two MTU traits of a port */
 };

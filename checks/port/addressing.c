@@ -31,11 +31,14 @@ const struct gid_entry *best_gid(const struct rdma_port *port)
     return best;
 }
 
-const char *describe_gid(struct arena *arena, const struct gid_entry *entry)
+const char *describe_gid(struct arena *arena, const struct port_view *view,
+                         const struct gid_entry *entry)
 {
     const struct ip_address address = gid_address(&entry->gid);
+    /* uprot borrows RoCE's GID table, and sends no RoCE. */
+    const bool borrowed = view->fabric == FABRIC_UET && entry->type == GID_TYPE_ROCE_V2;
 
-    if (gid_kind(entry) == GID_KIND_NOT_IP || entry->type == GID_TYPE_UNKNOWN)
+    if (borrowed || gid_kind(entry) == GID_KIND_NOT_IP || entry->type == GID_TYPE_UNKNOWN)
         return ip_text(arena, &address);
     return arena_printf(arena, "%s, %s", ip_text(arena, &address), gid_type_names[entry->type]);
 }
@@ -162,7 +165,7 @@ void report_no_address(const struct check_context *context, const struct port_vi
         row_evidence(context, row, "the port is active, and connects by IP address");
     else if (best)
         row_evidence(context, row, "the port is active, with only link-local GIDs (%u: %s)",
-                     best->index, describe_gid(context->arena, best));
+                     best->index, describe_gid(context->arena, view, best));
     else
         row_evidence(context, row, "the port is active, and every GID is zero");
     if (netdev)
@@ -205,8 +208,8 @@ bool report_bad_gid_index(const struct check_context *context, const struct port
         row_problem(context, entry ? RESULT_INFO : RESULT_FAIL, CAUSE_GID_UNUSABLE, view->subject,
                     "%s names %s", origin, objection);
     row_evidence(context, row, "GID %" PRIu64 ": %s", index,
-                 entry ? describe_gid(context->arena, entry) : "empty");
-    row_evidence(context, row, "GID %u: %s", best->index, describe_gid(context->arena, best));
+                 entry ? describe_gid(context->arena, view, entry) : "empty");
+    row_evidence(context, row, "GID %u: %s", best->index, describe_gid(context->arena, view, best));
     row_fix(context, row, "index %u works now, but indexes move with addresses, so better %s",
             best->index, remedy);
     return true;

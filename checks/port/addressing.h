@@ -18,8 +18,9 @@ struct port_address_list port_addresses(struct arena *arena, const struct facts 
 /* The entry that a job should use: routable, IPv4 before IPv6, v2 before v1. NULL for none. */
 const struct gid_entry *best_gid(const struct rdma_port *port);
 
-const char *describe_gid(struct arena *arena,
-                         const struct gid_entry *entry); /* "1.2.3.4, RoCE v2" */
+/* "10.0.0.1, RoCE v2" */
+const char *describe_gid(struct arena *arena, const struct port_view *view,
+                         const struct gid_entry *entry);
 
 /* RoCE and UET ports, whose GIDs are their IP addresses. */
 bool port_has_ip_gids(const struct port_view *view);

@@ -17,7 +17,7 @@ static void judge_table(const struct check_context *context, const struct port_v
         return;
     if (entry)
         row_pass(context, view->subject, "GID %u is %s", entry->index,
-                 describe_gid(context->arena, entry));
+                 describe_gid(context->arena, view, entry));
     else
         row_skip(context, view->subject, "the port shows no GID; InfiniBand can do with its LID");
 }

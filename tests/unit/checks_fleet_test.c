@@ -71,6 +71,23 @@ static void drift_names_the_minority_and_the_majoritys_value(void **state)
     assert_findings("INFO host-drift n1; INFO host-drift n2");
 }
 
+static void a_host_with_no_route_to_any_peer_is_blamed_alone(void **state)
+{
+    (void)state;
+    build_fleet(2, false);
+    struct facts *moved = build_host("n3");
+    build_roce(moved, "mlx5_0", "eth1", "10.0.3.1/24");
+    assert_findings("");
+
+    host_facts[0]->net.routes.presence = moved->net.routes.presence = FACT_PRESENT;
+    struct route *route = LIST_ADD(&built.arena, &moved->net.routes.value);
+    *route = (struct route){.netdev = "eth0", .table = ROUTE_TABLE_MAIN};
+    assert_true(ip_prefix_parse("0.0.0.0/0", &route->destination));
+    assert_findings("FAIL no-route n3");
+    route->netdev = "eth1";
+    assert_findings("");
+}
+
 static void swapped_rails_are_drift(void **state)
 {
     (void)state;
@@ -143,6 +160,7 @@ int main(void)
         BUILT_TEST(separate_subnets_may_have_their_own_mtu),
         BUILT_TEST(a_duplicate_address_blames_both_hosts_but_not_one_machine_named_twice),
         BUILT_TEST(drift_names_the_minority_and_the_majoritys_value),
+        BUILT_TEST(a_host_with_no_route_to_any_peer_is_blamed_alone),
         BUILT_TEST(swapped_rails_are_drift),
         BUILT_TEST(p_keys_fail_only_where_no_partition_is_shared),
         BUILT_TEST(one_lane_is_not_reported_again_as_drift),
