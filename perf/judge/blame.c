@@ -108,7 +108,8 @@ static bool crosses_groups(struct node *nodes, const struct link *link)
 static struct group_list find_groups(struct placing *placing)
 {
     struct node *nodes = placing->nodes;
-    struct group_list groups = {0};
+    struct group_list groups = {
+        .items = ARENA_ARRAY(placing->arena, struct index_list, placing->node_count)};
 
     for (size_t i = 0; i < placing->node_count; i++)
         nodes[root_of(nodes, i)].members++;
@@ -122,11 +123,10 @@ static struct group_list find_groups(struct placing *placing)
         struct node *root = &nodes[root_of(nodes, i)];
         if (root->crossing < 2)
             continue;
-        if (!root->slot) {
-            *LIST_ADD(placing->arena, &groups) = (struct index_list){0};
-            root->slot = groups.count;
-        }
-        *LIST_ADD(placing->arena, &groups.items[root->slot - 1]) = i;
+        if (!root->slot)
+            root->slot = ++groups.count;
+        struct index_list *group = &groups.items[root->slot - 1];
+        *LIST_ADD(placing->arena, group) = i;
     }
     return groups;
 }

@@ -10,7 +10,7 @@
 
 static size_t seat_count(size_t host_count)
 {
-    return host_count % 2 ? host_count : host_count - 1;
+    return host_count % 2 || host_count == 0 ? host_count : host_count - 1;
 }
 
 size_t rounds_count(size_t host_count)
@@ -28,10 +28,10 @@ static struct host_pair directed(size_t a, size_t b, bool returning)
 size_t round_pairs(size_t host_count, size_t round, struct host_pair *pairs)
 {
     size_t count = 0;
-
-    if (round >= rounds_count(host_count))
-        return 0;
     const size_t seats = seat_count(host_count);
+
+    if (seats == 0 || round >= rounds_count(host_count))
+        return 0;
     if (round == 2 * seats) {
         for (; count < host_count; count++)
             pairs[count] = (struct host_pair){count, count};
