@@ -1,4 +1,5 @@
 /* This host's netdevs, addresses, routes and rules, through libnl. */
+#include "checks/collect/netlink.h"
 #include "checks/collect/network.h"
 
 #include <linux/fib_rules.h>
@@ -30,8 +31,6 @@ static int fill_cache(struct nl_sock *socket, enum table table, struct nl_cache 
         return rtnl_link_alloc_cache(socket, AF_UNSPEC, cache);
     case ADDRESSES:
         return rtnl_addr_alloc_cache(socket, cache);
-    case ROUTES:
-        return rtnl_route_alloc_cache(socket, AF_UNSPEC, 0, cache);
     default:
         return rtnl_rule_alloc_cache(socket, AF_UNSPEC, cache);
     }
@@ -39,7 +38,7 @@ static int fill_cache(struct nl_sock *socket, enum table table, struct nl_cache 
 
 static enum presence dump(const struct tree *tree, enum table table, struct nl_cache **cache)
 {
-    static const char *const names[] = {"links", "addresses", "routes", "rules"};
+    static const char *const names[] = {"links", "addresses", "rules"};
 
     if (!watchdog_begin(tree->watchdog, "rtnetlink", names[table]))
         return FACT_TIMED_OUT;
@@ -217,18 +216,33 @@ static void add_rule(struct arena *arena, struct net_facts *net, struct rtnl_rul
                             .rejects = action != FR_ACT_TO_TBL};
 }
 
+/* libnl's cache keeps one route to a subnet, where two NICs in that subnet have one each. */
+static void add_routes(const struct tree *tree, struct net_facts *net)
+{
+    struct rtmsg any_family = {.rtm_family = AF_UNSPEC};
+    struct nl_msg *request = nlmsg_alloc_simple(RTM_GETROUTE, NLM_F_REQUEST | NLM_F_DUMP);
+
+    if (request)
+        nlmsg_append(request, &any_family, sizeof(any_family), NLMSG_ALIGNTO);
+    const struct netlink_replies replies =
+        netlink_ask(tree, NETLINK_ROUTE, request, "rtnetlink", "routes");
+
+    net->routes.presence = replies.presence;
+    FOR_EACH (reply, &replies.value) {
+        struct rtnl_route *route = NULL;
+
+        if (rtnl_route_parse(*reply, &route) < 0)
+            continue;
+        add_route(tree->arena, net, route, replies.value.count > MANY_ROUTES);
+        rtnl_route_put(route);
+    }
+}
+
 void rtnetlink_routes(const struct tree *tree, struct net_facts *net)
 {
     struct nl_cache *cache = NULL;
 
-    net->routes.presence = dump(tree, ROUTES, &cache);
-    if (KNOWN(net->routes)) {
-        const bool rdma_only = nl_cache_nitems(cache) > MANY_ROUTES;
-
-        FOR_EACH_OBJECT (rtnl_route, route, cache)
-            add_route(tree->arena, net, route, rdma_only);
-        nl_cache_free(cache);
-    }
+    add_routes(tree, net);
     net->rules.presence = dump(tree, RULES, &cache);
     if (KNOWN(net->rules)) {
         FOR_EACH_OBJECT (rtnl_rule, rule, cache)
