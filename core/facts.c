@@ -3,7 +3,7 @@
 
 #include "core/pcie.h"
 
-#include <stdint.h>
+#include "core/pcie.h"
 
 const struct rdma_device *facts_device(const struct facts *facts, const char *name)
 {

@@ -20,7 +20,6 @@ static void mark_stack(struct net_facts *net, const char *name)
     }
 }
 
-/* A netdev that a GID names is marked alone: the other members of its bridge carry no RDMA. */
 static void mark_port(struct net_facts *net, const struct rdma_port *port)
 {
     mark_stack(net, port->netdev);
@@ -77,6 +76,8 @@ void collect_netdev_details(const struct collection *collection)
         netdev->pci_address = pci_address_behind(tree, directory);
         if (scope != COLLECT_COUNTERS)
             netdev->speed_mbps = tree_number(tree, directory, "speed");
+        if (netdev->speed_mbps.presence == FACT_UNREADABLE) /* -1, or EINVAL while it is down */
+            netdev->speed_mbps.presence = FACT_NOT_SUPPORTED;
         if (scope != COLLECT_PLAN)
             netdev->statistics = read_statistics(tree, directory);
     }
