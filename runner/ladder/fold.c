@@ -1,0 +1,82 @@
+/* Evidence that belongs to another finding. */
+#include "runner/ladder/climb.h"
+
+#define MOST_LINES_A_HOST 3
+
+#define BIT(cause) (UINT64_C(1) << CAUSE_##cause)
+#define NO_CONTACT (BIT(NO_ROUTE) | BIT(RDMA_FILTERED) | BIT(BAD_PATH) | BIT(UNKNOWN))
+#define LOSS (BIT(PACKET_LOSS) | BIT(LOAD_LIMIT))
+#define EVERYTHING UINT64_MAX
+
+/* What a fault on a host can make a pair show. Anything else is a second, independent fault. */
+static const uint64_t consequences[CAUSE_COUNT] = {
+    [CAUSE_HOST_UNREACHABLE] = NO_CONTACT,
+    [CAUSE_AGENT_INCOMPATIBLE] = EVERYTHING,
+    [CAUSE_MODULE_MISSING] = NO_CONTACT,
+    [CAUSE_UVERBS_MISSING] = EVERYTHING,
+    [CAUSE_NO_DEVICE] = EVERYTHING,
+    [CAUSE_LIBRARY_MISSING] = EVERYTHING,
+    [CAUSE_DEVICE_NODE] = NO_CONTACT,
+    [CAUSE_PROVIDER_MISSING] = NO_CONTACT,
+    [CAUSE_MEMLOCK] = BIT(MEMLOCK),
+    [CAUSE_PORT_DOWN] = NO_CONTACT,
+    [CAUSE_NO_SUBNET_MANAGER] = NO_CONTACT,
+    [CAUSE_NO_ADDRESS] = NO_CONTACT,
+    [CAUSE_GID_UNUSABLE] = NO_CONTACT,
+    [CAUSE_SUBNET_OVERLAP] = NO_CONTACT,
+    [CAUSE_PCIE_DOWNGRADED] = BIT(LOAD_LIMIT),
+    [CAUSE_LINK_DEGRADED] = BIT(LOAD_LIMIT),
+    [CAUSE_LINK_FLAPPING] = NO_CONTACT | LOSS,
+    [CAUSE_LINK_ERRORS] = LOSS | BIT(UNKNOWN),
+    [CAUSE_KERNEL_FAULT] = BIT(UNKNOWN),
+    [CAUSE_DUPLICATE_ADDRESS] = NO_CONTACT | LOSS,
+    [CAUSE_NO_ROUTE] = NO_CONTACT,
+    [CAUSE_MTU_MISMATCH] = BIT(UNKNOWN),
+};
+
+static bool explains(const struct finding *finding, const struct symptom *symptom)
+{
+    const struct pair_log *log = symptom->pair->log;
+
+    if ((finding->result != RESULT_FAIL && !finding->waived && symptom->result == RESULT_FAIL) ||
+        !(consequences[finding->cause] & (UINT64_C(1) << symptom->cause)))
+        return false;
+    if (symptom->culprit)
+        return text_list_has(&finding->hosts, symptom->culprit);
+    return text_list_has(&finding->hosts, log->from.host) ||
+           text_list_has(&finding->hosts, log->to.host);
+}
+
+bool fold_into_finding(struct report *report, const struct symptom *symptom)
+{
+    FOR_EACH (finding, &report->findings) {
+        if (!explains(finding, symptom))
+            continue;
+        text_list_add_unique(
+            &report->arena, &finding->evidence,
+            arena_printf(&report->arena, "as a result, %s %s", symptom->subject, symptom->predicate));
+        return true;
+    }
+    return false;
+}
+
+static void add_lines(struct report *report, struct finding *finding,
+                      const struct aftermath *aftermath)
+{
+    const struct text_list *lines = &aftermath->kernel_lines;
+
+    if (aftermath->counters.count > 0)
+        text_list_add(&report->arena, &finding->evidence, "counters that grew on %s: %s",
+                      aftermath->host, text_list_join(&report->arena, &aftermath->counters, ", "));
+    for (size_t i = 0; i < lines->count && i < MOST_LINES_A_HOST; i++)
+        text_list_add(&report->arena, &finding->evidence, "new in the kernel log of %s: %s",
+                      aftermath->host, lines->items[i]);
+}
+
+void fold_aftermath(struct report *report, struct finding *finding, const struct text_list *hosts)
+{
+    FOR_EACH (aftermath, &report->observations->aftermaths) {
+        if (text_list_has(hosts, aftermath->host))
+            add_lines(report, finding, aftermath);
+    }
+}
