@@ -15,7 +15,7 @@
 
 static const struct {
     uint8_t qp_timeout;
-    uint8_t retry;          /* never 7, which soft-RoCE takes for "for ever" */
+    uint8_t retry;           /* never 7, which soft-RoCE takes for "for ever" */
     uint32_t stream_wait_ms; /* TCP and iWARP never give up in time: the wait is the result */
 } hastes[] = {
     [QUICK] = {14, 3, 700},
@@ -52,7 +52,8 @@ static uint64_t transfer_ms(const struct pair *pair, uint64_t bytes)
     return bytes / (rate ? rate : UNMEASURED_BYTES_PER_MS);
 }
 
-/* A slow path must not look like a dead one: each wait allows for the queue that the batch makes. */
+/* A slow path must not look like a dead one: each wait allows for the queue that the batch makes.
+ */
 static void set_timeouts(const struct pair *pair, struct trial_list *trials, enum haste haste)
 {
     uint64_t window_bytes = 0;

@@ -34,7 +34,8 @@ static bool always_fails(const struct standing *standing)
 
 static bool is_clean(const struct pair *pair, size_t rung)
 {
-    return pair->chosen ? pair->passed & pair->reverse->passed & (1U << rung) : pair->screened_clean;
+    return pair->chosen ? pair->passed & pair->reverse->passed & (1U << rung)
+                        : pair->screened_clean;
 }
 
 /* A pair that passed this rung can still show the same fault on a higher one. */
@@ -101,7 +102,11 @@ static const char *where_text(struct arena *arena, const struct symptom_refs *me
     if (one_way)
         return arena_printf(arena, "from %s", pair_text(arena, first));
     if (culprit != NOBODY)
-        return arena_printf(arena, "%s %s", from && to ? "to and from" : from ? "from" : "to", name);
+        return arena_printf(arena, "%s %s",
+                            from && to ? "to and from"
+                            : from     ? "from"
+                                       : "to",
+                            name);
     if (hosts->count == 2)
         return arena_printf(arena, "between %s and %s", name, hosts->items[1]);
     return arena_printf(arena, "among %s", hostrange_fold(arena, hosts));
@@ -119,7 +124,8 @@ static const char *fill_in(struct arena *arena, const char *fix, const struct pa
     const struct endpoint *own = responder ? &pair->log->to : &pair->log->from;
     const struct endpoint *peer = responder ? &pair->log->from : &pair->log->to;
     const char *const words[][2] = {
-        {"{host}", hosts->count > 2 ? hostrange_fold(arena, hosts) : text_list_join(arena, hosts, " and ")},
+        {"{host}",
+         hosts->count > 2 ? hostrange_fold(arena, hosts) : text_list_join(arena, hosts, " and ")},
         {"{device}", word_or(arena, own->device, "DEVICE")},
         {"{netdev}", word_or(arena, own->netdev, "NETDEV")},
         {"{peer}", culprit == NOBODY ? "PEER" : word_or(arena, peer->address, "PEER")},
@@ -168,7 +174,8 @@ static void say_why(struct report *report, struct finding *finding,
             text_list_add_unique(arena, &others, (*member)->subject);
     }
     if (others.count > 0)
-        text_list_add(arena, &finding->evidence, "so do %s", text_list_join(arena, &others, " and "));
+        text_list_add(arena, &finding->evidence, "so do %s",
+                      text_list_join(arena, &others, " and "));
     if (first->culprit || pair_is_loopback(first->pair))
         return;
     if (finding->hosts.count == 1)

@@ -28,13 +28,13 @@ struct pair {
     struct pair *reverse; /* itself where there is none */
     struct text_list asked;
 
-    bool chosen;     /* to be climbed */
-    bool suspect;    /* failed the screen */
+    bool chosen;  /* to be climbed */
+    bool suspect; /* failed the screen */
     bool screened_clean;
-    bool blocked;    /* what was found makes the higher rungs meaningless, in both directions */
-    bool stopped;    /* it or its reverse was blocked on a lower rung */
-    bool faulty;     /* has a symptom that is a FAIL */
-    bool lossy;      /* loses a few packets at any load */
+    bool blocked; /* what was found makes the higher rungs meaningless, in both directions */
+    bool stopped; /* it or its reverse was blocked on a lower rung */
+    bool faulty;  /* has a symptom that is a FAIL */
+    bool lossy;   /* loses a few packets at any load */
     bool no_tcp;
     uint32_t passed; /* a bit for each rung */
 
@@ -51,8 +51,8 @@ struct symptom {
     const char *kind; /* default: `subject` */
     const struct pair *pair;
     size_t rung;
-    const char *culprit; /* a host that this evidence names by itself, or NULL */
-    const char *subject; /* "RDMA writes above 38000 bytes", then where, then */
+    const char *culprit;   /* a host that this evidence names by itself, or NULL */
+    const char *subject;   /* "RDMA writes above 38000 bytes", then where, then */
     const char *predicate; /* "fail" */
     const char *fix;       /* with {host}, {device}, {netdev} and {peer} to fill in */
     struct text_list evidence;
@@ -70,7 +70,7 @@ struct climb {
     size_t rung;
     struct batch_list wanted;
     struct symptom_list symptoms;
-    const char *remark; /* for the current rung's line, in place of its usual words */
+    const char *remark;         /* for the current rung's line, in place of its usual words */
     struct text_list unclimbed; /* hosts that failed the screen, beyond those that were climbed */
 
     /* One pair searches for an edge, and the others only check what it found. */

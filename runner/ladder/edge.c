@@ -63,7 +63,8 @@ static struct trial_list between(struct climb *climb, const struct edge *edge)
     struct trial_list trials = {0};
 
     for (uint64_t part = 1; part < parts; part++)
-        trials_add(climb, &trials, sized(edge, edge->good_bytes + (uint32_t)(gap * part / parts)), 1);
+        trials_add(climb, &trials, sized(edge, edge->good_bytes + (uint32_t)(gap * part / parts)),
+                   1);
     return trials;
 }
 
@@ -140,11 +141,12 @@ static enum result search(struct climb *climb, struct pair *pair, const char *st
         const bool hinted = i == 0 && hint_fits;
         const bool confirming = hinted || edge->good_bytes + 1 == edge->bad_bytes;
         const uint32_t good_bytes = hinted ? edge->hint_bytes : edge->good_bytes;
-        const char *name = arena_printf(climb->arena, "%s, %s edge %u", step,
-                                        verb_names[edge->model.verb], i + 1);
+        const char *name =
+            arena_printf(climb->arena, "%s, %s edge %u", step, verb_names[edge->model.verb], i + 1);
         const struct observation *round =
-            confirming ? ask(climb, pair, name, confirmation(climb, pair, edge, good_bytes), PATIENT)
-                       : ask(climb, pair, name, between(climb, edge), doubts ? LOSSY : QUICK);
+            confirming
+                ? ask(climb, pair, name, confirmation(climb, pair, edge, good_bytes), PATIENT)
+                : ask(climb, pair, name, between(climb, edge), doubts ? LOSSY : QUICK);
 
         if (!round)
             return RESULT_PENDING;

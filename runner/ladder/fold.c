@@ -52,9 +52,9 @@ bool fold_into_finding(struct report *report, const struct symptom *symptom)
     FOR_EACH (finding, &report->findings) {
         if (!explains(finding, symptom))
             continue;
-        text_list_add_unique(
-            &report->arena, &finding->evidence,
-            arena_printf(&report->arena, "as a result, %s %s", symptom->subject, symptom->predicate));
+        text_list_add_unique(&report->arena, &finding->evidence,
+                             arena_printf(&report->arena, "as a result, %s %s", symptom->subject,
+                                          symptom->predicate));
         return true;
     }
     return false;

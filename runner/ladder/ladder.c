@@ -56,10 +56,11 @@ static struct climb climb_new(const struct report *report, struct arena *arena)
         const struct host *to = report_host(report, log->to.host);
 
         if (from && to)
-            *LIST_ADD(arena, &climb.pairs) = (struct pair){.log = log,
-                                                           .index = (size_t)(log - logs->items),
-                                                           .from = (size_t)(from - report->hosts.items),
-                                                           .to = (size_t)(to - report->hosts.items)};
+            *LIST_ADD(arena, &climb.pairs) =
+                (struct pair){.log = log,
+                              .index = (size_t)(log - logs->items),
+                              .from = (size_t)(from - report->hosts.items),
+                              .to = (size_t)(to - report->hosts.items)};
     }
     if (climb.pairs.items)
         qsort(climb.pairs.items, climb.pairs.count, sizeof(struct pair), compare_pairs);
@@ -222,11 +223,12 @@ static void add_notes(struct report *report, const struct climb *climb)
     else if (stopped)
         note_once(report, "One fault can hide another: run this again after the fix.");
     else if (climbed && report_verdict(report) == RESULT_PASS)
-        note_once(report, between_hosts
-                              ? "Verbs is clean. If a job still fails, look at the layer above: run "
-                                "it with NCCL_DEBUG=INFO, UCX_LOG_LEVEL=info or FI_LOG_LEVEL=warn."
-                              : "Verbs is clean on loopback, which says nothing about the cable or "
-                                "the switch: name two or three hosts with -H.");
+        note_once(report,
+                  between_hosts
+                      ? "Verbs is clean. If a job still fails, look at the layer above: run "
+                        "it with NCCL_DEBUG=INFO, UCX_LOG_LEVEL=info or FI_LOG_LEVEL=warn."
+                      : "Verbs is clean on loopback, which says nothing about the cable or "
+                        "the switch: name two or three hosts with -H.");
     if (!ladder_pairs_hosts(0, report->hosts.count / 2, report->hosts.count))
         note_once(report, "Each host was tried against four others; -p tries every pair.");
 }
@@ -241,8 +243,8 @@ void ladder_conclude(struct report *report)
     add_host_rungs(&report->arena, report, &rungs);
     climb_all(&climb, &rungs);
     if (climb.wanted.count > 0)
-        rungs.items[rungs.count - 1] = (struct rung){rungs.items[rungs.count - 1].name, RESULT_SKIP,
-                                                     "not finished"};
+        rungs.items[rungs.count - 1] =
+            (struct rung){rungs.items[rungs.count - 1].name, RESULT_SKIP, "not finished"};
     else
         add_speed_rungs(&report->arena, report, &rungs);
     report->rungs = rungs;

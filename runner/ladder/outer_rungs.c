@@ -21,12 +21,13 @@ static struct rung checks_rung(struct arena *arena, const struct report *report,
     }
     if (first) {
         rung.result = RESULT_FAIL;
-        rung.summary = arena_printf(arena, "%s: %s%s", first->host, first->summary,
-                                    failures > 1 ? arena_printf(arena, " (and %zu more)", failures - 1)
-                                                 : "");
+        rung.summary =
+            arena_printf(arena, "%s: %s%s", first->host, first->summary,
+                         failures > 1 ? arena_printf(arena, " (and %zu more)", failures - 1) : "");
     } else {
-        rung.summary = between_hosts ? "none that would stop traffic"
-                                     : arena_printf(arena, "%zu checks passed, none failed", passes);
+        rung.summary = between_hosts
+                           ? "none that would stop traffic"
+                           : arena_printf(arena, "%zu checks passed, none failed", passes);
     }
     return rung;
 }

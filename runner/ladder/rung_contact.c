@@ -119,7 +119,8 @@ static enum result judge_tcp_failure(struct climb *climb, struct pair *pair,
         cm = first_attempt(exchange);
     }
     const bool unroutable = tcp->result.error && tcp->result.error->code == ENETUNREACH;
-    const bool broken = rdma.passed ? failed(cm) || (unroutable && !delivered(cm)) : rdma.failed > 0;
+    const bool broken =
+        rdma.passed ? failed(cm) || (unroutable && !delivered(cm)) : rdma.failed > 0;
     struct symptom *symptom = broken ? report_no_route(climb, pair)
                                      : symptom_add(climb, pair, CAUSE_UNKNOWN, "TCP connections",
                                                    "fail, although RDMA is not affected");
@@ -212,7 +213,8 @@ enum result rung_queue_pairs(struct climb *climb, struct pair *pair)
         pair->blocked = true;
         return RESULT_SKIP;
     }
-    if (rdma.failure->result.outcome == TRIAL_NOT_RUN && symptom_if_not_run(climb, pair, observation))
+    if (rdma.failure->result.outcome == TRIAL_NOT_RUN &&
+        symptom_if_not_run(climb, pair, observation))
         return RESULT_FAIL;
     return report_silence(climb, pair, rdma, tally(observation, true).passed > 0);
 }
@@ -228,12 +230,14 @@ enum result rung_paths(struct climb *climb, struct pair *pair)
     if (!rdma.failed)
         return RESULT_PASS;
     pair->blocked = true;
-    if (rdma.failure->result.outcome == TRIAL_NOT_RUN && symptom_if_not_run(climb, pair, observation))
+    if (rdma.failure->result.outcome == TRIAL_NOT_RUN &&
+        symptom_if_not_run(climb, pair, observation))
         return RESULT_FAIL;
     if (rdma.failure->result.outcome == TRIAL_REJECTED)
         return symptom_unexplained(climb, pair, "some small sends", rdma.failure);
-    struct symptom *symptom = symptom_add(climb, pair, CAUSE_BAD_PATH, "some connections",
-                                          "are dead while others work: one of several paths is bad");
+    struct symptom *symptom =
+        symptom_add(climb, pair, CAUSE_BAD_PATH, "some connections",
+                    "are dead while others work: one of several paths is bad");
 
     symptom_say(climb, symptom,
                 "%zu of %zu new queue pairs failed, also with a long timeout (one was number %u, "

@@ -72,7 +72,8 @@ static const char *congestion_fix(enum fabric fabric)
     if (fabric == FABRIC_INFINIBAND)
         return "read PortXmitDiscards and PortXmitWait on the switch ports that serve {host} "
                "(`ibqueryerrors`)";
-    return "give this traffic class PFC or ECN on {host} (`dcb pfc show dev {netdev}`) and on every "
+    return "give this traffic class PFC or ECN on {host} (`dcb pfc show dev {netdev}`) and on "
+           "every "
            "switch on the way, or name the lossless class with --tos; look for a rate limit too";
 }
 
@@ -82,14 +83,14 @@ static enum result report_loss(struct climb *climb, struct pair *pair, struct lo
     /* A clean light run means something only if the heavy run's rate would have shown in it. */
     const double expected_errors = loss_share(many) * (double)few.packets;
     const bool only_under_load =
-        delivered(few.attempt) &&
-        (few.errors == 0 ? failed(many.attempt) || expected_errors >= 6
-                         : (double)few.errors * 20 < expected_errors);
+        delivered(few.attempt) && (few.errors == 0 ? failed(many.attempt) || expected_errors >= 6
+                                                   : (double)few.errors * 20 < expected_errors);
     const uint32_t tos = setting_or(climb->report->criteria.tos, 0);
-    struct symptom *symptom =
-        only_under_load
-            ? symptom_add(climb, pair, CAUSE_LOAD_LIMIT, "packets", "are lost under load, and only then")
-            : symptom_add(climb, pair, CAUSE_PACKET_LOSS, "packets", "are lost even at a light load");
+    struct symptom *symptom = only_under_load
+                                  ? symptom_add(climb, pair, CAUSE_LOAD_LIMIT, "packets",
+                                                "are lost under load, and only then")
+                                  : symptom_add(climb, pair, CAUSE_PACKET_LOSS, "packets",
+                                                "are lost even at a light load");
 
     say_load(climb, symptom, few);
     say_load(climb, symptom, many);
@@ -98,9 +99,10 @@ static enum result report_loss(struct climb *climb, struct pair *pair, struct lo
     symptom_number(climb, symptom, "sequence_errors", (double)(few.errors + many.errors));
     symptom_number(climb, symptom, "packets", (double)(few.packets + many.packets));
     symptom_number(climb, symptom, "traffic_class", tos);
-    symptom->fix = only_under_load ? congestion_fix(pair->log->from.fabric)
-                                   : "check the cable, the optics and the switch port of {host}: see "
-                                     "which error counters grow there and in `ethtool -S {netdev}`";
+    symptom->fix = only_under_load
+                       ? congestion_fix(pair->log->from.fabric)
+                       : "check the cable, the optics and the switch port of {host}: see "
+                         "which error counters grow there and in `ethtool -S {netdev}`";
     pair->lossy = pair->reverse->lossy = true;
     pair->blocked |= only_under_load || failed(few.attempt) || loss_share(few) > CLIMBABLE_LOSS;
     return RESULT_FAIL;
@@ -109,11 +111,11 @@ static enum result report_loss(struct climb *climb, struct pair *pair, struct lo
 enum result report_flight_edge(struct climb *climb, struct pair *pair, const struct edge *edge)
 {
     const uint64_t good_bytes = (uint64_t)edge->good_bytes * edge->model.depth;
-    struct symptom *symptom = symptom_add(
-        climb, pair, CAUSE_LOAD_LIMIT,
-        arena_printf(climb->arena, "%s with over %" PRIu64 " bytes in flight",
-                     verb_plurals[edge->model.verb], good_bytes),
-        "fail");
+    struct symptom *symptom =
+        symptom_add(climb, pair, CAUSE_LOAD_LIMIT,
+                    arena_printf(climb->arena, "%s with over %" PRIu64 " bytes in flight",
+                                 verb_plurals[edge->model.verb], good_bytes),
+                    "fail");
 
     symptom_say(climb, symptom, "with %u in flight, messages of %u bytes pass and of %u bytes fail",
                 edge->model.depth, edge->good_bytes, edge->bad_bytes);
@@ -126,10 +128,11 @@ enum result report_flight_edge(struct climb *climb, struct pair *pair, const str
     symptom_number(climb, symptom, "messages_in_flight", edge->model.depth);
     symptom_number(climb, symptom, "last_good_bytes", edge->good_bytes);
     symptom_number(climb, symptom, "first_bad_bytes", edge->bad_bytes);
-    symptom->fix = symptom->culprit
-                       ? "the request never left {host}: update the driver and firmware of {device}, "
-                         "and give the vendor this code; until then, keep fewer bytes in flight"
-                       : congestion_fix(pair->log->from.fabric);
+    symptom->fix =
+        symptom->culprit
+            ? "the request never left {host}: update the driver and firmware of {device}, "
+              "and give the vendor this code; until then, keep fewer bytes in flight"
+            : congestion_fix(pair->log->from.fabric);
     climb->known_flight_bytes = edge->good_bytes;
     pair->blocked = true;
     return RESULT_FAIL;
@@ -156,7 +159,8 @@ static enum result judge_refusal(struct climb *climb, struct pair *pair, const c
     return symptom_unexplained(climb, pair, "RDMA writes under load", refusal);
 }
 
-/* The counters belong to the port, so other jobs' losses are in them: idle growth is the control. */
+/* The counters belong to the port, so other jobs' losses are in them: idle growth is the control.
+ */
 static enum result judge_loss(struct climb *climb, struct pair *pair, const char *step,
                               struct load many)
 {

@@ -45,14 +45,15 @@ static enum result report_corruption(struct climb *climb, struct pair *pair,
     struct symptom *symptom = symptom_add(climb, pair, CAUSE_DATA_CORRUPTION, "messages",
                                           "complete without an error, but with wrong bytes");
 
-    symptom_say(climb, symptom,
-                "%s, %s of %u bytes: at offset %u expected 0x%02x, received 0x%02x (%u wrong in all)",
-                pair_text(climb->arena, pair), verb_plurals[attempt->trial.verb],
-                attempt->trial.size_bytes, wrong->offset, wrong->expected, wrong->received,
-                wrong->wrong_bytes);
+    symptom_say(
+        climb, symptom,
+        "%s, %s of %u bytes: at offset %u expected 0x%02x, received 0x%02x (%u wrong in all)",
+        pair_text(climb->arena, pair), verb_plurals[attempt->trial.verb], attempt->trial.size_bytes,
+        wrong->offset, wrong->expected, wrong->received, wrong->wrong_bytes);
     if (from == RESULT_FAIL || to == RESULT_FAIL) {
         symptom->culprit = from == RESULT_FAIL ? pair->log->from.host : pair->log->to.host;
-        symptom_say(climb, symptom, "%s spoils them on its own loopback too, so it is not the network",
+        symptom_say(climb, symptom,
+                    "%s spoils them on its own loopback too, so it is not the network",
                     symptom->culprit);
     }
     symptom_text(climb, symptom, "operation", verb_names[attempt->trial.verb]);
@@ -93,7 +94,8 @@ static const struct attempt *try_region(struct climb *climb, struct pair *pair, 
 
 static bool refused(const struct attempt *attempt)
 {
-    return attempt->result.error && attempt->result.error->stage == STAGE_PREPARE && failed(attempt);
+    return attempt->result.error && attempt->result.error->stage == STAGE_PREPARE &&
+           failed(attempt);
 }
 
 enum result rung_registration(struct climb *climb, struct pair *pair)

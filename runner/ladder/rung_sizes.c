@@ -49,12 +49,13 @@ static struct symptom *report_path_mtu(struct climb *climb, struct pair *pair,
     symptom_number(climb, symptom, "largest_packet_bytes", packet_bytes);
     symptom_number(climb, symptom, "last_good_bytes", packet_bytes);
     symptom_number(climb, symptom, "first_bad_bytes", packet_bytes + 1);
-    symptom->fix = ip ? arena_printf(climb->arena,
-                                     "raise the MTU of the switch ports and tunnels that serve "
-                                     "{host}; until then, on every host: `ip link set {netdev} mtu %u`",
-                                     packet_bytes)
-                      : "compare the MTU of the switch ports (`ibportstate`) and of the partition "
-                        "that serve {host} with the adapters'";
+    symptom->fix =
+        ip ? arena_printf(climb->arena,
+                          "raise the MTU of the switch ports and tunnels that serve "
+                          "{host}; until then, on every host: `ip link set {netdev} mtu %u`",
+                          packet_bytes)
+           : "compare the MTU of the switch ports (`ibportstate`) and of the partition "
+             "that serve {host} with the adapters'";
     climb->known_packet_bytes = packet_bytes;
     return symptom;
 }
@@ -98,14 +99,16 @@ static void report_size_limit(struct climb *climb, struct pair *pair, const stru
     const enum verb verb = edge->model.verb;
     struct symptom *symptom = symptom_add(
         climb, pair, CAUSE_SIZE_LIMIT,
-        arena_printf(climb->arena, "%s above %u bytes", verb_plurals[verb], edge->good_bytes), "fail");
+        arena_printf(climb->arena, "%s above %u bytes", verb_plurals[verb], edge->good_bytes),
+        "fail");
 
     symptom->kind = arena_printf(climb->arena, "%u", edge->good_bytes);
     symptom_text(climb, symptom, "operation", verb_names[verb]);
     symptom_number(climb, symptom, "last_good_bytes", edge->good_bytes);
     symptom_number(climb, symptom, "first_bad_bytes", edge->bad_bytes);
     symptom_text(climb, symptom, "follows", "message size");
-    symptom_say(climb, symptom, "%u bytes pass and %u fail, on new queue pairs with a long timeout%s",
+    symptom_say(climb, symptom,
+                "%u bytes pass and %u fail, on new queue pairs with a long timeout%s",
                 edge->good_bytes, edge->bad_bytes,
                 edge->smaller_mtu ? arena_printf(climb->arena, ", and at MTU %u too",
                                                  edge->smaller_mtu->trial.mtu_bytes)

@@ -61,7 +61,8 @@ static bool screen_all(struct climb *climb)
     return complete;
 }
 
-/* The host with the most suspect pairs that no host in `covered` accounts for; SIZE_MAX for none. */
+/* The host with the most suspect pairs that no host in `covered` accounts for; SIZE_MAX for none.
+ */
 static size_t worst_host(struct climb *climb, const bool *covered)
 {
     size_t *counts = ARENA_ARRAY(climb->arena, size_t, climb->report->hosts.count);
@@ -91,7 +92,8 @@ static void choose_around(struct climb *climb, size_t host, const bool *covered)
 static void note_unclimbed(struct climb *climb, bool *covered)
 {
     for (size_t host; (host = worst_host(climb, covered)) != SIZE_MAX; covered[host] = true)
-        text_list_add_unique(climb->arena, &climb->unclimbed, climb->report->hosts.items[host].name);
+        text_list_add_unique(climb->arena, &climb->unclimbed,
+                             climb->report->hosts.items[host].name);
 }
 
 static size_t choose_suspects(struct climb *climb)

@@ -98,11 +98,13 @@ enum result symptom_unexplained(struct climb *climb, struct pair *pair, const ch
     symptom_cite(climb, symptom, attempt);
     if (pair->passed)
         symptom_say(climb, symptom, "ruled out: %s", rungs_passed_text(climb->arena, pair));
-    symptom->fix = "read `dmesg` and `rdma statistic show` on {host}, and send the adapter's vendor "
-                   "this run, saved with --save";
+    symptom->fix =
+        "read `dmesg` and `rdma statistic show` on {host}, and send the adapter's vendor "
+        "this run, saved with --save";
     if (error && error->status.given)
-        symptom->fix = arena_printf(climb->arena, "`uetdiag --explain %u` lists the usual causes; %s",
-                                    error->status.value, symptom->fix);
+        symptom->fix =
+            arena_printf(climb->arena, "`uetdiag --explain %u` lists the usual causes; %s",
+                         error->status.value, symptom->fix);
     return RESULT_FAIL;
 }
 
