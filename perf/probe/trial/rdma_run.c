@@ -1,0 +1,241 @@
+/* Keeps every RDMA trial's messages in flight, and reads what became of them. */
+#include "core/wc_status.h"
+#include "perf/probe/pattern.h"
+#include "perf/probe/step.h"
+#include "perf/probe/trial/session.h"
+
+#include <sys/param.h>
+
+#define POLL_BATCH 64
+#define FENCE_BIT (UINT64_C(1) << 32) /* in a request's id, above the lane's index */
+
+static struct ibv_send_wr request_for(const struct session *session, const struct lane *lane,
+                                      enum verb verb, struct ibv_sge *data)
+{
+    static const enum ibv_wr_opcode opcodes[VERB_COUNT] = {[VERB_SEND] = IBV_WR_SEND,
+                                                           [VERB_READ] = IBV_WR_RDMA_READ,
+                                                           [VERB_WRITE] = IBV_WR_RDMA_WRITE,
+                                                           [VERB_ATOMIC] = IBV_WR_ATOMIC_FETCH_AND_ADD};
+    const uint64_t remote = session->peer.region_start + lane->offset;
+    struct ibv_send_wr request = {.wr_id = lane->index,
+                                  .sg_list = data,
+                                  .num_sge = 1,
+                                  .opcode = opcodes[verb],
+                                  .send_flags = IBV_SEND_SIGNALED};
+
+    if (verb == VERB_ATOMIC) {
+        request.wr.atomic.remote_addr = remote;
+        request.wr.atomic.rkey = session->peer.region_key;
+        request.wr.atomic.compare_add = 1;
+    } else if (verb != VERB_SEND) {
+        request.wr.rdma.remote_addr = remote;
+        request.wr.rdma.rkey = session->peer.region_key;
+    }
+    return request;
+}
+
+static void post(struct session *session, struct lane *lane, struct ibv_send_wr *chain)
+{
+    const int code = qp_post(&session->requester.qps[lane->slot], chain);
+
+    if (code == 0)
+        return;
+    probe_fail_call(session->probe, STAGE_RUN, code, "the device refused the request");
+    lane_settle(session, lane, TRIAL_REJECTED);
+}
+
+/* As one chain, so that they leave back to back. */
+static void post_messages(struct session *session, struct lane *lane, uint32_t count)
+{
+    const struct region *region = &session->requester.region;
+    struct ibv_sge data =
+        region_sge(region, region->buffer.bytes + lane->offset, lane->trial.size_bytes);
+    struct ibv_send_wr chain[TRIAL_DEPTH_MAX];
+
+    for (uint32_t i = 0; i < count; i++) {
+        chain[i] = request_for(session, lane, lane->trial.verb, &data);
+        chain[i].next = i + 1 < count ? &chain[i + 1] : NULL;
+    }
+    lane->posted += count;
+    post(session, lane, chain);
+}
+
+/* iWARP completes a send or a write once TCP has it. Only a read behind it shows that it arrived. */
+static bool needs_fence(const struct session *session, const struct lane *lane)
+{
+    return session->device->fabric == FABRIC_IWARP && lane->posted > 0 &&
+           (lane->trial.verb == VERB_SEND || lane->trial.verb == VERB_WRITE);
+}
+
+static void post_fence(struct session *session, struct lane *lane)
+{
+    const struct region *region = &session->requester.region;
+    struct ibv_sge word =
+        region_sge(region, region->buffer.bytes + session->region_bytes - sizeof(uint64_t), 1);
+    struct ibv_send_wr request = request_for(session, lane, VERB_READ, &word);
+
+    request.wr_id |= FENCE_BIT;
+    lane->fenced = true;
+    post(session, lane, &request);
+}
+
+static void compare(struct session *session, struct lane *lane, const struct side *side)
+{
+    const uint8_t *bytes = side->region.buffer.bytes + lane->offset;
+    const uint32_t size_bytes = lane->trial.size_bytes;
+    const size_t offset = pattern_mismatch(bytes, size_bytes, lane->index);
+    struct arena scratch = {0};
+
+    if (offset == size_bytes)
+        return;
+
+    uint8_t *expected = arena_alloc(&scratch, size_bytes);
+    struct corruption *corruption = &lane->result->corruption;
+    pattern_fill(expected, size_bytes, lane->index);
+    *corruption = (struct corruption){(uint32_t)offset, expected[offset], bytes[offset], 0};
+    for (size_t i = offset; i < size_bytes; i++)
+        corruption->wrong_bytes += bytes[i] != expected[i];
+    arena_free(&scratch);
+    probe_set_error(session->probe, STAGE_VERIFY, EBADMSG, "data arrived damaged");
+    lane_settle(session, lane, TRIAL_CORRUPT);
+}
+
+static void pass(struct session *session, struct lane *lane)
+{
+    lane_settle(session, lane, TRIAL_PASSED);
+    if (lane->trial.verify && lane->trial.verb == VERB_READ)
+        compare(session, lane, &session->requester);
+}
+
+/* How many more messages it may post now. */
+static uint32_t messages_due(const struct lane *lane, uint64_t age_ms)
+{
+    const uint32_t room = lane->trial.depth - (lane->posted - lane->result->completed);
+
+    if (lane->trial.count == 0 || lane->fenced)
+        return 0;
+    if (age_ms < lane->trial.duration_ms)
+        return room;
+    return lane->posted < lane->trial.count ? MIN(room, lane->trial.count - lane->posted) : 0;
+}
+
+static void drive(struct session *session, struct lane *lane, uint64_t now_ns)
+{
+    const struct trial *trial = &lane->trial;
+    const uint64_t age_ms = (now_ns - lane->started_ns) / NS_PER_MS;
+    const uint32_t due = messages_due(lane, age_ms);
+    const bool drained = lane->posted == lane->result->completed && age_ms >= trial->duration_ms;
+
+    if (trial->limit_ms && age_ms >= trial->limit_ms && lane->result->completed > 0) {
+        pass(session, lane);
+    } else if (due > 0) {
+        post_messages(session, lane, due);
+    } else if (drained && !needs_fence(session, lane)) {
+        pass(session, lane);
+    } else if (drained && !lane->fenced) {
+        post_fence(session, lane);
+    } else if (lane->posted > 0 && now_ns > session->progress_ns + trial->stall_ms * NS_PER_MS) {
+        probe_set_error(session->probe, STAGE_RUN, ETIMEDOUT, "no completion within %.1f s",
+                        trial->stall_ms / 1e3);
+        lane_settle(session, lane, TRIAL_LOST);
+    }
+}
+
+/* In a failed completion only the id, the status and the vendor's code mean anything. */
+static void take_failure(struct session *session, struct lane *lane, const struct ibv_wc *completion)
+{
+    struct probe *probe = session->probe;
+    const bool unanswered = completion->status == IBV_WC_RETRY_EXC_ERR ||
+                            completion->status == IBV_WC_WR_FLUSH_ERR;
+
+    probe_set_error(probe, STAGE_RUN, EIO, "%s", wc_status_text(completion->status));
+    probe->error.status = (struct setting){true, completion->status};
+    probe->error.vendor_err = (struct setting){true, completion->vendor_err};
+    lane_settle(session, lane, unanswered ? TRIAL_LOST : TRIAL_REJECTED);
+}
+
+static void take_completion(struct session *session, const struct ibv_wc *completion)
+{
+    const uint64_t index = completion->wr_id & ~FENCE_BIT;
+
+    if (index >= session->lanes.count)
+        return;
+
+    struct lane *lane = &session->lanes.items[index];
+    const bool flush_came_first = lane->settled && lane->result->error &&
+                                  lane->result->error->status.value == IBV_WC_WR_FLUSH_ERR;
+    if (completion->status != IBV_WC_SUCCESS && (!lane->settled || flush_came_first))
+        take_failure(session, lane, completion);
+    if (lane->settled)
+        return;
+    session->progress_ns = clock_now_ns();
+    if (completion->wr_id & FENCE_BIT)
+        pass(session, lane);
+    else
+        lane->result->completed++;
+}
+
+static int poll_completions(struct session *session)
+{
+    struct ibv_wc completions[POLL_BATCH];
+    const int count = ibv_poll_cq(session->requester.cq.queue, POLL_BATCH, completions);
+
+    for (int i = 0; i < count; i++)
+        take_completion(session, &completions[i]);
+    return count;
+}
+
+void trial_rdma_start(struct session *session)
+{
+    session->progress_ns = clock_now_ns();
+    FOR_EACH (lane, &session->lanes) {
+        if (lane_is_tcp(lane) || lane->settled)
+            continue;
+
+        const struct qp *qp = &session->requester.qps[lane->slot];
+        lane->result->qp_number = qp->pair->qp_num;
+        lane->result->mtu_bytes = qp->mtu_bytes;
+        session->progress_ns = lane->started_ns = clock_now_ns();
+        drive(session, lane, lane->started_ns);
+        poll_completions(session);
+    }
+}
+
+bool trial_rdma_advance(struct session *session)
+{
+    struct cq *cq = &session->requester.cq;
+
+    if (!cq->queue)
+        return false;
+
+    /* The clock before the poll: time that this process spent unscheduled is not a stall. */
+    const uint64_t now_ns = clock_now_ns();
+    const int count = poll_completions(session);
+    const bool was_armed = cq->armed;
+    const bool broken = count < 0 || (count == 0 && !was_armed && cq_arm(session->probe, cq) < 0);
+
+    if (count < 0)
+        probe_set_error(session->probe, STAGE_RUN, EIO, "cannot poll the completion queue");
+    FOR_EACH (lane, &session->lanes) {
+        if (lane_is_tcp(lane) || lane->settled)
+            continue;
+        if (broken)
+            lane_settle(session, lane, TRIAL_NOT_RUN);
+        else
+            drive(session, lane, now_ns);
+    }
+    return !broken && (count > 0 || !was_armed);
+}
+
+/* By now the requester has its completions, so whatever it sent is in memory. */
+void trial_rdma_check_arrivals(struct session *session)
+{
+    if (!session->responder.qps)
+        return;
+    FOR_EACH (lane, &session->lanes) {
+        const bool arrives = lane->trial.verb == VERB_SEND || lane->trial.verb == VERB_WRITE;
+
+        if (arrives && lane->trial.verify && lane->result->outcome == TRIAL_PASSED)
+            compare(session, lane, &session->responder);
+    }
+}

@@ -1,0 +1,105 @@
+/* One end's state for a batch of trials. A loopback holds both sides. */
+#ifndef PERF_PROBE_TRIAL_SESSION_H
+#define PERF_PROBE_TRIAL_SESSION_H
+
+#include "core/trial.h"
+#include "perf/probe/rdma/cm.h"
+#include "perf/probe/rdma/cq.h"
+#include "perf/probe/rdma/region.h"
+#include "perf/probe/tcp/connection.h"
+
+/* One direction of a TCP trial. */
+struct stream {
+    int fd; /* or -1 */
+    uint32_t moved_bytes;
+    uint64_t token;
+};
+
+struct lane {
+    struct trial trial;
+    struct trial_result *result;
+    uint64_t index;
+    bool settled; /* it has its result */
+    uint64_t started_ns;
+
+    size_t slot;   /* among the RDMA trials, or among the TCP ones */
+    size_t offset; /* of its message in either side's region */
+    uint32_t posted;
+    bool fenced;
+
+    int listener;
+    struct tcp_address listening;
+    struct stream client;
+    struct stream server;
+    uint64_t heard_ns;
+};
+
+struct lane_list LIST_OF(struct lane);
+struct tcp_address_list LIST_OF(struct tcp_address);
+
+struct side {
+    struct cq cq;
+    struct region region;
+    struct qp *qps; /* by slot; NULL for a side that this end does not play */
+};
+
+/* What one end tells the other. */
+struct trial_address {
+    bool rdma_ready;
+    bool atomics;
+    struct port_address port;
+    struct qp_address_list qps;
+    struct cm_address cm;
+    uint64_t region_start;
+    uint32_t region_key;
+    struct tcp_address_list listeners; /* by slot; port 0 where there is none */
+};
+
+struct session {
+    struct probe *probe;
+    struct lane_list lanes;
+    struct trial_answer answer;
+    struct trial_address peer;
+    bool requests;
+    bool responds;
+
+    struct device *device;
+    size_t rdma_count;
+    size_t region_bytes; /* ends with a word for iWARP's closing read to land in */
+    struct side requester;
+    struct side responder;
+    struct cm_link cm;
+    uint64_t progress_ns;
+    struct fact_u64 errors_before;
+
+    int epoll_fd;
+};
+
+static inline bool lane_is_tcp(const struct lane *lane)
+{
+    return lane->trial.verb == VERB_TCP;
+}
+
+/* Unless it passed, the reason is taken from probe->error. */
+void lane_settle(struct session *session, struct lane *lane, enum trial_outcome outcome);
+
+/* rdma_setup.c */
+void trial_rdma_prepare(struct session *session, struct trial_address *address);
+void trial_rdma_connect(struct session *session);
+void trial_rdma_close(struct session *session);
+
+/* rdma_run.c */
+void trial_rdma_start(struct session *session);
+bool trial_rdma_advance(struct session *session); /* false when it may sleep on the CQ's channel */
+void trial_rdma_check_arrivals(struct session *session);
+
+/* tcp.c */
+void trial_tcp_prepare(struct session *session, struct trial_address *address);
+void trial_tcp_dial(struct session *session);
+void trial_tcp_advance(struct session *session);
+void trial_tcp_close(struct session *session);
+
+/* The sum of the port's counters of gaps in the packet sequence, sent or received. */
+struct fact_u64 sequence_errors_read(const struct endpoint *port);
+
+#endif

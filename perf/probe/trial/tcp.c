@@ -1,0 +1,214 @@
+/*
+ * TCP trials. The client sends its message, which begins with the listener's token, in one write:
+ * up to the MSS that is one packet of a known length. The server answers with one byte.
+ */
+#include "perf/probe/socket_address.h"
+#include "perf/probe/step.h"
+#include "perf/probe/trial/session.h"
+
+#include <netinet/tcp.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#define CHUNK_BYTES 16384
+#define TCP_IPV4_HEADER_BYTES 40U
+#define TCP_IPV6_HEADER_BYTES 60U
+
+/* Any news wakes the loop, which then tries every socket until it would block. */
+static int watch(struct session *session, int fd)
+{
+    struct epoll_event event = {.events = EPOLLIN | EPOLLOUT | EPOLLET};
+
+    if (session->epoll_fd < 0)
+        session->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    if (session->epoll_fd < 0 || epoll_ctl(session->epoll_fd, EPOLL_CTL_ADD, fd, &event) != 0)
+        return probe_fail_call(session->probe, STAGE_PREPARE, errno, "cannot watch a socket");
+    return 0;
+}
+
+/* With a reset, so that a segment that cannot pass is not resent for minutes after. */
+static void abandon(int *fd)
+{
+    const struct linger at_once = {.l_onoff = 1};
+
+    if (*fd < 0)
+        return;
+    setsockopt(*fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
+    close(*fd);
+    *fd = -1;
+}
+
+void trial_tcp_prepare(struct session *session, struct trial_address *address)
+{
+    FOR_EACH (lane, &session->lanes) {
+        if (!lane_is_tcp(lane) || !session->responds)
+            continue;
+        lane->listener = tcp_listen(session->probe, &lane->listening);
+        if (lane->listener < 0 || watch(session, lane->listener) < 0)
+            lane_settle(session, lane, TRIAL_NOT_RUN);
+        *LIST_ADD(&session->probe->arena, &address->listeners) = lane->listening;
+    }
+}
+
+static void fail_client(struct session *session, struct lane *lane, int code)
+{
+    const bool connected = lane->client.moved_bytes > 0;
+
+    probe_fail_call(session->probe, connected ? STAGE_RUN : STAGE_CONNECT, code, "%s",
+                    connected ? "connected, but the data got no answer" : "cannot connect");
+    lane_settle(session, lane, connected ? TRIAL_LOST : TRIAL_UNCONNECTED);
+}
+
+static void dial(struct session *session, struct lane *lane)
+{
+    struct probe *probe = session->probe;
+    const struct tcp_address_list *listeners = &session->peer.listeners;
+    union socket_address destination;
+
+    if (lane->slot >= listeners->count || listeners->items[lane->slot].port == 0) {
+        fail_client(session, lane, ECONNREFUSED);
+        return;
+    }
+    lane->client.token = listeners->items[lane->slot].token;
+    lane->started_ns = lane->heard_ns = clock_now_ns();
+    if (socket_address_of(probe, &probe->request->peer, listeners->items[lane->slot].port,
+                          &destination) < 0 ||
+        (lane->client.fd = tcp_bound_socket(probe, STAGE_CONNECT)) < 0 ||
+        watch(session, lane->client.fd) < 0)
+        lane_settle(session, lane, TRIAL_NOT_RUN);
+    else if (connect(lane->client.fd, &destination.any, sizeof(destination)) != 0 &&
+             errno != EINPROGRESS)
+        fail_client(session, lane, errno);
+    else
+        lane->result->header_bytes =
+            destination.any.sa_family == AF_INET ? TCP_IPV4_HEADER_BYTES : TCP_IPV6_HEADER_BYTES;
+}
+
+void trial_tcp_dial(struct session *session)
+{
+    FOR_EACH (lane, &session->lanes) {
+        if (lane_is_tcp(lane) && session->requests && !lane->settled)
+            dial(session, lane);
+    }
+}
+
+static void note_segment_size(struct lane *lane)
+{
+    struct tcp_info info = {0};
+    socklen_t length = sizeof(info);
+
+    if (getsockopt(lane->client.fd, IPPROTO_TCP, TCP_INFO, &info, &length) != 0)
+        return;
+    lane->result->mtu_bytes = info.tcpi_snd_mss;
+    if (info.tcpi_options & TCPI_OPT_TIMESTAMPS)
+        lane->result->header_bytes += TCPOLEN_TSTAMP_APPA;
+}
+
+/* 0, or the errno that stopped it; EAGAIN also while it is still connecting. */
+static int send_message(struct lane *lane)
+{
+    struct stream *client = &lane->client;
+    char chunk[CHUNK_BYTES] = {0};
+
+    memcpy(chunk, &client->token, sizeof(client->token));
+    while (client->moved_bytes < lane->trial.size_bytes) {
+        const ssize_t sent =
+            send(client->fd, chunk, MIN(sizeof(chunk), lane->trial.size_bytes - client->moved_bytes),
+                 MSG_NOSIGNAL);
+
+        if (sent < 0)
+            return errno;
+        if (client->moved_bytes == 0)
+            note_segment_size(lane);
+        client->moved_bytes += (uint32_t)sent;
+        lane->heard_ns = clock_now_ns();
+    }
+    return 0;
+}
+
+static void advance_client(struct session *session, struct lane *lane)
+{
+    const uint64_t now_ns = clock_now_ns();
+    int code = send_message(lane);
+    char answer;
+
+    if (code == 0) {
+        const ssize_t heard = recv(lane->client.fd, &answer, 1, 0);
+
+        code = heard < 0 ? errno : heard == 0 ? ECONNRESET : 0;
+    }
+    if (code == 0)
+        lane_settle(session, lane, TRIAL_PASSED);
+    else if (code != EAGAIN)
+        fail_client(session, lane, code);
+    else if (now_ns > lane->heard_ns + lane->trial.stall_ms * NS_PER_MS)
+        fail_client(session, lane, ETIMEDOUT);
+}
+
+/* False for a caller that has hung up, or has not begun with the token. */
+static bool read_message(struct lane *lane)
+{
+    struct stream *server = &lane->server;
+    char chunk[CHUNK_BYTES];
+
+    while (server->moved_bytes < lane->trial.size_bytes) {
+        const bool in_token = server->moved_bytes < sizeof(server->token);
+        const ssize_t heard = in_token ? recv(server->fd, (char *)&server->token + server->moved_bytes,
+                                              sizeof(server->token) - server->moved_bytes, 0)
+                                       : recv(server->fd, chunk, sizeof(chunk), 0);
+
+        if (heard <= 0)
+            return heard < 0 && errno == EAGAIN;
+        server->moved_bytes += (uint32_t)heard;
+        if (server->moved_bytes == sizeof(server->token) && server->token != lane->listening.token)
+            return false;
+    }
+    abandon(&lane->listener);
+    return send(server->fd, "", 1, MSG_NOSIGNAL) == 1;
+}
+
+/* A newcomer pushes out a caller that has not shown the token, so a stranger blocks nobody. */
+static void advance_server(struct session *session, struct lane *lane)
+{
+    while (lane->listener >= 0) {
+        if (lane->server.fd >= 0 && !read_message(lane))
+            abandon(&lane->server.fd);
+        if (lane->listener < 0 ||
+            (lane->server.fd >= 0 && lane->server.moved_bytes >= sizeof(lane->server.token)))
+            return;
+
+        const int fd = accept4(lane->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd < 0)
+            return;
+        abandon(&lane->server.fd);
+        lane->server = (struct stream){.fd = fd};
+        watch(session, fd);
+    }
+}
+
+void trial_tcp_advance(struct session *session)
+{
+    struct epoll_event events[TRIALS_MAX];
+
+    if (session->epoll_fd < 0)
+        return;
+    epoll_wait(session->epoll_fd, events, ARRAY_SIZE(events), 0);
+    FOR_EACH (lane, &session->lanes) {
+        advance_server(session, lane);
+        if (lane->client.fd >= 0 && !lane->settled)
+            advance_client(session, lane);
+    }
+}
+
+void trial_tcp_close(struct session *session)
+{
+    FOR_EACH (lane, &session->lanes) {
+        abandon(&lane->listener);
+        abandon(&lane->client.fd);
+        abandon(&lane->server.fd);
+    }
+    if (session->epoll_fd >= 0)
+        close(session->epoll_fd);
+}

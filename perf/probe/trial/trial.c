@@ -1,0 +1,207 @@
+#include "perf/probe/trial/trial.h"
+
+#include "perf/probe/step.h"
+#include "perf/probe/trial/session.h"
+
+#include <sys/param.h>
+
+#define LOOK_AT_DEADLINES_NS (20 * NS_PER_MS)
+#define CACHE_LINE_BYTES 64U
+
+static CODEC_LIST(tcp_address_list_codec, struct tcp_address_list, tcp_address_codec);
+
+#define OWNER struct trial_address
+static CODEC_STRUCT(trial_address_codec, CODEC_OPTIONAL(rdma_ready), CODEC_OPTIONAL(atomics),
+                    CODEC_OPTIONAL_AS(port, port_address_codec),
+                    CODEC_OPTIONAL_AS(qps, qp_address_list_codec),
+                    CODEC_OPTIONAL_AS(cm, cm_address_codec),
+                    CODEC_OPTIONAL_AS(region_start, codec_u64_as_text), CODEC_OPTIONAL(region_key),
+                    CODEC_OPTIONAL_AS(listeners, tcp_address_list_codec));
+#undef OWNER
+
+void lane_settle(struct session *session, struct lane *lane, enum trial_outcome outcome)
+{
+    struct probe *probe = session->probe;
+
+    lane->settled = true;
+    lane->result->outcome = outcome;
+    lane->result->elapsed_ns = lane->started_ns ? clock_now_ns() - lane->started_ns : 0;
+    if (outcome == TRIAL_PASSED)
+        return;
+    lane->result->error = arena_copy(&probe->arena, &probe->error, sizeof(probe->error));
+    if (probe->error.unsupported)
+        lane->result->outcome = TRIAL_UNSUPPORTED;
+}
+
+/* A send needs its receive posted beforehand, and only a single message can be compared. */
+static bool is_possible(const struct trial *trial)
+{
+    const bool single = trial->count == 1 && trial->duration_ms == 0;
+
+    if (trial->size_bytes == 0 || trial->size_bytes > TRIAL_SIZE_MAX_BYTES || trial->depth == 0 ||
+        trial->depth > TRIAL_DEPTH_MAX || trial->retry > RETRY_MOST_FINITE ||
+        (trial->verify && !single))
+        return false;
+    switch (trial->verb) {
+    case VERB_SEND:
+        return trial->count <= trial->depth && trial->duration_ms == 0;
+    case VERB_ATOMIC:
+        return trial->size_bytes == sizeof(uint64_t) && !trial->verify;
+    case VERB_TCP:
+        return trial->size_bytes >= sizeof(uint64_t);
+    default:
+        return trial->verb != VERB_UD_SEND;
+    }
+}
+
+static int read_trials(struct session *session)
+{
+    struct probe *probe = session->probe;
+    struct trial_list trials;
+    struct error error;
+    size_t tcp_count = 0;
+
+    if (codec_decode(&trial_list_codec, probe->arguments, &trials, &probe->arena, &error) < 0)
+        return PROBE_FAIL(probe, STAGE_PREPARE, EINVAL, "the trials are malformed: %s", error.text);
+    if (trials.count > TRIALS_MAX)
+        return PROBE_FAIL(probe, STAGE_PREPARE, EINVAL, "more than %d trials", TRIALS_MAX);
+
+    struct trial_result *results = ARENA_ARRAY(&probe->arena, struct trial_result, trials.count);
+    session->answer.results = (struct trial_result_list){results, trials.count, trials.count};
+    for (size_t i = 0; i < trials.count; i++) {
+        if (!is_possible(&trials.items[i]))
+            return PROBE_FAIL(probe, STAGE_PREPARE, EINVAL, "trial %zu is out of range", i + 1);
+
+        struct lane *lane = LIST_ADD(&probe->arena, &session->lanes);
+        *lane = (struct lane){.trial = trials.items[i],
+                              .result = &results[i],
+                              .index = i,
+                              .offset = session->region_bytes,
+                              .listener = -1,
+                              .client.fd = -1,
+                              .server.fd = -1};
+        lane->slot = lane_is_tcp(lane) ? tcp_count++ : session->rdma_count++;
+        if (!lane_is_tcp(lane))
+            session->region_bytes += roundup(lane->trial.size_bytes, CACHE_LINE_BYTES);
+    }
+    session->region_bytes += sizeof(uint64_t);
+    return 0;
+}
+
+static int trial_prepare(struct probe *probe, json_t **address)
+{
+    struct session *session = ARENA_NEW(&probe->arena, struct session);
+    struct trial_address own = {0};
+
+    *session = (struct session){.probe = probe,
+                                .requests = probe->request->role != ROLE_RESPONDER,
+                                .responds = probe->request->role != ROLE_REQUESTER,
+                                .epoll_fd = -1};
+    probe->state = session;
+
+    const int status = read_trials(session);
+    if (status < 0)
+        return status;
+    trial_tcp_prepare(session, &own);
+    trial_rdma_prepare(session, &own);
+    *address = codec_encode(&trial_address_codec, &own);
+    return 0;
+}
+
+static int trial_connect(struct probe *probe, const json_t *peer_address)
+{
+    struct session *session = probe->state;
+    const int status =
+        probe_decode_address(probe, &trial_address_codec, peer_address, &session->peer);
+
+    if (status < 0)
+        return status;
+    /* TCP first: where the peer is silent, its wait then overlaps that for address resolution. */
+    trial_tcp_dial(session);
+    trial_rdma_connect(session);
+    session->errors_before = sequence_errors_read(&probe->request->local);
+    return control_stopped(probe->control) ? probe_cancelled(probe, STAGE_CONNECT) : 0;
+}
+
+static bool all_settled(const struct session *session)
+{
+    FOR_EACH (lane, &session->lanes) {
+        if (!lane->settled)
+            return false;
+    }
+    return true;
+}
+
+static int wait_for_news(struct session *session, bool completions)
+{
+    struct cq *cq = &session->requester.cq;
+    struct pollfd fds[] = {
+        {.fd = session->epoll_fd, .events = POLLIN},
+        {.fd = completions && cq->channel ? cq->channel->fd : -1, .events = POLLIN},
+    };
+    const int ready = probe_sleep(session->probe, STAGE_RUN, fds, ARRAY_SIZE(fds),
+                                  clock_now_ns() + (completions ? LOOK_AT_DEADLINES_NS : NS_PER_S));
+
+    if (ready > 0 && fds[1].revents)
+        cq_take_event(session->device, cq);
+    return MIN(ready, 0);
+}
+
+static int trial_run(struct probe *probe)
+{
+    struct session *session = probe->state;
+    int status = 0;
+
+    if (!session->requests)
+        return 0;
+    trial_rdma_start(session);
+    while (status == 0 && !all_settled(session)) {
+        const bool busy = trial_rdma_advance(session);
+
+        trial_tcp_advance(session);
+        control_pulse(probe->control);
+        if (control_stopped(probe->control))
+            status = probe_cancelled(probe, STAGE_RUN);
+        else if (!busy && !all_settled(session))
+            status = wait_for_news(session, true);
+    }
+    return status;
+}
+
+static int trial_serve(struct probe *probe)
+{
+    struct session *session = probe->state;
+    int status = 0;
+
+    while (status == 0) {
+        trial_tcp_advance(session);
+        status = wait_for_news(session, false);
+    }
+    return probe_served(probe, status);
+}
+
+static void trial_finish(struct probe *probe)
+{
+    struct session *session = probe->state;
+
+    if (!session)
+        return;
+
+    const struct fact_u64 before = session->errors_before;
+    const struct fact_u64 after = sequence_errors_read(&probe->request->local);
+    if (KNOWN(before) && KNOWN(after) && after.value >= before.value)
+        session->answer.sequence_errors = (struct fact_u64){FACT_PRESENT, after.value - before.value};
+    trial_rdma_check_arrivals(session);
+    probe->details = codec_encode(&trial_answer_codec, &session->answer);
+    trial_tcp_close(session);
+    trial_rdma_close(session);
+}
+
+const struct probe_ops trial_probe = {
+    .name = TRIAL_PROBE,
+    .prepare = trial_prepare,
+    .connect = trial_connect,
+    .run = trial_run,
+    .serve = trial_serve,
+    .finish = trial_finish,
+};
