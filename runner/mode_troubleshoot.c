@@ -160,12 +160,14 @@ static struct aftermath aftermath_of(struct arena *arena, const struct host *hos
         if (aftermath.counters.count < MOST_COUNTERS)
             text_list_add(arena, &aftermath.counters, "%s %s +%" PRIu64, growth->subject,
                           growth->name, growth->amount);
-        if (growth->is_fault && !aftermath.fault)
-            aftermath.fault = counter_growth_text(arena, growth);
+        if (growth->is_fault && !aftermath.link_fault)
+            aftermath.link_fault = counter_growth_text(arena, growth);
     }
     FOR_EACH (event, &events) {
         if (aftermath.kernel_lines.count < MOST_KERNEL_LINES)
             *LIST_ADD(arena, &aftermath.kernel_lines) = event->line->text;
+        if (event->level == LOG_FAULT && !aftermath.kernel_fault)
+            aftermath.kernel_fault = event->line->text;
     }
     return aftermath;
 }

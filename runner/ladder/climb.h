@@ -203,6 +203,9 @@ void blame_symptoms(struct climb *climb, struct report *report);
 /* Adds the symptom to the evidence of an earlier finding that explains it, if there is one. */
 bool fold_into_finding(struct report *report, const struct symptom *symptom);
 
+/* A fault that the traffic brought out on a host, where no finding blames that host yet. */
+void report_aftermath_faults(struct report *report);
+
 /* Adds each blamed host's counter growth and new kernel lines to the finding. */
 void fold_aftermath(struct report *report, struct finding *finding, const struct text_list *hosts);
 

@@ -80,3 +80,35 @@ void fold_aftermath(struct report *report, struct finding *finding, const struct
             add_lines(report, finding, aftermath);
     }
 }
+
+static bool is_blamed(const struct report *report, const char *host)
+{
+    FOR_EACH (finding, &report->findings) {
+        if (finding->result == RESULT_FAIL && text_list_has(&finding->hosts, host))
+            return true;
+    }
+    return false;
+}
+
+void report_aftermath_faults(struct report *report)
+{
+    FOR_EACH (aftermath, &report->observations->aftermaths) {
+        const bool link = aftermath->link_fault != NULL;
+        const enum cause cause = link ? CAUSE_LINK_ERRORS : CAUSE_KERNEL_FAULT;
+
+        if ((!link && !aftermath->kernel_fault) || is_blamed(report, aftermath->host))
+            continue;
+
+        const bool waived = criteria_waives(&report->criteria, link ? "counters" : "dmesg", cause, NULL);
+        struct finding *finding =
+            report_add_finding(report, cause, waived ? RESULT_INFO : RESULT_FAIL,
+                               "during the test traffic: %s",
+                               link ? aftermath->link_fault : aftermath->kernel_fault);
+        *LIST_ADD(&report->arena, &finding->hosts) = aftermath->host;
+        finding->waived = waived;
+        finding->fix = link ? "reseat or replace the cable, and watch the counters under load: "
+                              "`uetdiag -d --interval 30`"
+                            : "read the lines around it: `dmesg -T`";
+        add_lines(report, finding, aftermath);
+    }
+}

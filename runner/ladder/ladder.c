@@ -249,6 +249,7 @@ void ladder_conclude(struct report *report)
         add_speed_rungs(&report->arena, report, &rungs);
     report->rungs = rungs;
     blame_symptoms(&climb, report);
+    report_aftermath_faults(report);
     report_sort_findings(report);
     add_notes(report, &climb);
 }

@@ -33,6 +33,8 @@ struct aftermath {
     const char *host;
     struct text_list counters;
     struct text_list kernel_lines;
+    const char *link_fault;   /* the first growth that is a fault in itself, or NULL */
+    const char *kernel_fault; /* likewise, the first line */
 };
 
 struct pair_log_list LIST_OF(struct pair_log);

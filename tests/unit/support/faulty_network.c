@@ -1,0 +1,245 @@
+#include "tests/unit/support/faulty_network.h"
+
+#include "core/clock.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define PORT_MTU_BYTES 1024U
+#define TCP_MSS_BYTES 1448U
+#define TCP_HEADER_BYTES 52U
+#define BYTES_PER_MS 10000U
+#define LONG_TIMEOUT 17
+#define LONG_STALL_MS 3000
+#define MOST_WAVES 200
+
+/* One trial on its way. */
+struct passage {
+    struct network *network;
+    struct arena *arena;
+    size_t from;
+    size_t to;
+    const struct trial *trial;
+    struct trial_result *result;
+    uint64_t sequence_errors;
+};
+
+uint32_t network_draw(uint64_t *seed, uint32_t low, uint32_t high)
+{
+    *seed = *seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return low + (uint32_t)((*seed >> 33) % (high - low + 1));
+}
+
+static bool one_in(const struct passage *passage, uint32_t count)
+{
+    return network_draw(&passage->network->seed, 1, count) == 1;
+}
+
+static struct probe_error *fail(struct passage *passage, enum trial_outcome outcome, int code)
+{
+    struct probe_error *error = ARENA_NEW(passage->arena, struct probe_error);
+
+    *error = (struct probe_error){.stage = STAGE_RUN, .message = "it failed", .code = code};
+    passage->result->outcome = outcome;
+    passage->result->error = error;
+    passage->result->completed = 0;
+    return error;
+}
+
+static bool is_stream(const struct passage *passage)
+{
+    return passage->trial->verb == VERB_TCP || passage->network->fabric == FABRIC_IWARP;
+}
+
+static void lose(struct passage *passage)
+{
+    struct probe_error *error = fail(passage, TRIAL_LOST, ETIMEDOUT);
+
+    error->status = (struct setting){!is_stream(passage), 12};
+}
+
+static void refuse(struct passage *passage)
+{
+    struct probe_error *error = fail(passage, TRIAL_REJECTED, EIO);
+
+    error->status = (struct setting){true, 2};
+    error->vendor_err = (struct setting){true, 0x68};
+}
+
+static void silence(struct passage *passage)
+{
+    if (is_stream(passage) || passage->trial->cm)
+        fail(passage, TRIAL_UNCONNECTED, ETIMEDOUT);
+    else
+        lose(passage);
+}
+
+static uint32_t largest_packet_bytes(const struct passage *passage)
+{
+    const struct trial *trial = passage->trial;
+    const uint32_t extension_bytes = trial->verb == VERB_WRITE ? 16 : trial->verb == VERB_READ ? 4 : 0;
+
+    if (is_stream(passage))
+        return TCP_HEADER_BYTES + MIN(trial->size_bytes, TCP_MSS_BYTES);
+    return 44 + extension_bytes + roundup(MIN(trial->size_bytes, passage->result->mtu_bytes), 4);
+}
+
+static uint64_t packets_of(const struct passage *passage)
+{
+    return (uint64_t)passage->trial->count * howmany(passage->trial->size_bytes, PORT_MTU_BYTES);
+}
+
+static void apply_contact_fault(struct passage *passage, const struct fault *fault)
+{
+    const bool tcp = passage->trial->verb == VERB_TCP;
+    const bool patient = is_stream(passage) || passage->trial->cm
+                             ? passage->trial->stall_ms > LONG_STALL_MS
+                             : passage->trial->qp_timeout >= LONG_TIMEOUT;
+
+    if (fault->kind == FAULT_NO_ROUTE && (tcp || passage->trial->cm))
+        fail(passage, TRIAL_UNCONNECTED, ENETUNREACH);
+    else if (fault->kind == FAULT_NO_IP || (fault->kind == FAULT_TCP_FIREWALL && tcp) ||
+             (fault->kind == FAULT_FILTER && !tcp) ||
+             (fault->kind == FAULT_BAD_PATH && !tcp && one_in(passage, fault->amount)))
+        silence(passage);
+    else if (fault->kind == FAULT_STALLS && !patient && one_in(passage, fault->amount))
+        lose(passage);
+}
+
+static void apply_wire_fault(struct passage *passage, const struct fault *fault)
+{
+    const struct trial *trial = passage->trial;
+    const bool receives = fault->host == (trial->verb == VERB_READ ? passage->from : passage->to);
+    const bool counted = !is_stream(passage);
+
+    if ((fault->kind == FAULT_PATH_MTU && receives && largest_packet_bytes(passage) > fault->amount) ||
+        (fault->kind == FAULT_SIZE_DROP && fault->host == passage->to && trial->verb == fault->verb &&
+         trial->size_bytes > fault->amount))
+        lose(passage);
+    if (fault->kind == FAULT_SMALL_BUFFER && receives && counted &&
+        (uint64_t)trial->size_bytes * trial->depth > fault->amount)
+        passage->sequence_errors += packets_of(passage) / 20;
+    for (uint64_t i = 0; fault->kind == FAULT_LOSS && !receives && counted && i < packets_of(passage);
+         i++)
+        passage->sequence_errors += one_in(passage, fault->amount);
+    apply_contact_fault(passage, fault);
+}
+
+static void apply_own_fault(struct passage *passage, const struct fault *fault)
+{
+    const struct trial *trial = passage->trial;
+    const uint64_t flight_bytes = (uint64_t)trial->size_bytes * MIN(trial->depth, trial->count);
+
+    if ((fault->kind == FAULT_SIZE_REFUSAL && trial->size_bytes > fault->amount) ||
+        (fault->kind == FAULT_FLIGHT_REFUSAL && flight_bytes > fault->amount))
+        refuse(passage);
+    if (fault->kind == FAULT_MEMLOCK && trial->register_bytes > fault->amount)
+        fail(passage, TRIAL_NOT_RUN, ENOMEM)->stage = STAGE_PREPARE;
+    if (fault->kind == FAULT_CORRUPTION && trial->verify && trial->verb != VERB_READ &&
+        trial->size_bytes > fault->amount && passage->result->outcome == TRIAL_PASSED) {
+        fail(passage, TRIAL_CORRUPT, EBADMSG);
+        passage->result->corruption = (struct corruption){fault->amount, 0x5a, 0xa5, 1};
+    }
+}
+
+static void pass_through(struct passage *passage)
+{
+    const struct trial *trial = passage->trial;
+    const uint64_t bytes = (uint64_t)trial->size_bytes * trial->count;
+    const uint32_t rdma_mtu_bytes = trial->mtu_bytes ? trial->mtu_bytes : PORT_MTU_BYTES;
+
+    *passage->result = (struct trial_result){
+        .completed = trial->count,
+        .elapsed_ns = MAX(bytes / BYTES_PER_MS, MAX(trial->duration_ms, 1)) * NS_PER_MS,
+        .mtu_bytes = trial->verb == VERB_TCP ? TCP_MSS_BYTES : is_stream(passage) ? 0 : rdma_mtu_bytes,
+        .header_bytes = trial->verb == VERB_TCP ? TCP_HEADER_BYTES : 0};
+    FOR_EACH_IN_ARRAY (fault, passage->network->faults) {
+        const bool from = fault->host == passage->from;
+        const bool to = fault->host == passage->to;
+
+        if (fault->kind == FAULT_NOISY_NEIGHBOUR)
+            passage->sequence_errors += passage->result->elapsed_ns / NS_PER_MS / 5;
+        if (from && trial->verb != VERB_TCP)
+            apply_own_fault(passage, fault);
+        if (from != to && trial->count > 0 && passage->result->outcome != TRIAL_REJECTED &&
+            (!fault->one_peer || fault->peer == (from ? passage->to : passage->from)))
+            apply_wire_fault(passage, fault);
+    }
+}
+
+static uint64_t wait_ms(const struct passage *passage)
+{
+    const struct trial *trial = passage->trial;
+    const struct probe_error *error = passage->result->error;
+
+    if (!error || error->code != ETIMEDOUT)
+        return 0;
+    if (!error->status.given)
+        return trial->stall_ms;
+    return (trial->retry + 1U) * (UINT64_C(4096) << trial->qp_timeout) / NS_PER_MS;
+}
+
+static void answer(struct network *network, struct report *report, const struct batch *batch)
+{
+    struct pair_log *pair = &report->observations->pairs.items[batch->pair];
+    struct trial_answer requester = {0};
+    struct passage passage = {.network = network,
+                              .arena = &report->arena,
+                              .from = (size_t)(report_host(report, pair->from.host) - report->hosts.items),
+                              .to = (size_t)(report_host(report, pair->to.host) - report->hosts.items)};
+    uint64_t longest_ms = 0;
+
+    FOR_EACH (trial, &batch->trials) {
+        passage.trial = trial;
+        passage.result = LIST_ADD(&report->arena, &requester.results);
+        pass_through(&passage);
+        longest_ms = MAX(longest_ms, wait_ms(&passage));
+    }
+    if (network->fabric != FABRIC_IWARP)
+        requester.sequence_errors = (struct fact_u64){FACT_PRESENT, passage.sequence_errors};
+    network->waited_ms += longest_ms;
+    pair_log_record(&report->arena, pair, batch->step, &batch->trials, &requester, NULL, NULL);
+}
+
+static struct endpoint endpoint_of(const struct network *network, struct report *report, size_t host)
+{
+    return (struct endpoint){
+        .host = report->hosts.items[host].name,
+        .device = "dev0",
+        .port = 1,
+        .fabric = network->fabric,
+        .address = network->no_ip ? NULL : arena_printf(&report->arena, "192.0.2.%zu", host + 1),
+        .netdev = network->no_ip ? NULL : "eth7"};
+}
+
+static void build(struct network *network, struct report *report)
+{
+    if (network->fabric == FABRIC_NONE)
+        network->fabric = FABRIC_ROCE;
+    report->mode = MODE_TROUBLESHOOT;
+    report->observations = ARENA_NEW(&report->arena, struct observations);
+    for (size_t i = 0; i < network->host_count; i++)
+        LIST_ADD(&report->arena, &report->hosts)->name = arena_printf(&report->arena, "n%zu", i + 1);
+    for (size_t from = 0; from < network->host_count; from++) {
+        for (size_t to = 0; to < network->host_count; to++) {
+            if (ladder_pairs_hosts(from, to, network->host_count))
+                *LIST_ADD(&report->arena, &report->observations->pairs) = (struct pair_log){
+                    .from = endpoint_of(network, report, from), .to = endpoint_of(network, report, to)};
+        }
+    }
+}
+
+struct index_list network_climb(struct network *network, struct report *report)
+{
+    build(network, report);
+    for (int wave = 0; wave < MOST_WAVES; wave++) {
+        const struct ladder_plan plan = ladder_next(report, &report->arena);
+
+        if (plan.batches.count == 0)
+            return plan.sound;
+        FOR_EACH (batch, &plan.batches)
+            answer(network, report, batch);
+    }
+    abort();
+}

@@ -1,0 +1,52 @@
+/* A made-up network for the troubleshooting ladder to climb: it answers trials as faults would. */
+#ifndef TESTS_UNIT_SUPPORT_FAULTY_NETWORK_H
+#define TESTS_UNIT_SUPPORT_FAULTY_NETWORK_H
+
+#include "runner/ladder/ladder.h"
+
+#define NETWORK_FAULTS_MOST 4
+
+enum fault_kind {
+    FAULT_NONE,
+    FAULT_NO_IP,           /* the host drops everything */
+    FAULT_NO_ROUTE,        /* TCP and RDMA CM fail, and plain RC passes */
+    FAULT_TCP_FIREWALL,    /* only TCP fails */
+    FAULT_FILTER,          /* the host drops RDMA */
+    FAULT_BAD_PATH,        /* the host drops one flow in `amount` */
+    FAULT_PATH_MTU,        /* the host drops IP packets above `amount` bytes */
+    FAULT_SIZE_DROP,       /* the host drops requests of `verb` above `amount` bytes */
+    FAULT_SIZE_REFUSAL,    /* the host's own requests above `amount` bytes end with status 2 */
+    FAULT_FLIGHT_REFUSAL,  /* likewise, above `amount` bytes in flight */
+    FAULT_SMALL_BUFFER,    /* the host loses packets above `amount` bytes in flight */
+    FAULT_LOSS,            /* the host loses one packet in `amount` of those it sends */
+    FAULT_CORRUPTION,      /* the host flips the byte at offset `amount` of what it sends */
+    FAULT_MEMLOCK,         /* the host registers at most `amount` bytes */
+    FAULT_STALLS,          /* the host misses one short timeout in `amount`, but no long one */
+    FAULT_NOISY_NEIGHBOUR, /* other jobs' losses are counted on every port */
+};
+
+struct fault {
+    enum fault_kind kind;
+    size_t host;
+    uint32_t amount;
+    enum verb verb;
+    bool one_peer; /* it touches only traffic with `peer` */
+    size_t peer;
+};
+
+struct network {
+    size_t host_count;
+    enum fabric fabric; /* RoCE when left out */
+    bool no_ip;
+    struct fault faults[NETWORK_FAULTS_MOST];
+    uint64_t seed;
+    uint64_t waited_ms; /* for timeouts, had the batches run one after another */
+};
+
+/* From `low` to `high`, both included. */
+uint32_t network_draw(uint64_t *seed, uint32_t low, uint32_t high);
+
+/* Gives an empty report the hosts n1, n2..., and climbs until the ladder wants nothing more. */
+struct index_list network_climb(struct network *network, struct report *report);
+
+#endif
