@@ -44,8 +44,8 @@ static void plan_pairs(struct report *report)
             const struct pairing pairing =
                 plan_pair(planner, &report->hosts.items[hosts.items[pair->from]],
                           &report->hosts.items[hosts.items[pair->to]], TEST_WRITE_BW);
-            *LIST_ADD(&report->arena, &report->observations->pairs) =
-                (struct pair_log){.from = *pairing.from, .to = *pairing.to, .unplanned = pairing.error};
+            *LIST_ADD(&report->arena, &report->observations->pairs) = (struct pair_log){
+                .from = *pairing.from, .to = *pairing.to, .unplanned = pairing.error};
         }
     }
 }
@@ -160,7 +160,7 @@ static struct aftermath aftermath_of(struct arena *arena, const struct host *hos
         if (aftermath.counters.count < MOST_COUNTERS)
             text_list_add(arena, &aftermath.counters, "%s %s +%" PRIu64, growth->subject,
                           growth->name, growth->amount);
-        if (growth->is_fault && !aftermath.link_fault)
+        if (growth->is_fault && growth->class <= COUNTER_DEVICE && !aftermath.link_fault)
             aftermath.link_fault = counter_growth_text(arena, growth);
     }
     FOR_EACH (event, &events) {

@@ -159,6 +159,11 @@ struct edge {
     const struct attempt *other_flight; /* the last good size with twice as many in flight */
 };
 
+static inline bool edge_hint_fits(const struct edge *edge)
+{
+    return edge->hint_bytes >= edge->good_bytes && edge->hint_bytes < edge->bad_bytes;
+}
+
 /*
  * Narrows it to one byte. FAIL: found and confirmed. PASS: the failure did not come back. SKIP: it
  * comes and goes, with no sharp edge.

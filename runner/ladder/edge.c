@@ -132,7 +132,7 @@ static enum result search(struct climb *climb, struct pair *pair, const char *st
                           struct edge *edge)
 {
     const uint32_t ceiling_bytes = edge->bad_bytes;
-    const bool hint_fits = edge->hint_bytes >= edge->good_bytes && edge->hint_bytes < ceiling_bytes;
+    const bool hint_fits = edge_hint_fits(edge);
     unsigned int doubts = 0;
 
     for (unsigned int i = 0; i < MOST_ROUNDS && doubts <= MOST_DOUBTS; i++) {
@@ -141,12 +141,12 @@ static enum result search(struct climb *climb, struct pair *pair, const char *st
         const bool hinted = i == 0 && hint_fits;
         const bool confirming = hinted || edge->good_bytes + 1 == edge->bad_bytes;
         const uint32_t good_bytes = hinted ? edge->hint_bytes : edge->good_bytes;
-        const char *name =
-            arena_printf(climb->arena, "%s, %s edge %u", step, verb_names[edge->model.verb], i + 1);
+        const char *name = arena_printf(climb->arena, "%s, %s above %u, round %u", step,
+                                        verb_names[edge->model.verb], good_bytes, i + 1);
         const struct observation *round =
             confirming
                 ? ask(climb, pair, name, confirmation(climb, pair, edge, good_bytes), PATIENT)
-                : ask(climb, pair, name, between(climb, edge), doubts ? LOSSY : QUICK);
+                : ask(climb, pair, name, between(climb, edge), doubts ? PATIENT : QUICK);
 
         if (!round)
             return RESULT_PENDING;
@@ -162,7 +162,7 @@ static enum result search(struct climb *climb, struct pair *pair, const char *st
 
 enum result edge_find(struct climb *climb, struct pair *pair, const char *step, struct edge *edge)
 {
-    if (climb->searching && !edge->hint_bytes)
+    if (climb->searching && !edge_hint_fits(edge))
         return RESULT_PENDING;
     const enum result result = search(climb, pair, step, edge);
 

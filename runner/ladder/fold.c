@@ -99,11 +99,11 @@ void report_aftermath_faults(struct report *report)
         if ((!link && !aftermath->kernel_fault) || is_blamed(report, aftermath->host))
             continue;
 
-        const bool waived = criteria_waives(&report->criteria, link ? "counters" : "dmesg", cause, NULL);
-        struct finding *finding =
-            report_add_finding(report, cause, waived ? RESULT_INFO : RESULT_FAIL,
-                               "during the test traffic: %s",
-                               link ? aftermath->link_fault : aftermath->kernel_fault);
+        const bool waived =
+            criteria_waives(&report->criteria, link ? "counters" : "dmesg", cause, NULL);
+        struct finding *finding = report_add_finding(
+            report, cause, waived ? RESULT_INFO : RESULT_FAIL, "during the test traffic: %s",
+            link ? aftermath->link_fault : aftermath->kernel_fault);
         *LIST_ADD(&report->arena, &finding->hosts) = aftermath->host;
         finding->waived = waived;
         finding->fix = link ? "reseat or replace the cable, and watch the counters under load: "

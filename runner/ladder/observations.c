@@ -22,7 +22,8 @@ static CODEC_LIST(pair_log_list_codec, struct pair_log_list, pair_log_codec);
 
 #define OWNER struct aftermath
 static CODEC_STRUCT(aftermath_codec, CODEC_FIELD(host), CODEC_OPTIONAL(counters),
-                    CODEC_OPTIONAL(kernel_lines), CODEC_OPTIONAL(link_fault), CODEC_OPTIONAL(kernel_fault));
+                    CODEC_OPTIONAL(kernel_lines), CODEC_OPTIONAL(link_fault),
+                    CODEC_OPTIONAL(kernel_fault));
 #undef OWNER
 static CODEC_LIST(aftermath_list_codec, struct aftermath_list, aftermath_codec);
 

@@ -189,28 +189,34 @@ static bool rdma_failed(const struct pair *pair, const struct sweep *sweep)
     return false;
 }
 
+/* Sets known_packet_bytes, to the byte, where full TCP segments are lost. */
+static enum result find_packet_limit(struct climb *climb, struct pair *pair,
+                                     const struct sweep *sweep, struct edge *edge)
+{
+    *edge = bracket(pair, sweep, VERB_TCP);
+    if (!edge->failure || edge->failure->result.outcome != TRIAL_LOST || !edge->port_mtu_bytes)
+        return RESULT_PASS;
+    const uint32_t header_bytes = edge->failure->result.header_bytes;
+
+    edge->bad_bytes = MIN(edge->bad_bytes, edge->port_mtu_bytes);
+    if (climb->known_packet_bytes > header_bytes)
+        edge->hint_bytes = climb->known_packet_bytes - header_bytes;
+    const enum result found = edge_find(climb, pair, sweep->step, edge);
+
+    if (found == RESULT_FAIL)
+        climb->known_packet_bytes = edge->good_bytes + header_bytes;
+    return found == RESULT_SKIP ? RESULT_PASS : found;
+}
+
 /* TCP's packets are longer than RoCE's, so it also finds a limit that RDMA fits under. */
 static enum result judge_tcp(struct climb *climb, struct pair *pair, const struct sweep *sweep)
 {
-    struct edge edge = bracket(pair, sweep, VERB_TCP);
     const bool iwarp = pair->log->from.fabric == FABRIC_IWARP;
-    const bool rdma_too = rdma_failed(pair, sweep);
-
-    if (!edge.failure || edge.failure->result.outcome != TRIAL_LOST || !edge.port_mtu_bytes ||
-        (rdma_too && !iwarp && climb->known_packet_bytes))
-        return RESULT_PASS;
-    const uint32_t header_bytes = edge.failure->result.header_bytes;
-
-    edge.bad_bytes = MIN(edge.bad_bytes, edge.port_mtu_bytes);
-    if (climb->known_packet_bytes > header_bytes)
-        edge.hint_bytes = climb->known_packet_bytes - header_bytes;
-    const enum result found = edge_find(climb, pair, sweep->step, &edge);
+    struct edge edge;
+    const enum result found = find_packet_limit(climb, pair, sweep, &edge);
 
     if (found != RESULT_FAIL)
-        return found == RESULT_PENDING ? found : RESULT_PASS;
-    climb->known_packet_bytes = edge.good_bytes + header_bytes;
-    if (rdma_too && !iwarp)
-        return RESULT_PASS;
+        return found;
     symptom_say(climb, report_path_mtu(climb, pair, climb->known_packet_bytes),
                 "%s: a TCP segment of %u bytes passes and one of %u does not, so bulk TCP hangs%s",
                 pair_text(climb->arena, pair), edge.good_bytes, edge.bad_bytes,
@@ -219,36 +225,35 @@ static enum result judge_tcp(struct climb *climb, struct pair *pair, const struc
     return RESULT_FAIL;
 }
 
-static enum result run_sweep(struct climb *climb, struct pair *pair, struct sweep sweep,
-                             struct trial_list trials)
+static bool hints_cover_failures(const struct climb *climb, const struct pair *pair,
+                                 const struct sweep *sweep)
 {
-    /* A failure has to be confirmed before a search starts, unless there is an edge to try. */
-    sweep.observation = ask(climb, pair, sweep.step, trials, QUICK);
-    if (!sweep.observation)
-        return RESULT_PENDING;
-    const bool troubled = rdma_failed(pair, &sweep) || bracket(pair, &sweep, VERB_TCP).failure;
+    FOR_EACH_IN_ARRAY (verb, sized_verbs) {
+        struct edge edge = bracket(pair, sweep, *verb);
 
-    if (troubled && climb->searching)
-        return RESULT_PENDING;
-    if (!climb->known_size_bytes && !climb->known_packet_bytes)
-        sweep.observation = insist(climb, pair, sweep.step, trials);
-    if (!sweep.observation) {
-        climb->searching = true;
-        return RESULT_PENDING;
+        edge.hint_bytes = hint_bytes(climb, pair, *verb, &edge);
+        if (edge.failure && !edge_hint_fits(&edge) &&
+            !(climb->known_packet_bytes && pair->log->from.fabric == FABRIC_IWARP))
+            return false;
     }
-    if (symptom_if_not_run(climb, pair, sweep.observation))
-        return RESULT_FAIL;
-    const enum result tcp = judge_tcp(climb, pair, &sweep);
-
-    /* The reverse of an iWARP pair fails too, when its reads come back over the broken path. */
-    if (tcp != RESULT_PASS)
-        return tcp;
-    if (pair->log->from.fabric == FABRIC_IWARP && climb->known_packet_bytes)
-        return RESULT_SKIP;
-    return judge_rdma(climb, pair, &sweep);
+    return climb->known_packet_bytes || !bracket(pair, sweep, VERB_TCP).failure;
 }
 
-enum result rung_packets(struct climb *climb, struct pair *pair)
+/* A failure is confirmed before a search starts, unless another pair's edge can be tried first. */
+static bool observe(struct climb *climb, struct pair *pair, struct sweep *sweep,
+                    struct trial_list trials)
+{
+    sweep->observation = ask(climb, pair, sweep->step, trials, QUICK);
+    if (!sweep->observation)
+        return false;
+    if (hints_cover_failures(climb, pair, sweep))
+        return true;
+    sweep->observation = climb->searching ? NULL : insist(climb, pair, sweep->step, trials);
+    climb->searching |= !sweep->observation;
+    return sweep->observation != NULL;
+}
+
+static bool observe_packets(struct climb *climb, struct pair *pair, struct sweep *sweep)
 {
     struct trial_list trials = {0};
 
@@ -258,14 +263,48 @@ enum result rung_packets(struct climb *climb, struct pair *pair)
     }
     if (!pair->no_tcp)
         trials_add(climb, &trials, trial_of(pair, VERB_TCP, JUMBO_SEGMENTS_BYTES), 1);
-    return run_sweep(climb, pair, (struct sweep){.step = "packets", .floor_bytes = SMALL_BYTES},
-                     trials);
+    *sweep = (struct sweep){.step = "packets", .floor_bytes = SMALL_BYTES};
+    return observe(climb, pair, sweep, trials);
+}
+
+/* Where only reads fail, the packets that are too long are those of the other direction. */
+static enum result learn_packet_limit(struct climb *climb, struct pair *pair, struct sweep sweep)
+{
+    struct edge edge;
+
+    if (!bracket(pair, &sweep, VERB_TCP).failure) {
+        pair = pair->reverse;
+        if (!observe_packets(climb, pair, &sweep))
+            return RESULT_PENDING;
+    }
+    return find_packet_limit(climb, pair, &sweep, &edge);
+}
+
+enum result rung_packets(struct climb *climb, struct pair *pair)
+{
+    struct sweep sweep;
+
+    if (!observe_packets(climb, pair, &sweep))
+        return RESULT_PENDING;
+    if (symptom_if_not_run(climb, pair, sweep.observation))
+        return RESULT_FAIL;
+    if (!rdma_failed(pair, &sweep))
+        return judge_tcp(climb, pair, &sweep);
+    if (!climb->known_packet_bytes && learn_packet_limit(climb, pair, sweep) == RESULT_PENDING)
+        return RESULT_PENDING;
+    if (pair->log->from.fabric != FABRIC_IWARP || !climb->known_packet_bytes)
+        return judge_rdma(climb, pair, &sweep);
+
+    /* iWARP is TCP: its own edge would only blur that one. */
+    const enum result tcp = judge_tcp(climb, pair, &sweep);
+    return tcp == RESULT_PASS ? RESULT_SKIP : tcp;
 }
 
 enum result rung_sizes(struct climb *climb, struct pair *pair)
 {
     const uint64_t rate = MIN(pair->bytes_per_ms, pair->reverse->bytes_per_ms);
     uint32_t largest_bytes = LARGEST_BYTES;
+    struct sweep sweep = {.step = "sizes", .floor_bytes = TWO_PACKETS_BYTES};
     struct trial_list trials = {0};
 
     if (rate > 0 && largest_bytes / rate > LONGEST_MESSAGE_MS) {
@@ -280,6 +319,9 @@ enum result rung_sizes(struct climb *climb, struct pair *pair)
     }
     if (trials.count == 0)
         return RESULT_SKIP;
-    return run_sweep(climb, pair, (struct sweep){.step = "sizes", .floor_bytes = TWO_PACKETS_BYTES},
-                     trials);
+    if (!observe(climb, pair, &sweep, trials))
+        return RESULT_PENDING;
+    if (symptom_if_not_run(climb, pair, sweep.observation))
+        return RESULT_FAIL;
+    return judge_rdma(climb, pair, &sweep);
 }

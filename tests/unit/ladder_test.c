@@ -108,7 +108,8 @@ static void healthy_hosts_pass_every_rung(void **state)
 static void a_host_that_stalls_is_not_blamed(void **state)
 {
     (void)state;
-    FOR_EACH_SEED (seed) {
+    FOR_EACH_SEED(seed)
+    {
         troubleshoot_one(seed, (struct fault){FAULT_STALLS, .amount = network_draw(&seed, 1, 6)});
         assert_int_equal(report.findings.count, 0);
     }
@@ -125,7 +126,8 @@ static void other_jobs_losses_are_not_ours(void **state)
 static void dead_ip_is_no_route(void **state)
 {
     (void)state;
-    FOR_EACH_SEED (seed) {
+    FOR_EACH_SEED(seed)
+    {
         expect_only(CAUSE_NO_ROUTE, troubleshoot_one(seed, (struct fault){.kind = FAULT_NO_IP}));
         expect_only(CAUSE_NO_ROUTE, troubleshoot_one(seed, (struct fault){.kind = FAULT_NO_ROUTE}));
     }
@@ -144,7 +146,8 @@ static void a_firewall_that_spares_rdma_is_only_noted(void **state)
 static void a_filter_is_placed_on_the_common_host(void **state)
 {
     (void)state;
-    FOR_EACH_SEED (seed) {
+    FOR_EACH_SEED(seed)
+    {
         const char *host = troubleshoot_one(seed, (struct fault){.kind = FAULT_FILTER});
 
         assert_true(text_contains(expect_only(CAUSE_RDMA_FILTERED, host)->fix, "4791"));
@@ -154,7 +157,8 @@ static void a_filter_is_placed_on_the_common_host(void **state)
 static void a_bad_path_is_not_taken_for_a_size(void **state)
 {
     (void)state;
-    FOR_EACH_SEED (seed) {
+    FOR_EACH_SEED(seed)
+    {
         const struct fault fault = {FAULT_BAD_PATH, .amount = network_draw(&seed, 2, 16)};
 
         expect_only(CAUSE_BAD_PATH, troubleshoot_one(seed, fault));
@@ -164,7 +168,8 @@ static void a_bad_path_is_not_taken_for_a_size(void **state)
 static void the_largest_packet_is_found_to_the_byte(void **state)
 {
     (void)state;
-    FOR_EACH_SEED (seed) {
+    FOR_EACH_SEED(seed)
+    {
         const struct fault fault = {FAULT_PATH_MTU, .amount = network_draw(&seed, 150, 1499)};
         const struct finding *finding = expect_only(CAUSE_PATH_MTU, troubleshoot_one(seed, fault));
 
@@ -178,11 +183,14 @@ static void the_largest_packet_is_found_to_the_byte(void **state)
 static void a_size_limit_is_found_to_the_byte(void **state)
 {
     (void)state;
-    FOR_EACH_SEED (seed) {
+    FOR_EACH_SEED(seed)
+    {
         const uint32_t most_bytes = MIB >> network_draw(&seed, 0, 14);
-        const struct fault fault = {FAULT_SIZE_DROP, .amount = network_draw(&seed, 8, most_bytes - 1),
+        const struct fault fault = {FAULT_SIZE_DROP,
+                                    .amount = network_draw(&seed, 8, most_bytes - 1),
                                     .verb = network_draw(&seed, VERB_SEND, VERB_WRITE)};
-        const struct finding *finding = expect_only(CAUSE_SIZE_LIMIT, troubleshoot_one(seed, fault));
+        const struct finding *finding =
+            expect_only(CAUSE_SIZE_LIMIT, troubleshoot_one(seed, fault));
 
         assert_int_equal(detail(finding, "last_good_bytes").number, fault.amount);
         assert_int_equal(detail(finding, "first_bad_bytes").number, fault.amount + 1);
@@ -193,19 +201,22 @@ static void a_size_limit_is_found_to_the_byte(void **state)
 static void a_stalling_host_does_not_move_the_edge(void **state)
 {
     (void)state;
-    FOR_EACH_SEED (seed) {
+    FOR_EACH_SEED(seed)
+    {
         troubleshoot((struct network){.host_count = 3,
                                       .seed = seed,
                                       .faults = {{FAULT_SIZE_DROP, 1, 38000, VERB_WRITE, false, 0},
                                                  {FAULT_STALLS, 1, .amount = 8}}});
-        assert_int_equal(detail(expect_only(CAUSE_SIZE_LIMIT, "n2"), "last_good_bytes").number, 38000);
+        assert_int_equal(detail(expect_only(CAUSE_SIZE_LIMIT, "n2"), "last_good_bytes").number,
+                         38000);
     }
 }
 
 static void a_refusal_names_its_host_status_and_aftermath(void **state)
 {
     (void)state;
-    observe((struct network){.host_count = 2, .faults = {{FAULT_SIZE_REFUSAL, 1, .amount = 38000}}});
+    observe(
+        (struct network){.host_count = 2, .faults = {{FAULT_SIZE_REFUSAL, 1, .amount = 38000}}});
 
     struct aftermath *aftermath = LIST_ADD(&report.arena, &report.observations->aftermaths);
     aftermath->host = "n2";
@@ -224,10 +235,12 @@ static void a_refusal_names_its_host_status_and_aftermath(void **state)
 static void a_limit_on_bytes_in_flight_is_told_from_one_on_size(void **state)
 {
     (void)state;
-    FOR_EACH_SEED (seed) {
-        const struct fault fault = {FAULT_FLIGHT_REFUSAL,
-                                    .amount = network_draw(&seed, 1000, (4 * MIB - 1) >> round_ % 8)};
-        const struct finding *finding = expect_only(CAUSE_LOAD_LIMIT, troubleshoot_one(seed, fault));
+    FOR_EACH_SEED(seed)
+    {
+        const struct fault fault = {
+            FAULT_FLIGHT_REFUSAL, .amount = network_draw(&seed, 1000, (4 * MIB - 1) >> round_ % 8)};
+        const struct finding *finding =
+            expect_only(CAUSE_LOAD_LIMIT, troubleshoot_one(seed, fault));
         const uint32_t depth = (uint32_t)detail(finding, "messages_in_flight").number;
 
         assert_string_equal(detail(finding, "follows").text, "bytes in flight");
@@ -238,8 +251,10 @@ static void a_limit_on_bytes_in_flight_is_told_from_one_on_size(void **state)
 static void loss_under_load_is_told_from_loss_at_any_load(void **state)
 {
     (void)state;
-    FOR_EACH_SEED (seed) {
-        const struct fault buffer = {FAULT_SMALL_BUFFER, .amount = network_draw(&seed, 8192, 2 * MIB)};
+    FOR_EACH_SEED(seed)
+    {
+        const struct fault buffer = {FAULT_SMALL_BUFFER,
+                                     .amount = network_draw(&seed, 8192, 2 * MIB)};
         const struct fault loss = {FAULT_LOSS, .amount = network_draw(&seed, 10, 150)};
 
         assert_true(says(&expect_only(CAUSE_LOAD_LIMIT, troubleshoot_one(seed, buffer))->evidence,
@@ -251,13 +266,15 @@ static void loss_under_load_is_told_from_loss_at_any_load(void **state)
 static void a_wrong_byte_is_placed_even_between_two_hosts(void **state)
 {
     (void)state;
-    FOR_EACH_SEED (seed) {
+    FOR_EACH_SEED(seed)
+    {
         const struct fault fault = {FAULT_CORRUPTION, round_ % 2,
                                     .amount = network_draw(&seed, 0, MIB >> round_ % 18)};
 
         troubleshoot((struct network){.host_count = 2 + round_ % 3, .faults = {fault}});
 
-        const struct finding *finding = expect_only(CAUSE_DATA_CORRUPTION, fault.host ? "n2" : "n1");
+        const struct finding *finding =
+            expect_only(CAUSE_DATA_CORRUPTION, fault.host ? "n2" : "n1");
         assert_int_equal(detail(finding, "offset").number, fault.amount);
         assert_int_equal(detail(finding, "received").number, 0xa5);
     }
@@ -266,7 +283,8 @@ static void a_wrong_byte_is_placed_even_between_two_hosts(void **state)
 static void a_refused_registration_is_memlock(void **state)
 {
     (void)state;
-    expect_only(CAUSE_MEMLOCK, troubleshoot_one(1, (struct fault){FAULT_MEMLOCK, .amount = 8 * MIB}));
+    expect_only(CAUSE_MEMLOCK,
+                troubleshoot_one(1, (struct fault){FAULT_MEMLOCK, .amount = 8 * MIB}));
     troubleshoot_one(1, (struct fault){FAULT_MEMLOCK, .amount = 64 * MIB});
     assert_int_equal(report.findings.count, 1);
     assert_int_equal(report_verdict(&report), RESULT_PASS);
@@ -277,19 +295,20 @@ static void independent_faults_are_two_findings(void **state)
     static const struct fault size_limit = {FAULT_SIZE_DROP, 1, 38000, VERB_WRITE, false, 0};
 
     (void)state;
-    troubleshoot((struct network){.host_count = 4, .faults = {size_limit, {FAULT_FILTER, .host = 3}}});
+    troubleshoot(
+        (struct network){.host_count = 4, .faults = {size_limit, {FAULT_FILTER, .host = 3}}});
     expect(0, CAUSE_RDMA_FILTERED, "n4");
     expect(1, CAUSE_SIZE_LIMIT, "n2");
     troubleshoot(
         (struct network){.host_count = 3, .faults = {size_limit, {FAULT_LOSS, 2, .amount = 50}}});
     expect(0, CAUSE_SIZE_LIMIT, "n2");
     expect(1, CAUSE_PACKET_LOSS, "n3");
-    troubleshoot(
-        (struct network){.host_count = 3, .faults = {size_limit, {FAULT_PATH_MTU, 1, .amount = 900}}});
+    troubleshoot((struct network){.host_count = 3,
+                                  .faults = {size_limit, {FAULT_PATH_MTU, 1, .amount = 900}}});
     expect(0, CAUSE_PATH_MTU, "n2");
     expect(1, CAUSE_SIZE_LIMIT, "n2");
-    troubleshoot((struct network){.host_count = 4,
-                                  .faults = {{FAULT_FILTER, .host = 0}, {FAULT_FILTER, .host = 2}}});
+    troubleshoot((struct network){
+        .host_count = 4, .faults = {{FAULT_FILTER, .host = 0}, {FAULT_FILTER, .host = 2}}});
     expect(0, CAUSE_RDMA_FILTERED, "n1");
     expect(1, CAUSE_RDMA_FILTERED, "n3");
     assert_int_equal(report.findings.count, 2);
@@ -302,8 +321,8 @@ static void a_consequence_is_folded_and_a_coincidence_is_not(void **state)
     (void)state;
     for (size_t i = 0; i < ARRAY_SIZE(causes); i++) {
         observe((struct network){.host_count = 3, .faults = {{FAULT_NO_IP, .host = 1}}});
-        text_list_add(&report.arena, &report_add_finding(&report, causes[i], RESULT_FAIL, "-")->hosts,
-                      "n2");
+        text_list_add(&report.arena,
+                      &report_add_finding(&report, causes[i], RESULT_FAIL, "-")->hosts, "n2");
         ladder_conclude(&report);
         assert_int_equal(says(&expect(0, causes[i], "n2")->evidence, "as a result"), i == 0);
         assert_int_equal(report.findings.count, i + 1);
@@ -326,7 +345,8 @@ static void one_host_is_tried_on_its_loopback(void **state)
     troubleshoot((struct network){.host_count = 1});
     assert_int_equal(sound.count, 1);
     assert_true(says(&report.notes, "loopback"));
-    troubleshoot((struct network){.host_count = 1, .faults = {{FAULT_SIZE_REFUSAL, .amount = 777}}});
+    troubleshoot(
+        (struct network){.host_count = 1, .faults = {{FAULT_SIZE_REFUSAL, .amount = 777}}});
     assert_string_equal(expect_only(CAUSE_SIZE_LIMIT, "n1")->summary,
                         "RDMA writes above 777 bytes on n1 fail");
 }
@@ -391,7 +411,8 @@ static void many_hosts_are_screened_and_few_climbed(void **state)
     troubleshoot((struct network){.host_count = 64});
     assert_int_equal(report.findings.count, 0);
     assert_int_equal(climbed_directions(), 2);
-    FOR_EACH_SEED (seed) {
+    FOR_EACH_SEED(seed)
+    {
         struct network network = {.host_count = network_draw(&seed, 5, 64),
                                   .faults = {cases[round_ % ARRAY_SIZE(cases)].fault},
                                   .seed = seed};
@@ -436,8 +457,8 @@ static void saved_observations_reach_the_same_verdict(void **state)
     json_t *live = report_to_json(&report);
     json_t *saved = codec_encode(&observations_codec, report.observations);
     report.findings = (struct finding_list){0};
-    assert_int_equal(codec_decode(&observations_codec, saved, report.observations, &report.arena, &error),
-                     0);
+    assert_int_equal(
+        codec_decode(&observations_codec, saved, report.observations, &report.arena, &error), 0);
     ladder_conclude(&report);
 
     json_t *loaded = report_to_json(&report);
@@ -450,7 +471,8 @@ static void saved_observations_reach_the_same_verdict(void **state)
 static void a_damaged_record_gives_no_clean_bill(void **state)
 {
     (void)state;
-    FOR_EACH_SEED (seed) {
+    FOR_EACH_SEED(seed)
+    {
         observe((struct network){.host_count = 3,
                                  .faults = {{FAULT_SIZE_DROP, 1, 38000, VERB_WRITE, false, 0}}});
 

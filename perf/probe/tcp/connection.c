@@ -42,7 +42,7 @@ static bool set_options(int fd, int family, const struct setting *tos)
     return setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) == 0;
 }
 
-static int bound_socket(struct probe *probe, enum stage stage)
+int tcp_bound_socket(struct probe *probe, enum stage stage)
 {
     const struct endpoint *local = &probe->request->local;
     union socket_address source;
@@ -63,7 +63,7 @@ int tcp_listen(struct probe *probe, struct tcp_address *address)
     union socket_address bound = {0};
     socklen_t length = sizeof(bound);
     const int status = probe_random(probe, &address->token, sizeof(address->token));
-    const int fd = status < 0 ? status : bound_socket(probe, STAGE_PREPARE);
+    const int fd = status < 0 ? status : tcp_bound_socket(probe, STAGE_PREPARE);
 
     if (fd < 0)
         return fd;
@@ -103,7 +103,7 @@ int tcp_dial(struct probe *probe, const struct tcp_address *peer)
         return PROBE_FAIL(probe, STAGE_CONNECT, EPROTO, "the peer's address has no TCP port");
 
     int status = socket_address_of(probe, &probe->request->peer, peer->port, &destination);
-    const int fd = status < 0 ? status : bound_socket(probe, STAGE_CONNECT);
+    const int fd = status < 0 ? status : tcp_bound_socket(probe, STAGE_CONNECT);
     if (fd < 0)
         return fd;
     status = connect_and_greet(probe, fd, &destination, peer);

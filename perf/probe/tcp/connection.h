@@ -13,6 +13,7 @@ struct tcp_address {
 extern const struct codec tcp_address_codec;
 
 /* Each returns a descriptor, or a negative errno. The spec gives the class and the deadline. */
+int tcp_bound_socket(struct probe *probe, enum stage stage);
 int tcp_listen(struct probe *probe, struct tcp_address *address);
 int tcp_dial(struct probe *probe, const struct tcp_address *peer);
 

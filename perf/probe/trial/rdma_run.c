@@ -15,7 +15,8 @@ static struct ibv_send_wr request_for(const struct session *session, const struc
     static const enum ibv_wr_opcode opcodes[VERB_COUNT] = {[VERB_SEND] = IBV_WR_SEND,
                                                            [VERB_READ] = IBV_WR_RDMA_READ,
                                                            [VERB_WRITE] = IBV_WR_RDMA_WRITE,
-                                                           [VERB_ATOMIC] = IBV_WR_ATOMIC_FETCH_AND_ADD};
+                                                           [VERB_ATOMIC] =
+                                                               IBV_WR_ATOMIC_FETCH_AND_ADD};
     const uint64_t remote = session->peer.region_start + lane->offset;
     struct ibv_send_wr request = {.wr_id = lane->index,
                                   .sg_list = data,
@@ -60,7 +61,8 @@ static void post_messages(struct session *session, struct lane *lane, uint32_t c
     post(session, lane, chain);
 }
 
-/* iWARP completes a send or a write once TCP has it. Only a read behind it shows that it arrived. */
+/* iWARP completes a send or a write once TCP has it. Only a read behind it shows that it arrived.
+ */
 static bool needs_fence(const struct session *session, const struct lane *lane)
 {
     return session->device->fabric == FABRIC_IWARP && lane->posted > 0 &&
@@ -142,11 +144,12 @@ static void drive(struct session *session, struct lane *lane, uint64_t now_ns)
 }
 
 /* In a failed completion only the id, the status and the vendor's code mean anything. */
-static void take_failure(struct session *session, struct lane *lane, const struct ibv_wc *completion)
+static void take_failure(struct session *session, struct lane *lane,
+                         const struct ibv_wc *completion)
 {
     struct probe *probe = session->probe;
-    const bool unanswered = completion->status == IBV_WC_RETRY_EXC_ERR ||
-                            completion->status == IBV_WC_WR_FLUSH_ERR;
+    const bool unanswered =
+        completion->status == IBV_WC_RETRY_EXC_ERR || completion->status == IBV_WC_WR_FLUSH_ERR;
 
     probe_set_error(probe, STAGE_RUN, EIO, "%s", wc_status_text(completion->status));
     probe->error.status = (struct setting){true, completion->status};

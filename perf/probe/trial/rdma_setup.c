@@ -9,7 +9,8 @@
 
 static void settle_the_rest(struct session *session, enum trial_outcome outcome)
 {
-    FOR_EACH_RDMA_LANE (lane, session) {
+    FOR_EACH_RDMA_LANE(lane, session)
+    {
         if (!lane->settled)
             lane_settle(session, lane, outcome);
     }
@@ -41,11 +42,12 @@ static struct qp plan_qp(const struct session *session, const struct side *side,
                          const struct trial *trial)
 {
     const bool responds = side == &session->responder;
-    struct qp qp = {.shape = {.cq = side->cq.queue,
-                              .send_depth = responds ? 1 : trial->depth + 1,
-                              .receive_depth = responds && trial->verb == VERB_SEND ? trial->depth : 1,
-                              .access = responds ? remote_access(session, trial) : 0},
-                    .path = qp_path_from_spec(&session->probe->request->spec)};
+    struct qp qp = {
+        .shape = {.cq = side->cq.queue,
+                  .send_depth = responds ? 1 : trial->depth + 1,
+                  .receive_depth = responds && trial->verb == VERB_SEND ? trial->depth : 1,
+                  .access = responds ? remote_access(session, trial) : 0},
+        .path = qp_path_from_spec(&session->probe->request->spec)};
 
     if (trial->mtu_bytes)
         qp.path.mtu_bytes = trial->mtu_bytes;
@@ -63,7 +65,8 @@ static int open_side(struct session *session, struct side *side)
     unsigned int access = responds ? IBV_ACCESS_LOCAL_WRITE : region_read_landing_access(device);
     uint32_t entries = 0;
 
-    FOR_EACH_RDMA_LANE (lane, session) {
+    FOR_EACH_RDMA_LANE(lane, session)
+    {
         entries += lane->trial.depth + 2;
         access |= responds ? remote_access(session, &lane->trial) : 0;
     }
@@ -74,9 +77,11 @@ static int open_side(struct session *session, struct side *side)
     if (status < 0)
         return status;
     side->qps = ARENA_ARRAY(&probe->arena, struct qp, session->rdma_count);
-    FOR_EACH_RDMA_LANE (lane, session) {
+    FOR_EACH_RDMA_LANE(lane, session)
+    {
         if (responds == (lane->trial.verb == VERB_READ))
-            pattern_fill(side->region.buffer.bytes + lane->offset, lane->trial.size_bytes, lane->index);
+            pattern_fill(side->region.buffer.bytes + lane->offset, lane->trial.size_bytes,
+                         lane->index);
         side->qps[lane->slot] = plan_qp(session, side, &lane->trial);
         if (!device->cm && (status = qp_create(probe, device, &side->qps[lane->slot])) < 0)
             return status;
@@ -98,8 +103,8 @@ static int open_sides(struct session *session)
 {
     bool want_cm = false;
 
-    FOR_EACH_RDMA_LANE (lane, session)
-        want_cm |= lane->trial.cm;
+    FOR_EACH_RDMA_LANE(lane, session)
+    want_cm |= lane->trial.cm;
 
     int status = device_open(session->probe, want_cm, &session->device);
     if (status == 0 && session->requests)
@@ -130,9 +135,11 @@ void trial_rdma_prepare(struct session *session, struct trial_address *address)
         address->region_start = (uintptr_t)side->region.buffer.bytes;
         address->region_key = side->region.mr->rkey;
     }
-    FOR_EACH_RDMA_LANE (lane, session) {
+    FOR_EACH_RDMA_LANE(lane, session)
+    {
         if (!session->device->cm)
-            *LIST_ADD(&session->probe->arena, &address->qps) = qp_address_of(&side->qps[lane->slot]);
+            *LIST_ADD(&session->probe->arena, &address->qps) =
+                qp_address_of(&side->qps[lane->slot]);
         if (lane->trial.register_bytes)
             try_registration(session, lane);
     }
@@ -152,11 +159,11 @@ static void connect_by_hand(struct session *session)
     for (size_t slot = 0; slot < session->rdma_count && status == 0; slot++) {
         const struct qp_address own = qp_address_of(&side->qps[slot]);
 
-        status =
-            qp_connect(probe, session->device, &side->qps[slot], &peer->port, &peer->qps.items[slot]);
+        status = qp_connect(probe, session->device, &side->qps[slot], &peer->port,
+                            &peer->qps.items[slot]);
         if (status == 0 && loopback)
-            status =
-                qp_connect(probe, session->device, &session->responder.qps[slot], &peer->port, &own);
+            status = qp_connect(probe, session->device, &session->responder.qps[slot], &peer->port,
+                                &own);
     }
     if (status < 0)
         settle_the_rest(session, TRIAL_UNCONNECTED);
@@ -186,14 +193,17 @@ static void connect_by_cm(struct session *session)
         return;
 
     const bool local = session->probe->error.stage == STAGE_PREPARE;
-    FOR_EACH_RDMA_LANE (lane, session) {
+    FOR_EACH_RDMA_LANE(lane, session)
+    {
         const struct qp *qp = &side->qps[lane->slot];
         const bool untried = session->requests && !qp->id && lane->slot > 0;
 
         if (lane->settled || is_established(session->device, qp))
             continue;
         lane_settle(session, lane,
-                    local ? TRIAL_NOT_RUN : untried ? TRIAL_UNSUPPORTED : TRIAL_UNCONNECTED);
+                    local     ? TRIAL_NOT_RUN
+                    : untried ? TRIAL_UNSUPPORTED
+                              : TRIAL_UNCONNECTED);
     }
 }
 
@@ -226,7 +236,8 @@ static int check_support(struct session *session, const struct trial *trial)
 
 static bool any_open(const struct session *session)
 {
-    FOR_EACH_RDMA_LANE (lane, session) {
+    FOR_EACH_RDMA_LANE(lane, session)
+    {
         if (!lane->settled)
             return true;
     }
@@ -246,7 +257,8 @@ void trial_rdma_connect(struct session *session)
         connect_by_cm(session);
     else
         connect_by_hand(session);
-    FOR_EACH_RDMA_LANE (lane, session) {
+    FOR_EACH_RDMA_LANE(lane, session)
+    {
         const bool receives = session->responds && lane->trial.verb == VERB_SEND;
 
         if (!lane->settled && (check_support(session, &lane->trial) < 0 ||

@@ -5,10 +5,10 @@
 
 /* Not the timeout and duplicate counters: those also grow on a path that is only slow. */
 static const char *const counters[] = {
-    "rcvd_seq_err",       "out_of_seq_request",                         /* rxe */
-    "packet_seq_err",     "implied_nak_seq_err", "out_of_sequence",     /* mlx5 */
-    "seq_err_naks_rcvd",  "oos_drop_count",      "res_oos_drop_count",  /* bnxt_re */
-    "req_rx_pkt_seq_err", "resp_tx_pkt_seq_err",                        /* ionic */
+    "rcvd_seq_err",       "out_of_seq_request",                        /* rxe */
+    "packet_seq_err",     "implied_nak_seq_err", "out_of_sequence",    /* mlx5 */
+    "seq_err_naks_rcvd",  "oos_drop_count",      "res_oos_drop_count", /* bnxt_re */
+    "req_rx_pkt_seq_err", "resp_tx_pkt_seq_err",                       /* ionic */
 };
 
 static bool read_counter(const struct endpoint *port, const char *name, uint64_t *value)

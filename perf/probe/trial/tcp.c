@@ -115,8 +115,8 @@ static int send_message(struct lane *lane)
     memcpy(chunk, &client->token, sizeof(client->token));
     while (client->moved_bytes < lane->trial.size_bytes) {
         const ssize_t sent =
-            send(client->fd, chunk, MIN(sizeof(chunk), lane->trial.size_bytes - client->moved_bytes),
-                 MSG_NOSIGNAL);
+            send(client->fd, chunk,
+                 MIN(sizeof(chunk), lane->trial.size_bytes - client->moved_bytes), MSG_NOSIGNAL);
 
         if (sent < 0)
             return errno;
@@ -155,9 +155,10 @@ static bool read_message(struct lane *lane)
 
     while (server->moved_bytes < lane->trial.size_bytes) {
         const bool in_token = server->moved_bytes < sizeof(server->token);
-        const ssize_t heard = in_token ? recv(server->fd, (char *)&server->token + server->moved_bytes,
-                                              sizeof(server->token) - server->moved_bytes, 0)
-                                       : recv(server->fd, chunk, sizeof(chunk), 0);
+        const ssize_t heard = in_token
+                                  ? recv(server->fd, (char *)&server->token + server->moved_bytes,
+                                         sizeof(server->token) - server->moved_bytes, 0)
+                                  : recv(server->fd, chunk, sizeof(chunk), 0);
 
         if (heard <= 0)
             return heard < 0 && errno == EAGAIN;

@@ -190,7 +190,8 @@ static void trial_finish(struct probe *probe)
     const struct fact_u64 before = session->errors_before;
     const struct fact_u64 after = sequence_errors_read(&probe->request->local);
     if (KNOWN(before) && KNOWN(after) && after.value >= before.value)
-        session->answer.sequence_errors = (struct fact_u64){FACT_PRESENT, after.value - before.value};
+        session->answer.sequence_errors =
+            (struct fact_u64){FACT_PRESENT, after.value - before.value};
     trial_rdma_check_arrivals(session);
     probe->details = codec_encode(&trial_answer_codec, &session->answer);
     trial_tcp_close(session);

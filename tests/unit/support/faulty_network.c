@@ -78,11 +78,14 @@ static void silence(struct passage *passage)
 static uint32_t largest_packet_bytes(const struct passage *passage)
 {
     const struct trial *trial = passage->trial;
-    const uint32_t extension_bytes = trial->verb == VERB_WRITE ? 16 : trial->verb == VERB_READ ? 4 : 0;
+    const uint32_t extension_bytes = trial->verb == VERB_WRITE  ? 16
+                                     : trial->verb == VERB_READ ? 4
+                                                                : 0;
 
     if (is_stream(passage))
         return TCP_HEADER_BYTES + MIN(trial->size_bytes, TCP_MSS_BYTES);
-    return 44 + extension_bytes + roundup(MIN(trial->size_bytes, passage->result->mtu_bytes), 4);
+    return 44 + extension_bytes +
+           4 * howmany(MIN(trial->size_bytes, passage->result->mtu_bytes), 4);
 }
 
 static uint64_t packets_of(const struct passage *passage)
@@ -113,15 +116,16 @@ static void apply_wire_fault(struct passage *passage, const struct fault *fault)
     const bool receives = fault->host == (trial->verb == VERB_READ ? passage->from : passage->to);
     const bool counted = !is_stream(passage);
 
-    if ((fault->kind == FAULT_PATH_MTU && receives && largest_packet_bytes(passage) > fault->amount) ||
-        (fault->kind == FAULT_SIZE_DROP && fault->host == passage->to && trial->verb == fault->verb &&
-         trial->size_bytes > fault->amount))
+    if ((fault->kind == FAULT_PATH_MTU && receives &&
+         largest_packet_bytes(passage) > fault->amount) ||
+        (fault->kind == FAULT_SIZE_DROP && fault->host == passage->to &&
+         trial->verb == fault->verb && trial->size_bytes > fault->amount))
         lose(passage);
     if (fault->kind == FAULT_SMALL_BUFFER && receives && counted &&
         (uint64_t)trial->size_bytes * trial->depth > fault->amount)
         passage->sequence_errors += packets_of(passage) / 20;
-    for (uint64_t i = 0; fault->kind == FAULT_LOSS && !receives && counted && i < packets_of(passage);
-         i++)
+    for (uint64_t i = 0;
+         fault->kind == FAULT_LOSS && !receives && counted && i < packets_of(passage); i++)
         passage->sequence_errors += one_in(passage, fault->amount);
     apply_contact_fault(passage, fault);
 }
@@ -152,7 +156,9 @@ static void pass_through(struct passage *passage)
     *passage->result = (struct trial_result){
         .completed = trial->count,
         .elapsed_ns = MAX(bytes / BYTES_PER_MS, MAX(trial->duration_ms, 1)) * NS_PER_MS,
-        .mtu_bytes = trial->verb == VERB_TCP ? TCP_MSS_BYTES : is_stream(passage) ? 0 : rdma_mtu_bytes,
+        .mtu_bytes = trial->verb == VERB_TCP ? TCP_MSS_BYTES
+                     : is_stream(passage)    ? 0
+                                             : rdma_mtu_bytes,
         .header_bytes = trial->verb == VERB_TCP ? TCP_HEADER_BYTES : 0};
     FOR_EACH_IN_ARRAY (fault, passage->network->faults) {
         const bool from = fault->host == passage->from;
@@ -184,10 +190,11 @@ static void answer(struct network *network, struct report *report, const struct 
 {
     struct pair_log *pair = &report->observations->pairs.items[batch->pair];
     struct trial_answer requester = {0};
-    struct passage passage = {.network = network,
-                              .arena = &report->arena,
-                              .from = (size_t)(report_host(report, pair->from.host) - report->hosts.items),
-                              .to = (size_t)(report_host(report, pair->to.host) - report->hosts.items)};
+    struct passage passage = {
+        .network = network,
+        .arena = &report->arena,
+        .from = (size_t)(report_host(report, pair->from.host) - report->hosts.items),
+        .to = (size_t)(report_host(report, pair->to.host) - report->hosts.items)};
     uint64_t longest_ms = 0;
 
     FOR_EACH (trial, &batch->trials) {
@@ -202,7 +209,8 @@ static void answer(struct network *network, struct report *report, const struct 
     pair_log_record(&report->arena, pair, batch->step, &batch->trials, &requester, NULL, NULL);
 }
 
-static struct endpoint endpoint_of(const struct network *network, struct report *report, size_t host)
+static struct endpoint endpoint_of(const struct network *network, struct report *report,
+                                   size_t host)
 {
     return (struct endpoint){
         .host = report->hosts.items[host].name,
@@ -220,12 +228,14 @@ static void build(struct network *network, struct report *report)
     report->mode = MODE_TROUBLESHOOT;
     report->observations = ARENA_NEW(&report->arena, struct observations);
     for (size_t i = 0; i < network->host_count; i++)
-        LIST_ADD(&report->arena, &report->hosts)->name = arena_printf(&report->arena, "n%zu", i + 1);
+        LIST_ADD(&report->arena, &report->hosts)->name =
+            arena_printf(&report->arena, "n%zu", i + 1);
     for (size_t from = 0; from < network->host_count; from++) {
         for (size_t to = 0; to < network->host_count; to++) {
             if (ladder_pairs_hosts(from, to, network->host_count))
-                *LIST_ADD(&report->arena, &report->observations->pairs) = (struct pair_log){
-                    .from = endpoint_of(network, report, from), .to = endpoint_of(network, report, to)};
+                *LIST_ADD(&report->arena, &report->observations->pairs) =
+                    (struct pair_log){.from = endpoint_of(network, report, from),
+                                      .to = endpoint_of(network, report, to)};
         }
     }
 }
