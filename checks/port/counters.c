@@ -99,7 +99,7 @@ static const struct reading *most_telling_error(const struct subject *subject)
     return gravest;
 }
 
-/* These rows name no cause: they blame nobody, so they make no finding. */
+/* Only damage on the port's own link is a finding: the rest may be anyone's doing. */
 static bool show_errors(const struct subject *subject)
 {
     const struct check_context *context = subject->context;
@@ -121,7 +121,9 @@ static bool show_errors(const struct subject *subject)
     add_evidence(subject, row, COUNTER_LINK_DOWN, COUNTER_CONGESTION);
     if (subject->period->rebooted)
         row_evidence(context, row, "the host has rebooted since the baseline: growth is unknown");
-    if (reading->trend == TREND_UNKNOWN)
+    if (reading->rule->class == COUNTER_PHYSICAL)
+        row->cause = CAUSE_LINK_ERRORS;
+    if (row->cause != CAUSE_NONE || reading->trend == TREND_UNKNOWN)
         row_fix(context, row, WATCH_FIX);
     return true;
 }
