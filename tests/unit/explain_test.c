@@ -71,15 +71,15 @@ static const char *text_for(const char *what)
 static void names_are_taken_as_users_type_them(void **state)
 {
     (void)state;
-    assert_text_has(text_for("12"), "IBV_WC_RETRY_EXC_ERR");
-    assert_text_has(text_for("local qp operation error"), "completion status 2");
-    assert_text_has(text_for("Symbol-Error"), "counter symbol_error");
-    assert_text_has(text_for("erdma stats"), "check counters");
-    assert_text_has(text_for("pingpong"), "half the");
-    assert_text_has(text_for("memlock"), "\n\ncause memlock");
-    assert_text_has(text_for("duplicate_request"), "soft-RoCE; benign");
-    assert_text_has(text_for("link-flaping"), "did you mean 'link-flapping'?");
-    assert_text_has(text_for("999"), "is no check");
+    assert_fragment(text_for("12"), "IBV_WC_RETRY_EXC_ERR");
+    assert_fragment(text_for("local qp operation error"), "completion status 2");
+    assert_fragment(text_for("Symbol-Error"), "counter symbol_error");
+    assert_fragment(text_for("erdma stats"), "check counters");
+    assert_fragment(text_for("pingpong"), "half the");
+    assert_fragment(text_for("memlock"), "\n\ncause memlock");
+    assert_fragment(text_for("duplicate_request"), "soft-RoCE; benign");
+    assert_fragment(text_for("link-flaping"), "did you mean 'link-flapping'?");
+    assert_fragment(text_for("999"), "is no check");
     assert_null(strchr(text_for("\033[2J"), '\033'));
 }
 

@@ -203,7 +203,7 @@ static void growth_around_traffic_is_gravest_first(void **state)
     grown = counters_grown(&built.arena, host.earlier, host.now, "dev0", 1);
     assert_int_equal(grown.count, 2);
     assert_int_equal(grown.items[0].class, COUNTER_RETRIES);
-    assert_text_has(counter_growth_text(&built.arena, &grown.items[1]), "dev0/1 rcvd_seq_err +8");
+    assert_fragment(counter_growth_text(&built.arena, &grown.items[1]), "dev0/1 rcvd_seq_err +8");
     assert_int_equal(counters_grown(&built.arena, host.earlier, host.now, "dev1", 0).count, 0);
 }
 

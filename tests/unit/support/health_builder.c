@@ -51,7 +51,7 @@ void set_period(struct facts *earlier, uint64_t earlier_s, struct facts *now, ui
     built.hosts.items[0].earlier = earlier;
 }
 
-void assert_text_has(const char *text, const char *fragment)
+void assert_fragment(const char *text, const char *fragment)
 {
     if (!text_contains(text, fragment))
         fail_msg("'%s' lacks '%s'", text, fragment);

@@ -20,9 +20,9 @@ void set_period(struct facts *earlier, uint64_t earlier_s, struct facts *now, ui
     do {                                                                 \
         judge_built();                                                   \
         assert_string_equal(built_result(check, subject), result);       \
-        assert_text_has(built_row(check, subject)->summary, (fragment)); \
+        assert_fragment(built_row(check, subject)->summary, (fragment)); \
     } while (0)
 
-void assert_text_has(const char *text, const char *fragment);
+void assert_fragment(const char *text, const char *fragment);
 
 #endif

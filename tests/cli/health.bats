@@ -1,0 +1,98 @@
+#!/usr/bin/env bats
+# Counters, the kernel log, PCIe, eRDMA and --explain, from built trees.
+
+load helpers
+load tree
+
+setup() {
+    new_tree
+}
+
+add_erdma() {
+    add_pci 0x1ded 0x107f 0x020000 erdma
+    load_modules erdma
+    add_netdev "$PCI" eth0
+    add_device "$PCI" erdma_0
+    add_port 1 Ethernet '100 Gb/sec (4X EDR)'
+    set_gid 0 "$(link_local_gid)" 'RoCE v2' eth0
+    set_gid 1 "$(ipv4_gid 10.0.0.1)" 'RoCE v2' eth0
+    put "$PORT/hw_counters" hw_disable_drop_cnt 0 connect_failed_cnt 0
+    put "$TREE/sys/module/erdma/parameters" compat_mode Y legacy_mode Y default_cc -1
+    put "$TREE/proc/sys/net/ipv4" ip_local_port_range $'32768\t60999' ip_local_reserved_ports ''
+    put "$TREE/sys/kernel/debug/erdma/$PCI_ADDRESS" delay_ack 0x0
+}
+
+@test "fault counters fail when they grew since the baseline, and not before" {
+    add_mlx5_ib mlx5_0
+    put "$PORT/counters" symbol_error 12
+    diagnose 0 --save "$BATS_TEST_TMPDIR/run"
+    assert_findings 'INFO link-errors'
+    diagnose 0 --baseline "$BATS_TEST_TMPDIR/run"
+    put "$PORT/counters" symbol_error 512
+    diagnose 2 --baseline "$BATS_TEST_TMPDIR/run"
+    assert_findings 'FAIL link-errors'
+    assert_output_has 'symbol_error +500'
+}
+
+@test "a fault in a recorded log fails until it is old" {
+    add_mlx5_ib mlx5_0
+    put "$TREE" proc/uptime '9000.00 1.00' \
+        dmesg "[ 8700.000000] mlx5_core $PCI_ADDRESS: Fatal error 1 detected"
+    diagnose 2
+    assert_findings 'FAIL kernel-fault'
+    assert_output_has '5 min ago'
+    put "$TREE" proc/uptime '900000.00 1.00'
+    diagnose 0
+    assert_findings
+}
+
+@test "a PCIe link that trained low shows its ceiling beside the port's rate" {
+    add_mlx5_ib mlx5_0
+    diagnose 0
+    assert_row pcie-link mlx5_0 PASS
+    put "$PCI" current_link_width 8
+    put "$BRIDGE" current_link_width 8
+    diagnose 2
+    assert_findings 'FAIL pcie-downgraded'
+    assert_output_has '252 Gb/s, the port 400 Gb/s'
+}
+
+@test "diagnose.py's command lines work on an eRDMA tree" {
+    add_erdma
+    diagnose 0 -d
+    assert_findings
+    diagnose 0 -D erdma stats 'erdma dmesg' go-back-n support erdma install mode cc algorithm
+    assert_json '[.checks[] | .check + " " + .result] | join(",")' \
+        'counters PASS,dmesg SKIP,install-mode INFO,cc-algorithm SKIP,go-back-n PASS'
+    diagnose 0 --hpc-checks delay-ack disable port
+    assert_row delay-ack erdma_0 PASS
+    assert_row reserved-ports '' PASS
+    put "$TREE/sys/kernel/debug/erdma/$PCI_ADDRESS" delay_ack 0xf
+    diagnose 0 -d
+    diagnose 2 --hpc-check
+    assert_findings 'FAIL erdma-setting'
+}
+
+@test "--explain takes a status by number or by text, and suggests a near name" {
+    run -0 uetdiag --explain 12
+    assert_output_has IBV_WC_RETRY_EXC_ERR
+    run -0 uetdiag --explain 'local QP operation error'
+    assert_output_has 'Next step'
+    run -3 --separate-stderr uetdiag --explain symbol_eror
+    assert_stderr_has "did you mean 'symbol_error'?"
+}
+
+@test "the example site check passes and fails, and junk is a row" {
+    local checks=$BATS_TEST_TMPDIR/checks.d
+    install -d -m 755 "$checks"
+    install -m 755 "$ROOT/examples/checks.d/root-space" "$checks"
+    printf '#!/bin/sh\necho hello\n' | install -m 755 /dev/stdin "$checks/junk"
+    run -0 --separate-stderr env ROOT_SPACE_LIMIT=101 uetdiag -D site --checks-dir "$checks" --json
+    assert_row root-space '' PASS
+    assert_row junk '' SKIP
+    run -2 --separate-stderr env ROOT_SPACE_LIMIT=0 uetdiag -D site --checks-dir "$checks" --json
+    assert_findings 'FAIL site-check'
+    chmod o+w "$checks/root-space"
+    run -0 --separate-stderr env ROOT_SPACE_LIMIT=0 uetdiag -D site --checks-dir "$checks" --json
+    assert_output_has 'was refused'
+}

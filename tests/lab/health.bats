@@ -1,0 +1,31 @@
+#!/usr/bin/env bats
+# Counters and the kernel log, on a live kernel.
+
+load helpers
+
+BOUNCE='ip link set eth1 down && ip link set eth1 up'
+
+@test "a link that bounced after the baseline is flapping" {
+    run_json 0 -D counters --save /tmp/counters.json
+    run_json 0 -D counters --baseline /tmp/counters.json
+    assert_json '.findings' '[]'
+    on 1 "$BOUNCE && sleep 1 && $BOUNCE"
+    run_json 2 -D counters --baseline /tmp/counters.json
+    assert_json '.findings[0].cause' link-flapping
+    assert_output_has 'went down 2 times'
+}
+
+@test "a link that bounces during --interval is flapping" {
+    run_json 0 -D counters --interval 1
+    run --separate-stderr on 1 "(for i in 1 2 3 4; do sleep 1; $BOUNCE; done) &
+        uetdiag -D counters --interval 3 --json; status=\$?; wait; exit \$status"
+    assert_status 2
+    assert_json '.findings[0].cause' link-flapping
+}
+
+@test "a fault line that a program wrote to the kernel log does not count" {
+    on 1 "echo '<3>rdma_rxe: Failed to create IPv4 UDP tunnel' >/dev/kmsg && dmesg | grep -q tunnel"
+    run --separate-stderr on 1 'uetdiag -D dmesg --json'
+    assert_status 0
+    assert_json '[.checks[].result]' '["PASS"]'
+}
