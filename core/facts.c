@@ -3,8 +3,6 @@
 
 #include "core/pcie.h"
 
-#include "core/pcie.h"
-
 const struct rdma_device *facts_device(const struct facts *facts, const char *name)
 {
     FOR_EACH (device, &facts->devices.value) {

@@ -36,11 +36,10 @@ static int fill_cache(struct nl_sock *socket, enum table table, struct nl_cache 
     }
 }
 
-static enum presence dump(const struct tree *tree, enum table table, struct nl_cache **cache)
+static enum presence dump(const struct tree *tree, enum table table, const char *name,
+                          struct nl_cache **cache)
 {
-    static const char *const names[] = {"links", "addresses", "rules"};
-
-    if (!watchdog_begin(tree->watchdog, "rtnetlink", names[table]))
+    if (!watchdog_begin(tree->watchdog, "rtnetlink", name))
         return FACT_TIMED_OUT;
     struct nl_sock *socket = nl_socket_alloc();
     const bool filled =
@@ -135,7 +134,7 @@ static void set_stacking(struct net_facts *net, struct rtnl_link *link)
 static void add_addresses(const struct tree *tree, struct net_facts *net)
 {
     struct nl_cache *addresses = NULL;
-    const enum presence presence = dump(tree, ADDRESSES, &addresses);
+    const enum presence presence = dump(tree, ADDRESSES, "addresses", &addresses);
 
     FOR_EACH (netdev, &net->netdevs.value)
         netdev->addresses.presence = presence;
@@ -157,7 +156,7 @@ void rtnetlink_netdevs(const struct tree *tree, struct net_facts *net)
 {
     struct nl_cache *links = NULL;
 
-    net->netdevs.presence = dump(tree, LINKS, &links);
+    net->netdevs.presence = dump(tree, LINKS, "links", &links);
     if (!KNOWN(net->netdevs))
         return;
     FOR_EACH_OBJECT (rtnl_link, link, links)
@@ -243,7 +242,7 @@ void rtnetlink_routes(const struct tree *tree, struct net_facts *net)
     struct nl_cache *cache = NULL;
 
     add_routes(tree, net);
-    net->rules.presence = dump(tree, RULES, &cache);
+    net->rules.presence = dump(tree, RULES, "rules", &cache);
     if (KNOWN(net->rules)) {
         FOR_EACH_OBJECT (rtnl_rule, rule, cache)
             add_rule(tree->arena, net, rule);

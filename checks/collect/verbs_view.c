@@ -119,6 +119,49 @@ static void query_device(const struct tree *tree, const struct verbs *verbs,
     }
 }
 
+static bool serves_a_device(const struct facts *facts, const char *provider)
+{
+    FOR_EACH (device, &facts->devices.value) {
+        if (text_contains(device->driver, provider))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * libibverbs opens every configured provider unless those already open claim all devices, and that
+ * is a third of a collection's time. So open first those that it would end up using. Where this
+ * finds or claims nothing, libibverbs goes its usual way.
+ */
+static void open_likely_providers(const struct tree *tree, const struct facts *facts)
+{
+    const char *library = facts->verbs.path.value;
+
+    if (!text_starts_with(library, "/usr/lib")) /* a private build has its own configuration */
+        return;
+    const char *directory =
+        arena_printf(tree->arena, "%.*slibibverbs", (int)(basename(library) - library), library);
+    const struct fact_texts files = tree_list(tree, tree_directory(tree, "", directory));
+
+    FOR_EACH (provider, &facts->verbs.providers.value) {
+        if (!serves_a_device(facts, *provider))
+            continue;
+        const struct fact_texts config = tree_lines(
+            tree, "", arena_printf(tree->arena, "etc/libibverbs.d/%s.driver", *provider));
+        if (!text_equal(lines_value(tree->arena, &config.value, "driver "), *provider))
+            continue;
+        FOR_EACH (file, &files.value) {
+            const char *path = arena_printf(tree->arena, "%s/%s", directory, *file);
+
+            if (text_starts_with(*file, arena_printf(tree->arena, "lib%s-rdmav", *provider)) &&
+                watchdog_begin(tree->watchdog, "verbs", *file)) {
+                dlopen(path, RTLD_NOW);
+                watchdog_end(tree->watchdog);
+            }
+        }
+    }
+}
+
 static bool any_uverbs(const struct facts *facts)
 {
     FOR_EACH (device, &facts->devices.value) {
@@ -140,6 +183,7 @@ void collect_verbs_view(const struct collection *collection)
         return;
     FOR_EACH (device, &facts->devices.value)
         device->verbs.listed.presence = FACT_TIMED_OUT;
+    open_likely_providers(tree, facts);
     if (!watchdog_begin(tree->watchdog, "verbs", "list"))
         return;
     struct ibv_device **list = verbs->get_device_list(&count);

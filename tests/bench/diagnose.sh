@@ -1,0 +1,93 @@
+#!/bin/bash
+# What `uetdiag -d` costs: in a guest beside the ten commands that it replaces, and natively on
+# copied trees of growing size.
+set -euo pipefail
+
+# shellcheck source=../lab/stage.bash
+source "${0%/*}/../lab/stage.bash"
+# shellcheck source=../cli/tree.bash
+source "${0%/*}/../cli/tree.bash"
+
+GUEST_RUNS=9
+NATIVE_RUNS=21
+BATS_TEST_TMPDIR=$(mktemp -d)
+trap 'rm -rf "$BATS_TEST_TMPDIR"' EXIT
+
+# elapsed_us COMMAND...: exit 2 only says that a check failed, which takes as long.
+elapsed_us() {
+    local start=${EPOCHREALTIME/[.,]/}
+    "$@" >/dev/null 2>&1 || (($? == 2)) || {
+        echo "failed: $*" >&2
+        exit 1
+    }
+    echo $((${EPOCHREALTIME/[.,]/} - start))
+}
+
+median() {
+    sort -n | awk '{ value[NR] = $1 } END { print value[int((NR + 1) / 2)] }'
+}
+
+ten_commands() {
+    lspci -n && modinfo rdma_rxe && lsmod && ibv_devinfo && rdma link && rdma stat &&
+        ip addr && ip route && ethtool eth1 && dmesg
+}
+
+# Prints the two times of each round. The first round only fills the guest's caches.
+guest_rounds() {
+    local round ours theirs
+    for ((round = 0; round <= $1; round++)); do
+        ours=$(elapsed_us uetdiag -d) && theirs=$(elapsed_us ten_commands) || return
+        ((round == 0)) || echo "$ours $theirs"
+    done
+}
+
+in_guest() {
+    local rounds
+    rounds=$(on 1 bash <<<"$(declare -f elapsed_us ten_commands guest_rounds)
+        guest_rounds $GUEST_RUNS </dev/null")
+    awk -v ours="$(cut -d' ' -f1 <<<"$rounds" | median)" \
+        -v theirs="$(cut -d' ' -f2 <<<"$rounds" | median)" 'BEGIN {
+        printf "guest: -d %.0f ms, ten commands %.0f ms, ratio %.2f (goal: at most 0.50)\n",
+            ours / 1000, theirs / 1000, ours / theirs }'
+}
+
+# natively LABEL ROOT
+natively() {
+    local command=("${BUILD:?}/uetdiag" -d --sysroot "$2") run us kib
+    us=$(for ((run = 0; run < NATIVE_RUNS; run++)); do elapsed_us "${command[@]}"; done | median)
+    kib=$(/usr/bin/time -q -f %M "${command[@]}" 2>&1 >/dev/null | tail -n 1) || true
+    awk -v label="$1" -v us="$us" -v kib="$kib" 'BEGIN {
+        printf "%-22s %7.1f ms %6.1f MiB in the largest process\n", label, us / 1000, kib / 1024 }'
+}
+
+recorded_host() {
+    local archive=${UETDIAG_TEST_ROOTS:-}/h100-8rail.tar.gz root=$BATS_TEST_TMPDIR/h100-8rail
+    if [[ ! -f $archive ]]; then
+        echo "h100-8rail: not measured, because UETDIAG_TEST_ROOTS does not hold it"
+        return
+    fi
+    mkdir "$root"
+    tar -xzf "$archive" -C "$root"
+    natively h100-8rail "$root"
+    echo "(goal: at most 30 ms and 16 MiB)"
+}
+
+# Each card has a bridge of its own and about as many counters as a ConnectX-7.
+growing_hosts() {
+    local devices counters=() counter
+    for ((counter = 0; counter < 46; counter++)); do
+        counters+=("traffic_$counter" 123456789)
+    done
+    new_tree growing
+    for devices in 8 32 128; do
+        while ((CARDS < devices)); do
+            add_mlx5_ib "mlx5_$CARDS"
+            put "$PORT/hw_counters" "${counters[@]}"
+        done
+        natively "built, $devices devices" "$TREE"
+    done
+}
+
+in_guest
+recorded_host
+growing_hosts
