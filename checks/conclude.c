@@ -4,6 +4,7 @@
 #include "core/hostrange.h"
 
 #include <ctype.h>
+#include <string.h>
 
 #define MOST_EVIDENCE_LINES 16
 #define MOST_SUBJECTS_NAMED 4
@@ -18,10 +19,11 @@ struct group {
 
 struct group_list LIST_OF(struct group);
 
-/* One line of evidence, and the hosts that it holds for. */
+/* One line of evidence, and where it holds. */
 struct statement {
     const char *text;
     struct text_list hosts;
+    struct text_list subjects;
 };
 
 struct statements {
@@ -72,21 +74,23 @@ static void add_host(struct arena *arena, struct text_list *hosts, const char *h
 }
 
 static void state(struct arena *arena, struct statements *statements, const char *host,
-                  const char *text)
+                  const char *subject, const char *text)
 {
-    FOR_EACH (statement, &statements->kept) {
-        if (text_equal(statement->text, text)) {
-            add_host(arena, &statement->hosts, host);
-            return;
-        }
+    struct statement *statement = NULL;
+
+    FOR_EACH (kept, &statements->kept) {
+        if (text_equal(kept->text, text))
+            statement = kept;
     }
-    if (statements->kept.count == MOST_EVIDENCE_LINES) {
+    if (!statement && statements->kept.count == MOST_EVIDENCE_LINES) {
         statements->left_out++;
         return;
     }
-    struct statement *statement = LIST_ADD(arena, &statements->kept);
+    statement = statement ? statement : LIST_ADD(arena, &statements->kept);
     statement->text = text;
     add_host(arena, &statement->hosts, host);
+    if (subject)
+        text_list_add_unique(arena, &statement->subjects, subject);
 }
 
 static const char *about(struct arena *arena, const char *subject, const char *text)
@@ -137,28 +141,26 @@ static const char *summary_of(struct arena *arena, const struct group *group)
 
 static struct statements statements_of(struct arena *arena, const struct group *group)
 {
-    const bool one_subject = subjects_of(arena, group).count <= 1;
     const bool one_summary = summaries_agree(group);
     struct statements statements = {0};
 
     FOR_EACH (each, &group->roots) {
         const struct check_row *row = *each;
-        const char *subject = one_subject ? NULL : row->subject;
 
         if (!one_summary || row->evidence.count == 0)
-            state(arena, &statements, row->host, about(arena, subject, row->summary));
+            state(arena, &statements, row->host, row->subject, row->summary);
         FOR_EACH (line, &row->evidence)
-            state(arena, &statements, row->host, about(arena, subject, *line));
+            state(arena, &statements, row->host, row->subject, *line);
     }
     FOR_EACH (each, &group->consequences) {
         const struct check_row *row = *each;
 
-        state(arena, &statements, row->host,
+        state(arena, &statements, row->host, NULL,
               arena_printf(arena, "also %s: %s", row->check,
                            about(arena, row->subject, row->summary)));
         /* The kernel's own words often say why. */
         for (size_t i = 0; row->cause == CAUSE_KERNEL_FAULT && i < row->evidence.count; i++)
-            state(arena, &statements, row->host, row->evidence.items[i]);
+            state(arena, &statements, row->host, NULL, row->evidence.items[i]);
     }
     return statements;
 }
@@ -166,24 +168,47 @@ static struct statements statements_of(struct arena *arena, const struct group *
 static void add_evidence(struct arena *arena, struct finding *finding, const struct group *group)
 {
     const struct statements statements = statements_of(arena, group);
+    const size_t subject_count = subjects_of(arena, group).count;
 
     FOR_EACH (statement, &statements.kept) {
         const bool of_all = statement->hosts.count >= finding->hosts.count;
         const char *hosts = of_all ? NULL : hostrange_fold(arena, &statement->hosts);
+        const char *subjects = statement->subjects.count < subject_count
+                                   ? name_a_few(arena, statement->subjects)
+                                   : NULL;
 
-        *LIST_ADD(arena, &finding->evidence) = about(arena, hosts, statement->text);
+        *LIST_ADD(arena, &finding->evidence) =
+            about(arena, hosts, about(arena, subjects, statement->text));
     }
     if (statements.left_out)
         text_list_add(arena, &finding->evidence, "and %zu more lines, in the rows of --json",
                       statements.left_out);
 }
 
+/* On one host, fixes that are bare commands can all be given. NULL when one is not. */
+static const char *all_commands(struct arena *arena, const struct group *group)
+{
+    struct text_list commands = {0};
+
+    FOR_EACH (row, &group->roots) {
+        const char *fix = (*row)->fix;
+
+        if (!text_starts_with(fix, "`") || strchr(fix + 1, '`') != fix + strlen(fix) - 1)
+            return NULL;
+        text_list_add_unique(arena, &commands, fix);
+    }
+    return text_list_join(arena, &commands, " ");
+}
+
 /* The first row's fix, and where else the like is to be typed. */
 static const char *fix_of(struct arena *arena, const struct group *group, bool several_hosts)
 {
     const struct check_row *first = group->roots.items[0];
+    const char *commands = several_hosts ? NULL : all_commands(arena, group);
     struct text_list others = {0};
 
+    if (commands)
+        return commands;
     FOR_EACH (each, &group->roots) {
         const struct check_row *row = *each;
 

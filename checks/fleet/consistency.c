@@ -24,15 +24,16 @@ static struct check_row *report_difference(const struct check_context *context,
 {
     const struct trait *trait = oddity->trait;
     struct check_row *row =
-        row_problem(context, result, cause, trait->subject, "%s is %s, and %s on %s", name,
-                    trait->value, oddity->norm->value, oddity->norm_hosts);
+        row_problem(context, result, cause, trait->subject, "%s is %s, where most have %s", name,
+                    trait->value, oddity->norm->value);
 
     /* With no majority both sides get the same words, and so share one finding. */
     if (oddity->tied) {
-        row_evidence(context, row, "%s", row->summary);
-        row->summary = arena_printf(context->arena, "%s differs between hosts", name);
+        row->summary =
+            arena_printf(context->arena, "%s differs, and no side is the majority", name);
+        row_evidence(context, row, "%s is %s", name, trait->value);
     } else {
-        row_evidence(context, row, "the majority has %s", oddity->norm->value);
+        row_evidence(context, row, "it is %s on %s", oddity->norm->value, oddity->norm_hosts);
     }
     return row;
 }

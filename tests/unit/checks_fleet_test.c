@@ -38,6 +38,19 @@ static void mtus_are_compared_on_a_routed_fabric_too(void **state)
     assert_findings("FAIL mtu-mismatch n3");
 }
 
+static void odd_rails_of_one_host_are_one_finding_with_every_command(void **state)
+{
+    (void)state;
+    build_fleet(3, false);
+    build_roce(host_facts[0], "mlx5_1", "eth2", "10.0.1.1/24");
+    build_roce(host_facts[1], "mlx5_1", "eth2", "10.0.1.2/24");
+    SET(build_roce(host_facts[2], "mlx5_1", "eth2", "10.0.1.3/24").netdev->mtu, 9000);
+    SET(cards[2].netdev->mtu, 9000);
+    assert_findings("FAIL mtu-mismatch n3");
+    assert_string_equal(built.findings.items[0].fix,
+                        "`ip link set dev eth1 mtu 1500` `ip link set dev eth2 mtu 1500`");
+}
+
 static void separate_subnets_may_have_their_own_mtu(void **state)
 {
     (void)state;
@@ -63,7 +76,8 @@ static void drift_names_the_minority_and_the_majoritys_value(void **state)
     build_fleet(4, false);
     SET(cards[3].device->firmware, "28.39.1002");
     assert_findings("INFO host-drift n4");
-    assert_true(first_finding_says("28.39.1002, and 28.41.1000 on n[1-3]"));
+    assert_true(first_finding_says("is 28.39.1002"));
+    assert_true(first_finding_says("28.41.1000 on n[1-3]"));
     SET(cards[3].device->board_id, "MT_0000000884");
     assert_findings("");
     SET(host_facts[0]->verbs.version, "50.0");
@@ -157,6 +171,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         BUILT_TEST(the_odd_mtu_is_blamed_and_of_two_both),
         BUILT_TEST(mtus_are_compared_on_a_routed_fabric_too),
+        BUILT_TEST(odd_rails_of_one_host_are_one_finding_with_every_command),
         BUILT_TEST(separate_subnets_may_have_their_own_mtu),
         BUILT_TEST(a_duplicate_address_blames_both_hosts_but_not_one_machine_named_twice),
         BUILT_TEST(drift_names_the_minority_and_the_majoritys_value),
