@@ -76,7 +76,7 @@ static void survey_side(struct arena *arena, struct acs_survey *survey, const st
 {
     const size_t steps = steps_to_meet(path, other);
 
-    for (size_t i = 1; i < steps; i++) {
+    for (size_t i = 1; i < steps && i < path->count; i++) {
         const struct fact_u64 *acs = &path->functions[i]->acs_control;
 
         survey->shares_switch = true;

@@ -99,6 +99,27 @@ static const struct reading *most_telling_error(const struct subject *subject)
     return gravest;
 }
 
+/* On one line, since every port of a long-lived host has some. */
+static struct check_row *show_totals(const struct subject *subject, const struct reading *gravest)
+{
+    const struct check_context *context = subject->context;
+    const bool steady = gravest->trend == TREND_STEADY && !reading_is_full(gravest);
+    struct text_list totals = {0};
+    struct check_row *row;
+
+    FOR_EACH (reading, &subject->readings.list) {
+        if (is_error(reading))
+            text_list_add(context->arena, &totals, "%s%s%s %" PRIu64 "%s",
+                          reading->place ? reading->place : "", reading->place ? " " : "",
+                          reading->name, reading->total, reading_is_full(reading) ? " (full)" : "");
+    }
+    row = row_info(context, subject->name, "%s: %s %" PRIu64 "%s",
+                   steady ? "not growing" : "lifetime totals", gravest->name, gravest->total,
+                   totals.count > 1 ? " and others" : "");
+    row_evidence(context, row, "%s", text_list_join(context->arena, &totals, ", "));
+    return row;
+}
+
 /* Only damage on the port's own link is a finding: the rest may be anyone's doing. */
 static bool show_errors(const struct subject *subject)
 {
@@ -108,17 +129,14 @@ static bool show_errors(const struct subject *subject)
 
     if (!reading)
         return false;
-    if (reading->trend == TREND_GREW)
+    if (reading->trend == TREND_GREW) {
         row = row_info(context, subject->name, "%s grew by %" PRIu64 " %s (%s)", reading->name,
                        reading->growth, period_text(context->arena, subject->period),
                        counter_class_names[reading->rule->class]);
-    else
-        row = row_info(
-            context, subject->name, "error totals, %s: %s %" PRIu64 "%s",
-            reading->trend == TREND_STEADY && !reading_is_full(reading) ? "not growing"
-                                                                        : "of unknown age",
-            reading->name, reading->total, subject->readings.list.count > 1 ? " and others" : "");
-    add_evidence(subject, row, COUNTER_LINK_DOWN, COUNTER_CONGESTION);
+        add_evidence(subject, row, COUNTER_LINK_DOWN, COUNTER_CONGESTION);
+    } else {
+        row = show_totals(subject, reading);
+    }
     if (subject->period->rebooted)
         row_evidence(context, row, "the host has rebooted since the baseline: growth is unknown");
     if (reading->rule->class == COUNTER_PHYSICAL)

@@ -124,7 +124,7 @@ static void a_full_counter_is_not_called_steady(void **state)
 
     (void)state;
     move(&host, "symbol_error", 65535, 65535);
-    assert_row_says("counters", NULL, "INFO", "unknown age");
+    assert_row_says("counters", NULL, "INFO", "lifetime totals");
     assert_true(first_finding_says("full"));
 }
 
