@@ -128,13 +128,22 @@ static const char *process_name(const struct tree *tree, const char *proc, const
     return lines_value(tree->arena, &status.value, "Name:");
 }
 
-/* Kernel threads are most of a large host's processes, and their parent lists them. */
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Sorted. Kernel threads are most of a large host's processes, and their parent lists them. */
 static struct text_list kernel_threads(const struct tree *tree, const char *proc)
 {
     if (!text_equal(process_name(tree, proc, "2"), "kthreadd"))
         return (struct text_list){0};
     const struct file_content children = tree_file(tree, proc, "2/task/2/children");
-    return text_split(tree->arena, KNOWN(children) ? children.bytes : "", " \n");
+    struct text_list pids = text_split(tree->arena, KNOWN(children) ? children.bytes : "", " \n");
+
+    if (pids.count)
+        qsort(pids.items, pids.count, sizeof(*pids.items), compare_texts);
+    return pids;
 }
 
 void collect_services(const struct collection *collection)
@@ -148,7 +157,9 @@ void collect_services(const struct collection *collection)
     FOR_EACH (entry, &entries.value) {
         uint64_t pid = 0;
 
-        if (!text_to_u64(*entry, 10, &pid) || text_list_has(&threads, *entry))
+        if (!text_to_u64(*entry, 10, &pid) ||
+            (threads.count &&
+             bsearch(entry, threads.items, threads.count, sizeof(*entry), compare_texts)))
             continue;
         const char *name = process_name(tree, proc, *entry);
         if ((!text_equal(name, "slurmd") && !text_equal(name, "containerd")) ||
@@ -172,10 +183,7 @@ static bool is_executable(const struct tree *tree, const char *directory, const 
 
 void collect_tools(const struct collection *collection)
 {
-    static const char *const tools[] = {"ibv_devinfo",    "ibv_devices", "rdma",    "ibstat",
-                                        "ib_send_lat",    "ib_write_bw", "ethtool", "eadm",
-                                        "dtest",          "lldpcli",     "opensm",  "mlxlink",
-                                        "ibv_ru_pingpong"};
+    static const char *const tools[] = {"ibv_devinfo", "rdma", "eadm", "dtest"};
     struct arena *arena = collection->arena;
     const char *path = getenv("PATH");
     /* A login without a terminal often lacks the sbin directories. */
