@@ -130,11 +130,12 @@ static bool is_usable_by_ip(const struct check_context *context, const struct po
 static bool is_meant_for_use(const struct check_context *context, const struct port_view *view)
 {
     const struct census any = take_census(context, view, is_usable);
+    const bool in_another_namespace = context->facts->identity.in_container.value && !view->netdev;
 
     if (any.passing == 0 || port_was_named(context, view))
         return true;
-    if (any.own_card_passes || is_pooled_function(context, view->device) ||
-        context->facts->identity.in_container.value || (view->netdev && view->netdev->master))
+    if (any.own_card_passes || is_pooled_function(context, view->device) || in_another_namespace ||
+        (view->netdev && view->netdev->master))
         return false;
     return take_census(context, view, is_usable_by_ip).alike_passing > 0 ||
            any.alike - any.alike_passing > any.passing;

@@ -34,15 +34,13 @@ static struct check_row *report_finite(const struct check_context *context,
     return row;
 }
 
-static const char *process_fix(const struct check_context *context,
-                               const struct process_limits *limits)
+static const char *process_fix(const struct process_limits *limits)
 {
-    if (context->facts->identity.in_container.value)
-        return "start the container with --ulimit memlock=-1, or give it CAP_IPC_LOCK";
     if (limits->memlock_hard_bytes.value == MEMLOCK_UNLIMITED)
         return "before the job: `ulimit -l unlimited`";
-    return "`echo '* - memlock unlimited' >/etc/security/limits.d/rdma.conf` and log in again; "
-           "limits.conf does not reach systemd services, which need LimitMEMLOCK=infinity";
+    return "`echo '* - memlock unlimited' >/etc/security/limits.d/rdma.conf` and log in again. "
+           "limits.conf reaches neither a systemd service, which needs LimitMEMLOCK=infinity, "
+           "nor a container, which needs --ulimit memlock=-1";
 }
 
 static void judge_process(const struct check_context *context, const struct process_limits *limits)
@@ -62,8 +60,7 @@ static void judge_process(const struct check_context *context, const struct proc
                  limit_text(context->arena, limits->memlock_bytes.value),
                  root ? "root" : "a process with CAP_IPC_LOCK");
     else
-        row_fix(context, report_finite(context, limits, subject, true), "%s",
-                process_fix(context, limits));
+        row_fix(context, report_finite(context, limits, subject, true), "%s", process_fix(limits));
 }
 
 /* Every Slurm job inherits slurmd's limit. A container may be given its own, or not use RDMA. */

@@ -28,11 +28,12 @@ static bool module_is_missing(const struct facts *facts)
            !any_device_has_uverbs(facts);
 }
 
-/* A container sees every device in sysfs, and is given nodes for its own only. */
+/* A container sees every adapter in sysfs, and is given nodes for its own only. */
 static bool belongs_to_another_container(const struct check_context *context,
                                          const struct rdma_device *device)
 {
-    if (!context->facts->identity.in_container.value ||
+    if (!context->facts->identity.in_container.value || device_is_software(device) ||
+        device->uverbs_node.presence != FACT_NOT_THERE ||
         criteria_names(context->criteria, device->name, 0))
         return false;
     FOR_EACH (other, context->devices) {
@@ -42,18 +43,20 @@ static bool belongs_to_another_container(const struct check_context *context,
     return false;
 }
 
+/* A host can look like a container, and a container like a host, so both are told. */
 static const char *node_fix(const struct check_context *context, const char *path, bool denied)
 {
-    if (context->facts->identity.in_container.value)
-        return "start the container with --device=/dev/infiniband; in Kubernetes, request the "
-               "RDMA device plugin's resource";
-    if (denied)
-        return arena_printf(context->arena,
-                            "`chmod 666 %s` and install rdma-core for the udev rule that keeps it "
-                            "so; in a container, pass --device=/dev/infiniband",
-                            shell_word(context, path));
-    return "`udevadm trigger --action=add --subsystem-match=infiniband_verbs` or reload the "
-           "driver; in a container, pass --device=/dev/infiniband";
+    const char *on_a_host =
+        denied ? arena_printf(context->arena,
+                              "install rdma-core for its udev rule, and for now `chmod 666 %s`",
+                              shell_word(context, path))
+               : "have udev make the node again: `udevadm trigger --action=add "
+                 "--subsystem-match=infiniband_verbs`";
+
+    return arena_printf(context->arena,
+                        "start a container with --device=/dev/infiniband, or with the RDMA device "
+                        "plugin's resource; on a host, %s",
+                        on_a_host);
 }
 
 static void report_node(const struct check_context *context, const struct rdma_device *device)
