@@ -65,6 +65,16 @@ static bool tried_several_qps(const struct trial *trial)
     return cell->measurement.method.qps > 1 || trial->retrial.most_qps > 1;
 }
 
+/* Bandwidth has no minimum to tell a busy CPU by, so one cell has to be further out. */
+static bool rests_on_one_noisy_cell(const struct trial *trial)
+{
+    const struct sighting *first = trial->first;
+
+    return first->on_cpu && test_is_bandwidth(first->table->test) && trial->retrial.measured == 1 &&
+           times_worse(first->table->test, trial->retrial.figure, first->standard.figure) <
+               2 * first->standard.factor;
+}
+
 /* Why the evidence falls short of a FAIL, or NULL. */
 static const char *doubt(const struct trial *trial)
 {
@@ -82,6 +92,8 @@ static const char *doubt(const struct trial *trial)
         return "not confirmed: one queue pair may not fill a port, so try --qps 4";
     if (trial->retrial.measured == 0 && !had_the_fabric_alone)
         return "not confirmed: it was not measured again alone";
+    if (rests_on_one_noisy_cell(trial))
+        return "not confirmed: a busy CPU can do as much to one cell";
     if (!suspicion_is_consistent(trial->suspicion))
         return "not confirmed: the other tests do not show it";
     if (!suspicion_is_steady(trial->suspicion) || !trial->retrial.still_delayed)

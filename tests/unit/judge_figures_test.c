@@ -232,6 +232,16 @@ static void two_hosts_share_the_blame(void **state)
                     "cannot be placed");
 }
 
+static void one_software_cell_has_to_be_further_out(void **state)
+{
+    cluster_flat(*state, 3, true);
+    set_world(0.1, 0.02, BIT(1), BIT(2));
+    world.one_way = true;
+    cluster_measure(*state, TEST_WRITE_BW, 65536, in_world);
+    confirm_and_judge(*state);
+    assert_evidence(assert_only(*state, CAUSE_LOW_BANDWIDTH, RESULT_INFO, "n[1-2]"), "busy CPU");
+}
+
 static void a_host_that_sends_slowly_is_named_but_not_for_small_messages(void **state)
 {
     struct report *report = *state;
@@ -410,6 +420,7 @@ int main(void)
         CLUSTER_TEST(a_normal_minimum_is_taken_for_a_busy_cpu_unless_many_peers_agree),
         CLUSTER_TEST(a_ratio_alone_does_not_fail),
         CLUSTER_TEST(two_hosts_share_the_blame),
+        CLUSTER_TEST(one_software_cell_has_to_be_further_out),
         CLUSTER_TEST(a_host_that_sends_slowly_is_named_but_not_for_small_messages),
         CLUSTER_TEST(half_the_bandwidth_is_put_beside_its_ceilings),
         CLUSTER_TEST(only_a_test_that_should_fill_the_link_is_held_to_it),
