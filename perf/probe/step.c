@@ -104,6 +104,28 @@ int probe_random(struct probe *probe, void *bytes, size_t count)
     return 0;
 }
 
+int probe_check_spec(struct probe *probe, const char *name)
+{
+    const struct test_spec *spec = &probe->request->spec;
+
+    if (!text_equal(test_infos[spec->test].probe, name))
+        return PROBE_FAIL(probe, STAGE_PREPARE, EINVAL, "%s is not a %s test",
+                          test_names[spec->test], name);
+    if (spec->size_bytes == 0)
+        return PROBE_FAIL(probe, STAGE_PREPARE, EINVAL, "a message needs at least one byte");
+    if (spec->iterations == 0 && spec->duration_ms == 0)
+        return PROBE_FAIL(probe, STAGE_PREPARE, EINVAL, "a test needs a count or a duration");
+    return 0;
+}
+
+void probe_record_latency(struct probe *probe, const struct histogram *round_trips_ns)
+{
+    probe->measurement.iterations = round_trips_ns->count;
+    probe->measurement.elapsed_ns = round_trips_ns->sum;
+    probe->measurement.latency_us =
+        histogram_latency(round_trips_ns, test_infos[probe->request->spec.test].metric);
+}
+
 void probe_record_bandwidth(struct probe *probe, uint64_t messages, uint64_t elapsed_ns)
 {
     const double per_ns = (double)messages / (double)MAX(elapsed_ns, 1);

@@ -3,6 +3,7 @@
 #define PERF_PROBE_STEP_H
 
 #include "core/clock.h"
+#include "core/histogram.h"
 #include "perf/probe/probe.h"
 
 #include <errno.h>
@@ -44,7 +45,11 @@ int probe_sleep(struct probe *probe, enum stage stage, struct pollfd *fds, size_
 
 int probe_random(struct probe *probe, void *bytes, size_t count);
 
-/* Fill in the measurement's count, time and rates. */
+/* Fails unless the spec is a test of the probe of this name, with a size and an end. */
+int probe_check_spec(struct probe *probe, const char *name);
+
+/* Fill in the measurement's count, time and figures. */
+void probe_record_latency(struct probe *probe, const struct histogram *round_trips_ns);
 void probe_record_bandwidth(struct probe *probe, uint64_t messages, uint64_t elapsed_ns);
 
 /* A timed loop ends at whichever comes first. */

@@ -22,7 +22,7 @@ struct device {
 };
 
 /*
- * Fails unless the port is active. iWARP uses RDMA CM whatever `want_cm` says. A process has one
+ * Fails unless the port is active. iWARP uses RDMA CM whatever `want_cm` says. A thread has one
  * device, which stays open for the next probe.
  */
 int device_open(struct probe *probe, bool want_cm, struct device **device);

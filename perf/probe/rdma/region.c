@@ -1,6 +1,18 @@
 #include "perf/probe/rdma/region.h"
 
 #include <errno.h>
+#include <sys/resource.h>
+
+static int fail_to_register(struct probe *probe, int code, size_t bytes)
+{
+    const int status = device_fail_allocation(
+        probe, code, arena_printf(&probe->arena, "cannot register %zu bytes of memory", bytes));
+    struct rlimit limit;
+
+    if (code == ENOMEM && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && bytes >= limit.rlim_cur)
+        probe->error.cause = CAUSE_MEMLOCK;
+    return status;
+}
 
 int region_create(struct probe *probe, const struct device *device, size_t bytes,
                   unsigned int access, struct region *region)
@@ -19,12 +31,7 @@ int region_create(struct probe *probe, const struct device *device, size_t bytes
     if (!region->mr)
         region->mr =
             verbs->reg_mr(device->pd, start, bytes, (int)access & ~IBV_ACCESS_RELAXED_ORDERING);
-    if (region->mr)
-        return 0;
-
-    const int code = errno;
-    return device_fail_allocation(
-        probe, code, arena_printf(&probe->arena, "cannot register %zu bytes of memory", bytes));
+    return region->mr ? 0 : fail_to_register(probe, errno, bytes);
 }
 
 void region_destroy(const struct device *device, struct region *region)

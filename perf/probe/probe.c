@@ -1,0 +1,18 @@
+#include "perf/probe/probe.h"
+
+#include "perf/probe/tcp/tcp_probe.h"
+#include "perf/probe/verbs/verbs_probe.h"
+
+static const struct probe_ops *const probes[] = {
+    &verbs_probe,
+    &tcp_probe,
+};
+
+const struct probe_ops *probe_by_name(const char *name)
+{
+    FOR_EACH_IN_ARRAY (probe, probes) {
+        if (text_equal((*probe)->name, name))
+            return *probe;
+    }
+    return NULL;
+}

@@ -1,0 +1,231 @@
+/* The TCP baseline. Each end that sends dials a connection of its own. */
+#include "perf/probe/tcp/tcp_probe.h"
+
+#include "perf/probe/adapter.h"
+#include "perf/probe/step.h"
+#include "perf/probe/tcp/connection.h"
+#include "perf/probe/tcp/pipe.h"
+
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#define UNSENT_MOST_BYTES (128 * 1024) /* more would take a slow path long past the test's end */
+#define QUEUE_CHECK_NS (100 * NS_PER_MS)
+
+struct tcp_session {
+    int listener;
+    struct tcp_address address;
+    struct pipe pipes[2]; /* a two-way loopback still needs only one connection's two ends */
+    size_t pipe_count;
+    struct pipe *dialled;
+    struct pipe *admitted;
+    struct placement placement;
+    struct histogram histogram;
+};
+
+static int add_pipe(struct probe *probe, enum pipe_job job, struct pipe **pipe)
+{
+    struct tcp_session *session = probe->state;
+
+    *pipe = &session->pipes[session->pipe_count++];
+    return pipe_create(probe, job, *pipe);
+}
+
+static int prepare(struct probe *probe, json_t **address)
+{
+    const struct probe_request *request = probe->request;
+    const bool bandwidth = test_is_bandwidth(request->spec.test);
+    const bool both = request->role == ROLE_LOOPBACK || (bandwidth && request->spec.bidirectional);
+    struct tcp_session *session = ARENA_NEW(&probe->arena, struct tcp_session);
+    int status = probe_check_spec(probe, tcp_probe.name);
+
+    probe->state = session;
+    session->listener = -1;
+    if (status == 0)
+        status = adapter_move_near(probe, NULL, &session->placement);
+    if (status == 0 && (both || request->role == ROLE_REQUESTER))
+        status = add_pipe(probe, bandwidth ? PIPE_SOURCE : PIPE_ASK, &session->dialled);
+    if (status == 0 && (both || request->role == ROLE_RESPONDER))
+        status = add_pipe(probe, bandwidth ? PIPE_SINK : PIPE_ECHO, &session->admitted);
+    if (status == 0)
+        status = adapter_note_load(probe, NULL);
+    if (status == 0 && session->admitted)
+        status = session->listener = tcp_listen(probe, &session->address);
+    if (status < 0)
+        return status;
+    *address = codec_encode(&tcp_address_codec, &session->address);
+    return 0;
+}
+
+static void stop_listening(struct tcp_session *session)
+{
+    if (session->listener >= 0)
+        close(session->listener);
+    session->listener = -1;
+}
+
+static int connect_pipes(struct probe *probe, const json_t *peer_address)
+{
+    struct tcp_session *session = probe->state;
+    const int unsent_bytes = UNSENT_MOST_BYTES;
+    struct tcp_address peer;
+    int status = probe_decode_address(probe, &tcp_address_codec, peer_address, &peer);
+
+    if (status == 0 && session->dialled) {
+        status = session->dialled->fd = tcp_dial(probe, &peer);
+        if (status >= 0)
+            setsockopt(status, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &unsent_bytes, sizeof(unsent_bytes));
+    }
+    if (status >= 0 && session->admitted)
+        status = session->admitted->fd = tcp_admit(probe, session->listener, &session->address);
+    stop_listening(session);
+    return MIN(status, 0);
+}
+
+static int unacknowledged_bytes(const struct pipe *pipe)
+{
+    int bytes = 0;
+
+    return ioctl(pipe->fd, SIOCOUTQ, &bytes) == 0 ? bytes : 0;
+}
+
+/* Sleeps until a pipe can move. A send queue that shrinks is progress too. */
+static int wait_for_pipes(struct probe *probe, bool serving)
+{
+    const struct tcp_session *session = probe->state;
+    struct pollfd fds[ARRAY_SIZE(session->pipes)];
+    uint64_t deadline_ns = probe_deadline_ns(probe);
+
+    for (size_t i = 0; i < session->pipe_count; i++)
+        fds[i] = pipe_interest(&session->pipes[i]);
+    if (serving)
+        return probe_sleep(probe, STAGE_RUN, fds, session->pipe_count, LIMIT_NEVER);
+    for (int queued = 0; clock_now_ns() < deadline_ns;) {
+        const int before = queued;
+        const int ready = probe_sleep(probe, STAGE_RUN, fds, session->pipe_count,
+                                      MIN(deadline_ns, clock_now_ns() + QUEUE_CHECK_NS));
+
+        if (ready != 0)
+            return ready;
+        queued = unacknowledged_bytes(session->dialled);
+        if (queued < before)
+            deadline_ns = probe_deadline_ns(probe);
+    }
+    return PROBE_FAIL(probe, STAGE_RUN, ETIMEDOUT,
+                      "TCP to %s made no progress for %g s: packets are lost on the way, or the "
+                      "peer has stopped answering",
+                      probe->request->peer.address, probe->request->spec.timeout_ms / 1e3);
+}
+
+static int advance(struct probe *probe, bool serving)
+{
+    struct tcp_session *session = probe->state;
+    int moved = 0;
+
+    control_pulse(probe->control);
+    if (control_stopped(probe->control))
+        return probe_cancelled(probe, STAGE_RUN);
+    for (size_t i = 0; i < session->pipe_count; i++) {
+        const int status = pipe_advance(probe, &session->pipes[i]);
+
+        if (status < 0)
+            return status;
+        moved |= status;
+    }
+    return moved ? 0 : MIN(wait_for_pipes(probe, serving), 0);
+}
+
+static int play(struct probe *probe, struct limit limit)
+{
+    struct tcp_session *session = probe->state;
+    struct pipe *pipe = session->dialled;
+    const uint64_t start_ns = clock_now_ns();
+    uint64_t before_ns = start_ns;
+
+    histogram_reset(&session->histogram);
+    do {
+        for (pipe->to_send = 1; pipe->to_send > 0 || pipe->received < pipe->sent;) {
+            const int status = advance(probe, false);
+
+            if (status < 0)
+                return status;
+        }
+
+        const uint64_t now_ns = clock_now_ns();
+        histogram_add(&session->histogram, now_ns - before_ns);
+        before_ns = now_ns;
+    } while (--limit.count > 0 && before_ns - start_ns < limit.duration_ns);
+    return 0;
+}
+
+static int measure_latency(struct probe *probe)
+{
+    struct tcp_session *session = probe->state;
+    int status = play(probe, probe_latency_warmup(probe));
+
+    probe->measurement.method.warmup_iterations = session->dialled->sent;
+    if (status == 0)
+        status = play(probe, probe_limit(probe));
+    if (status == 0)
+        probe_record_latency(probe, &session->histogram);
+    return status;
+}
+
+/* Ends when the sink has read everything, not when the kernel has taken it. */
+static int measure_bandwidth(struct probe *probe, struct pipe *source)
+{
+    const struct limit limit = probe_limit(probe);
+    const uint64_t start_ns = clock_now_ns();
+
+    source->to_send = limit.count;
+    while (!source->ended) {
+        const int status = advance(probe, false);
+
+        if (status < 0)
+            return status;
+        if (source->to_send > 1 && clock_now_ns() - start_ns >= limit.duration_ns)
+            source->to_send = 1;
+    }
+    probe_record_bandwidth(probe, source->sent, clock_now_ns() - start_ns);
+    return 0;
+}
+
+static int run(struct probe *probe)
+{
+    struct pipe *dialled = ((struct tcp_session *)probe->state)->dialled;
+
+    if (!dialled)
+        return 0;
+    return dialled->job == PIPE_ASK ? measure_latency(probe) : measure_bandwidth(probe, dialled);
+}
+
+static int serve(struct probe *probe)
+{
+    struct tcp_session *session = probe->state;
+    int status = 0;
+
+    if (session->dialled)
+        session->dialled->ended = true;
+    while (status == 0)
+        status = advance(probe, true);
+    return probe_served(probe, status);
+}
+
+static void finish(struct probe *probe)
+{
+    struct tcp_session *session = probe->state;
+
+    if (!session)
+        return;
+    stop_listening(session);
+    for (size_t i = 0; i < session->pipe_count; i++)
+        pipe_destroy(&session->pipes[i]);
+    adapter_move_back(&session->placement);
+    probe->state = NULL;
+}
+
+const struct probe_ops tcp_probe = {"tcp", prepare, connect_pipes, run, serve, finish};

@@ -1,0 +1,38 @@
+/*
+ * Many messages in flight, at one end. A message that takes a receive is sent only against a
+ * credit, and an empty send hands credits back. In a two-way test the requester's first empty send
+ * is a greeting, before which the responder sends nothing: iWARP demands that order.
+ */
+#ifndef PERF_PROBE_VERBS_STREAM_H
+#define PERF_PROBE_VERBS_STREAM_H
+
+#include "perf/probe/verbs/session.h"
+
+#define STREAM_POLL_BATCH 32
+
+struct lane;
+
+struct stream {
+    struct session *session;
+    const struct end *end;
+    bool verify;
+    uint64_t to_send; /* set by the driver, as are the next two */
+    uint64_t window;  /* messages in flight over all lanes */
+    uint32_t chain;   /* messages in one post */
+    uint64_t in_flight;
+    uint64_t completed;
+    uint64_t unchecked; /* sent, and not yet verified by the peer */
+    struct lane *lanes;
+    uint32_t next_lane;
+    struct ibv_recv_wr receives[CHAIN_MOST];
+    struct ibv_sge receive_sges[CHAIN_MOST];
+    struct ibv_wc completions[STREAM_POLL_BATCH];
+};
+
+int stream_start(struct session *session, const struct end *end, struct stream *stream);
+int stream_greet(struct stream *stream);
+
+/* Posts what the window and the credits allow, and polls once. The number of completions. */
+int stream_advance(struct stream *stream);
+
+#endif
