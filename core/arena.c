@@ -10,7 +10,7 @@ struct arena_block {
     max_align_t data[];
 };
 
-static _Noreturn void out_of_memory(void)
+_Noreturn void out_of_memory(void)
 {
     (void)fputs("uetdiag: out of memory\n", stderr);
     abort();

@@ -29,6 +29,7 @@ char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments) PRINTF_LIKE(2, 0)
     __attribute__((returns_nonnull));
 void arena_free(struct arena *arena);
+_Noreturn void out_of_memory(void);
 void arena_adopt(struct arena *arena, struct arena *other); /* takes all that `other` holds */
 
 #define ARENA_NEW(arena, type) ((type *)arena_alloc(arena, sizeof(type)))

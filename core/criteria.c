@@ -13,11 +13,39 @@ static CODEC_STRUCT(expectations_codec, CODEC_OPTIONAL(ports), CODEC_OPTIONAL(ra
 
 #define OWNER struct criteria
 CODEC_STRUCT(criteria_codec, CODEC_OPTIONAL(basic_set), CODEC_OPTIONAL(hpc_set),
-             CODEC_OPTIONAL(hpc), CODEC_OPTIONAL(checks), CODEC_OPTIONAL(devices),
-             CODEC_OPTIONAL(excludes), CODEC_OPTIONAL(waivers),
+             CODEC_OPTIONAL(hpc), CODEC_OPTIONAL(failures_only), CODEC_OPTIONAL(checks),
+             CODEC_OPTIONAL(devices), CODEC_OPTIONAL(excludes), CODEC_OPTIONAL(waivers),
              CODEC_OPTIONAL_AS(gid_index, setting_codec), CODEC_OPTIONAL_AS(pkey, setting_codec),
              CODEC_OPTIONAL_AS(tos, setting_codec), CODEC_OPTIONAL_AS(expect, expectations_codec));
 #undef OWNER
+
+static void override_expectations(struct expectations *saved, const struct expectations *asked)
+{
+    saved->ports = asked->ports ? asked->ports : saved->ports;
+    saved->rate_gbps = asked->rate_gbps > 0 ? asked->rate_gbps : saved->rate_gbps;
+    saved->latency_us = asked->latency_us > 0 ? asked->latency_us : saved->latency_us;
+    saved->bandwidth_gbps =
+        asked->bandwidth_gbps > 0 ? asked->bandwidth_gbps : saved->bandwidth_gbps;
+}
+
+void criteria_override(struct arena *arena, struct criteria *saved, const struct criteria *asked)
+{
+    if (asked->basic_set || asked->hpc_set || asked->checks.count) {
+        saved->basic_set = asked->basic_set;
+        saved->hpc_set = asked->hpc_set;
+        saved->hpc = asked->hpc;
+        saved->checks = asked->checks;
+        saved->failures_only = false;
+    }
+    saved->devices = asked->devices.count ? asked->devices : saved->devices;
+    saved->excludes = asked->excludes.count ? asked->excludes : saved->excludes;
+    saved->gid_index = asked->gid_index.given ? asked->gid_index : saved->gid_index;
+    saved->pkey = asked->pkey.given ? asked->pkey : saved->pkey;
+    saved->tos = asked->tos.given ? asked->tos : saved->tos;
+    FOR_EACH (waiver, &asked->waivers)
+        text_list_add_unique(arena, &saved->waivers, *waiver);
+    override_expectations(&saved->expect, &asked->expect);
+}
 
 /* Copies what precedes the first separator, and returns what follows it, or NULL. */
 static const char *split_at(const char *text, const char *separators, char head[LONGEST_NAME])

@@ -17,6 +17,7 @@ struct criteria {
     bool basic_set;            /* every basic check */
     bool hpc_set;              /* every HPC check */
     bool hpc;                  /* what HPC needs and lacks is FAIL */
+    bool failures_only;        /* the checks ran only to explain failed cells */
     struct text_list checks;   /* named ones, by their own names and not by aliases */
     struct text_list devices;  /* NAME[:PORT], with globs */
     struct text_list excludes; /* likewise */
@@ -28,6 +29,9 @@ struct criteria {
 };
 
 extern const struct codec criteria_codec;
+
+/* Lets what is asked with --load replace what the saved run asked; waivers add up. */
+void criteria_override(struct arena *arena, struct criteria *saved, const struct criteria *asked);
 
 /* Whether --device and --exclude leave this port in. Port 0 asks about the device as a whole. */
 bool criteria_selects(const struct criteria *criteria, const char *device, uint32_t port);

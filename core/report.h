@@ -70,8 +70,9 @@ struct cell {
     uint64_t started_unix_ms;
     struct measurement measurement;
     struct spread spread;
-    const struct probe_error *error; /* why it failed or was skipped, or NULL */
-    const struct measurement *alone; /* a suspect's second measurement, or NULL */
+    const struct probe_error *error;    /* why it failed or was skipped, or NULL */
+    const struct measurement *alone;    /* a suspect's second measurement, or NULL */
+    const struct measurement *baseline; /* the same cell in --baseline, or NULL */
     bool outlier;
 };
 

@@ -33,7 +33,8 @@ CODEC_STRUCT(cell_codec, CODEC_FIELD_AS(test, test_codec),
              MEASURED(method, probe_method_codec), MEASURED(prior_load_gbps, codec_double),
              CODEC_OPTIONAL_AS(spread, spread_codec),
              CODEC_OPTIONAL_AS(error, probe_error_pointer_codec),
-             CODEC_OPTIONAL_AS(alone, measurement_pointer_codec), CODEC_OPTIONAL(outlier));
+             CODEC_OPTIONAL_AS(alone, measurement_pointer_codec),
+             CODEC_OPTIONAL_AS(baseline, measurement_pointer_codec), CODEC_OPTIONAL(outlier));
 #undef OWNER
 
 static json_t *encode_detail(const struct detail *detail)

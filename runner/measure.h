@@ -7,10 +7,16 @@
 /* The user's settings for one test, with defaults. Size 0 is the test's default. */
 struct test_spec measure_spec(const struct run *run, enum test test, uint64_t size_bytes);
 
+struct spec_list LIST_OF(struct test_spec);
+
+/* The tables that -p is to measure: each test at each size. */
+struct spec_list measure_tables(const struct run *run);
+
 /* Measures the pending cells from index `first` on, which are all of the spec's test and size. */
 void measure_cells(struct run *run, size_t first, const struct test_spec *spec);
 
-/* Measures again, one at a time, the cells that perf/judge suspects. It uses `like`'s limits. */
+/* Measures again, one at a time, the cells that perf/judge suspects. With `like`'s limits, if any.
+ */
 void measure_suspects(struct run *run, const struct test_spec *like);
 
 /* Takes criteria.tos from the hosts' NCCL_IB_TC or UCX_IB_TRAFFIC_CLASS, and notes it. */

@@ -14,8 +14,10 @@ struct run {
     const struct options *options;
     struct report *report;
     struct loop *loop;
+    struct terminal *terminal;
     struct fleet *fleet;
     struct scheduler *scheduler;
+    uint64_t measuring_since_ms; /* for the time left; 0 before the first cell */
 };
 
 /*
@@ -27,5 +29,11 @@ void mode_matrix(struct run *run);
 void mode_troubleshoot(struct run *run);
 
 void run_conclude(struct report *report);
+
+/* Starts the agents, runs the options' mode, and ends them again. */
+int run_observe(const struct options *options, struct report *report, struct error *error);
+
+/* Said at once, and again among the report's notes. */
+void run_warn(struct run *run, const char *format, ...) PRINTF_LIKE(2, 3);
 
 #endif

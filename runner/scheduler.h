@@ -36,6 +36,9 @@ struct flow {
 
     /* Called once, from the event loop; never for a flow that Ctrl-C cut short. It may submit. */
     void (*done)(const struct flow *flow, const struct flow_outcome *outcome);
+    /* Optional: told of other jobs' traffic on an endpoint, before this flow adds to it. */
+    void (*found_busy)(const struct flow *flow, const struct endpoint *endpoint, double load_gbps);
+    bool sleeps; /* it does not poll and times nothing, so it needs no CPU to itself */
     void *owner;
     size_t tag; /* the owner's to use */
 };

@@ -96,7 +96,8 @@ const struct explanation cause_explanations[CAUSE_COUNT] = {
         },
     [CAUSE_PINNED_DEVICE] =
         {
-            "A variable such as NCCL_IB_HCA or UCX_NET_DEVICES names a port that is absent or down.",
+            "A variable such as NCCL_IB_HCA or UCX_NET_DEVICES names a port that is absent or "
+            "down.",
             "The job script came from another cluster, or the devices were renamed.",
             "Unset the variable, or name the ports that the finding lists.",
         },

@@ -17,6 +17,9 @@ struct target {
 
 struct target_list LIST_OF(struct target);
 
+/* Letters, digits, ".-_" and `also_allowed`, and no dash first. */
+bool is_plain_name(const char *name, const char *also_allowed);
+
 /* A host that is given twice counts once. */
 int targets_parse(struct arena *arena, const struct text_list *words, struct target_list *targets,
                   struct error *error);

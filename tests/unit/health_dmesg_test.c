@@ -10,7 +10,8 @@ static struct facts *build_logging_host(void)
 {
     struct facts *facts = build_host("n1");
 
-    build_bridge(facts, build_roce(facts, "mlx5_1", "eth1", "10.0.0.1/24").function, "0000:00:01.0");
+    build_bridge(facts, build_roce(facts, "mlx5_1", "eth1", "10.0.0.1/24").function,
+                 "0000:00:01.0");
     SET(facts->identity.uptime_ms, UP_S * 1000);
     return facts;
 }

@@ -1,0 +1,51 @@
+/* uetdiag-agent: reads this host and moves traffic for the uetdiag on its standard streams. */
+#include "core/debug.h"
+#include "core/protocol.h"
+#include "runner/agent/supervisor.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define EXIT_USAGE 3
+
+/* Some providers print to stdout, so the protocol moves off it before any of them loads. */
+static int claim_streams(int *read_fd, int *write_fd, struct error *error)
+{
+    const int null_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+    *read_fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    *write_fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (null_fd < 0 || *read_fd < 0 || *write_fd < 0 || dup2(null_fd, STDIN_FILENO) < 0 ||
+        dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        return error_from_errno(error, "cannot take over the standard streams");
+    close(null_fd);
+    return 0;
+}
+
+int main(int argc, char *argv[])
+{
+    const bool debug = argc == 2 && text_equal(argv[1], "--debug");
+    struct error error;
+    int read_fd = -1;
+    int write_fd = -1;
+
+    if (argc == 2 && text_equal(argv[1], "--version")) {
+        printf("uetdiag-agent %s (protocol %d)\n", UETDIAG_VERSION, PROTOCOL_VERSION);
+        return 0;
+    }
+    if ((argc > 1 && !debug) || isatty(STDIN_FILENO)) {
+        (void)fputs("uetdiag-agent is started by uetdiag; see uetdiag --help\n", stderr);
+        return EXIT_USAGE;
+    }
+    if (debug)
+        debug_enable();
+    (void)signal(SIGPIPE, SIG_IGN);
+    if (claim_streams(&read_fd, &write_fd, &error) < 0 ||
+        supervisor_run(read_fd, write_fd, &error) < 0) {
+        (void)fprintf(stderr, "uetdiag-agent: %s\n", error.text);
+        return 1;
+    }
+    return 0;
+}

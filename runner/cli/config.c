@@ -1,0 +1,106 @@
+/* --config: `long-name = value`, one a line. */
+#include "runner/cli/table.h"
+#include "runner/file.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A mode on the command line replaces the file's, rather than adding to it. */
+static bool overruled(const struct option_info *info, const struct option_use_list *command_line)
+{
+    FOR_EACH (use, command_line) {
+        const bool both_modes =
+            use->info->section == SECTION_MODES && info->section == SECTION_MODES;
+        const bool narrows =
+            text_equal(use->info->name, "perftest") && text_equal(info->name, "perftests");
+
+        if (use->info == info || (both_modes && !narrows) || options_conflict(use->info, info))
+            return true;
+    }
+    return false;
+}
+
+static char *unquoted(char *value)
+{
+    const size_t length = strlen(value);
+
+    if (length < 2 || !strchr("\"'", value[0]) || strchr(value + 1, value[0]) != value + length - 1)
+        return value;
+    value[length - 1] = '\0';
+    return value + 1;
+}
+
+/* 1 for yes, 0 for no. */
+static int parse_switch(const char *value, struct error *error)
+{
+    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
+
+    for (size_t i = 0; value && i < ARRAY_SIZE(words); i++) {
+        if (text_same_name(value, words[i]))
+            return (int)(i % 2);
+    }
+    return value ? FAIL_WITH(error, EINVAL, "'%s' is neither yes nor no", value) : 1;
+}
+
+/* No shell has read the file, and people write ~/.ssh/key all the same. */
+static const char *with_home(struct arena *arena, const char *value)
+{
+    const char *home = getenv("HOME");
+
+    return home && text_starts_with(value, "~/") ? arena_printf(arena, "%s%s", home, value + 1)
+                                                 : value;
+}
+
+static int add_setting(struct arena *arena, const struct option_info *info, char *value,
+                       struct option_use_list *uses, struct error *error)
+{
+    if (info->arity == TAKES_NOTHING) {
+        const int wanted = parse_switch(value, error);
+        return wanted > 0 ? option_uses_add(arena, uses, info, NULL, error) : wanted;
+    }
+    if (!value || !*value)
+        return FAIL_WITH(error, EINVAL, "%s needs a value: %s = %s", info->name, info->name,
+                         info->value_name);
+    return option_uses_add(arena, uses, info, with_home(arena, value), error);
+}
+
+static int add_line(struct arena *arena, const char *line,
+                    const struct option_use_list *command_line, struct option_use_list *uses,
+                    struct error *error)
+{
+    char *value = arena_strdup(arena, line);
+    const char *name = text_trim(strsep(&value, "="));
+    const struct option_info *info = option_by_name(name += strspn(name, "-"));
+
+    if (!info)
+        return FAIL_WITH(error, EINVAL, "unknown option '%.80s'%s", name,
+                         strchr(name, ' ') ? "; write NAME = VALUE"
+                                           : option_suggestion(arena, name));
+    if (text_equal(info->name, "config"))
+        return FAIL_WITH(error, EINVAL, "one configuration file cannot name another");
+    if (overruled(info, command_line))
+        return 0;
+    return add_setting(arena, info, value ? unquoted(text_trim(value)) : NULL, uses, error);
+}
+
+int config_read(struct arena *arena, const char *path, struct option_use_list *uses,
+                struct error *error)
+{
+    const struct option_use_list command_line = *uses;
+    struct text_list lines = {0};
+
+    if (file_read_lines(arena, path, &lines, error) < 0)
+        return -EINVAL;
+    for (size_t i = 0; i < lines.count; i++) {
+        const size_t known = uses->count;
+
+        if (*lines.items[i] && add_line(arena, lines.items[i], &command_line, uses, error) < 0) {
+            error_prefix(error, "%s line %zu", path, i + 1);
+            return -EINVAL;
+        }
+        if (uses->count > known)
+            uses->items[known].origin = arena_printf(arena, "%s line %zu", path, i + 1);
+    }
+    return 0;
+}

@@ -1,0 +1,227 @@
+#include "runner/cli/hosts.h"
+
+#include "core/hostrange.h"
+#include "runner/file.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <errno.h>
+#include <jansson.h>
+#include <string.h>
+
+#define LONGEST_HOST_BYTES 512
+#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+
+/* A name reaches ProxyCommand's shell through %h and %r, so it may hold nothing but a name. */
+bool is_plain_name(const char *name, const char *also_allowed)
+{
+    if (!*name || *name == '-')
+        return false;
+    for (; *name; name++) {
+        if (!strchr(NAME_LETTERS, *name) && !strchr(also_allowed, *name))
+            return false;
+    }
+    return true;
+}
+
+static int parse_data_address(struct arena *arena, const char *text, struct target *target,
+                              struct error *error)
+{
+    const size_t length = strlen(text);
+    const int family = strchr(text, ':') ? AF_INET6 : AF_INET;
+    struct in6_addr address;
+    char canonical[INET6_ADDRSTRLEN];
+
+    if (length > 2 && text[0] == '[' && text[length - 1] == ']')
+        text = arena_strndup(arena, text + 1, length - 2);
+    if (inet_pton(family, text, &address) != 1)
+        return FAIL_WITH(error, EINVAL, "the data address after '=' must be an IP address");
+    target->data_address =
+        arena_strdup(arena, inet_ntop(family, &address, canonical, sizeof(canonical)));
+    return 0;
+}
+
+/* Cuts `text` at the port. An IPv6 address has one only after brackets. */
+static int parse_name_and_port(char *text, struct target *target, struct error *error)
+{
+    char *colon = strchr(text, ':');
+    char *bracket = text[0] == '[' ? strchr(text, ']') : NULL;
+    uint64_t port = 0;
+
+    if (bracket && (bracket[1] == ':' || !bracket[1])) {
+        colon = bracket[1] ? bracket + 1 : NULL;
+        *bracket = '\0';
+        text++;
+    } else if (colon != strrchr(text, ':')) {
+        colon = NULL;
+    }
+    if (colon) {
+        *colon = '\0';
+        if (!text_to_u64(colon + 1, 10, &port) || port < 1 || port > UINT16_MAX)
+            return FAIL_WITH(error, EINVAL, "the port must be a number from 1 to 65535");
+    }
+    if (!is_plain_name(text, strchr(text, ':') ? ":%" : ""))
+        return FAIL_WITH(
+            error, EINVAL,
+            "a host name has only letters, digits, '.', '-' and '_', and no '-' first");
+    target->name = target->label = text;
+    target->port = (uint16_t)port;
+    return 0;
+}
+
+static int parse_target(struct arena *arena, const char *argument, struct target *target,
+                        struct error *error)
+{
+    char *data_address = arena_strdup(arena, argument);
+    char *login = strsep(&data_address, "=");
+    char *at = strrchr(login, '@');
+
+    *target = (struct target){.argument = argument};
+    if (data_address && parse_data_address(arena, data_address, target, error) < 0)
+        return -EINVAL;
+    if (at) {
+        *at = '\0';
+        target->user = login;
+        if (!is_plain_name(login, "@"))
+            return FAIL_WITH(error, EINVAL, "that is not a user name before the '@'");
+    }
+    if (parse_name_and_port(at ? at + 1 : login, target, error) < 0)
+        return -EINVAL;
+    target->local = !target->user && !target->port && text_same_name(target->name, "localhost");
+    return 0;
+}
+
+/* "n[1-4]=10.0.0.[1-4]" pairs its two ranges, rather than multiplying them. */
+static int expand_word(struct arena *arena, const char *word, struct text_list *arguments,
+                       struct error *error)
+{
+    char *data_pattern = arena_strdup(arena, word);
+    const char *login_pattern = strsep(&data_pattern, "=");
+    const size_t first = arguments->count;
+    struct text_list addresses = {0};
+
+    if (strlen(word) > LONGEST_HOST_BYTES && !strchr(word, '['))
+        return FAIL_WITH(error, EINVAL, "longer than %d bytes", LONGEST_HOST_BYTES);
+    if (hostrange_expand(arena, login_pattern, arguments, error) < 0 ||
+        (data_pattern && hostrange_expand(arena, data_pattern, &addresses, error) < 0))
+        return -EINVAL;
+    if (data_pattern && addresses.count != arguments->count - first)
+        return FAIL_WITH(error, EINVAL, "%zu hosts, but %zu data addresses",
+                         arguments->count - first, addresses.count);
+    for (size_t i = 0; i < addresses.count; i++)
+        arguments->items[first + i] =
+            arena_printf(arena, "%s=%s", arguments->items[first + i], addresses.items[i]);
+    return 0;
+}
+
+static int add_word(struct arena *arena, const char *word, struct target_list *targets,
+                    struct error *error)
+{
+    struct text_list arguments = {0};
+    int status = expand_word(arena, word, &arguments, error);
+
+    if (status == 0 && targets->count + arguments.count > MAX_HOSTS)
+        status = FAIL_WITH(error, E2BIG, "more than %d hosts", MAX_HOSTS);
+    for (size_t i = 0; status == 0 && i < arguments.count; i++)
+        status = parse_target(arena, arguments.items[i], LIST_ADD(arena, targets), error);
+    if (status < 0)
+        error_prefix(error, "'%.80s'", word);
+    return status;
+}
+
+/* MPI's host files say how many ranks a host takes, which does not matter here. */
+static bool is_rank_count(const char *word)
+{
+    static const char *const prefixes[] = {"slots=", "max_slots=", "max-slots=", "cpu=", "count="};
+
+    FOR_EACH_IN_ARRAY (prefix, prefixes) {
+        if (strncasecmp(word, *prefix, strlen(*prefix)) == 0)
+            return true;
+    }
+    return false;
+}
+
+static int add_file(struct arena *arena, const char *path, struct target_list *targets,
+                    struct error *error)
+{
+    const size_t before = targets->count;
+    struct text_list lines = {0};
+
+    if (file_read_lines(arena, path, &lines, error) < 0)
+        return -EINVAL;
+    for (size_t i = 0; i < lines.count; i++) {
+        const struct text_list words = hostrange_split(arena, lines.items[i]);
+
+        FOR_EACH (word, &words) {
+            if (!is_rank_count(*word) && add_word(arena, *word, targets, error) < 0) {
+                error_prefix(error, "%s line %zu", path, i + 1);
+                return -EINVAL;
+            }
+        }
+    }
+    return targets->count > before ? 0 : FAIL_WITH(error, EINVAL, "%s lists no host", path);
+}
+
+static char *lower_case(struct arena *arena, const char *text)
+{
+    char *lower = arena_strdup(arena, text);
+
+    for (char *letter = lower; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return lower;
+}
+
+static int drop_repeats(struct arena *arena, struct target_list *targets, struct error *error)
+{
+    json_t *places = json_object();
+    size_t kept = 0;
+    int status = 0;
+
+    FOR_EACH (target, targets) {
+        const char *key =
+            arena_printf(arena, "%s %u", lower_case(arena, target->name), target->port);
+        const json_t *place = json_object_get(places, key);
+        const struct target *first = &targets->items[json_integer_value(place)];
+
+        if (!place) {
+            json_object_set_new(places, key, json_integer((json_int_t)kept));
+            targets->items[kept++] = *target;
+        } else if (!text_equal(first->user, target->user) ||
+                   !text_equal(first->data_address, target->data_address)) {
+            status = FAIL_WITH(error, EINVAL, "'%s' and '%s' are one host; give it once",
+                               first->argument, target->argument);
+        }
+    }
+    targets->count = kept;
+    json_decref(places);
+    return status;
+}
+
+static void label_with_ports(struct arena *arena, struct target_list *targets)
+{
+    json_t *repeated = json_object();
+
+    FOR_EACH (target, targets)
+        json_object_set_new(repeated, target->name,
+                            json_boolean(json_object_get(repeated, target->name)));
+    FOR_EACH (target, targets) {
+        if (target->port && json_is_true(json_object_get(repeated, target->name)))
+            target->label = arena_printf(arena, strchr(target->name, ':') ? "[%s]:%u" : "%s:%u",
+                                         target->name, target->port);
+    }
+    json_decref(repeated);
+}
+
+int targets_parse(struct arena *arena, const struct text_list *words, struct target_list *targets,
+                  struct error *error)
+{
+    FOR_EACH (word, words) {
+        const int status = **word == '@' ? add_file(arena, *word + 1, targets, error)
+                                         : add_word(arena, *word, targets, error);
+        if (status < 0)
+            return status;
+    }
+    const int status = drop_repeats(arena, targets, error);
+    label_with_ports(arena, targets);
+    return status;
+}

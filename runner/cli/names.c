@@ -1,0 +1,184 @@
+/* Setters for options whose values are names. */
+#include "checks/registry.h"
+#include "runner/cli/values.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define VARIABLE_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
+
+static int refuse_name(struct arena *arena, const char *typed, const char *const *names,
+                       size_t count, struct error *error)
+{
+    struct text_list candidates = {0};
+
+    for (size_t i = 0; i < count; i++) {
+        if (names[i])
+            *LIST_ADD(arena, &candidates) = names[i];
+    }
+    const char *nearest = text_nearest(typed, &candidates);
+    if (nearest)
+        return FAIL_WITH(error, EINVAL, "unknown name '%s'; did you mean %s?", typed, nearest);
+    return FAIL_WITH(error, EINVAL, "'%s' is not one of: %s", typed,
+                     text_list_join(arena, &candidates, " "));
+}
+
+/* The index of the option's value among the names. */
+static int choose(const struct option_use *use, const char *const *names, size_t count,
+                  struct error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (text_same_name(use->values.items[0], names[i]))
+            return (int)i;
+    }
+    return refuse_name(use->arena, use->values.items[0], names, count, error);
+}
+
+int set_post(const struct option_use *use, struct error *error)
+{
+    const int index = choose(use, post_style_names, POST_STYLE_COUNT, error);
+
+    if (index >= 0)
+        use->options->spec.post = (enum post_style)index;
+    return index < 0 ? index : 0;
+}
+
+int set_format(const struct option_use *use, struct error *error)
+{
+    static const char *const names[FORMAT_COUNT] = {[FORMAT_TEXT] = "text", [FORMAT_JSON] = "json"};
+    const int index = choose(use, names, FORMAT_COUNT, error);
+
+    if (index >= 0)
+        use->options->format = (enum format)index;
+    return index < 0 ? index : 0;
+}
+
+int set_json(const struct option_use *use, struct error *error)
+{
+    (void)error;
+    use->options->format = FORMAT_JSON;
+    return 0;
+}
+
+int set_plain(const struct option_use *use, struct error *error)
+{
+    (void)error;
+    use->options->format = FORMAT_TEXT;
+    return 0;
+}
+
+int set_diagnose(const struct option_use *use, struct error *error)
+{
+    (void)error;
+    use->options->diagnose = use->options->criteria.basic_set = true;
+    return 0;
+}
+
+int set_checks(const struct option_use *use, struct error *error)
+{
+    use->options->diagnose = true;
+    return check_names_from_words(use->arena, &use->values, &use->options->criteria.checks, error);
+}
+
+int set_hpc_set(const struct option_use *use, struct error *error)
+{
+    (void)error;
+    use->options->diagnose = use->options->criteria.hpc = use->options->criteria.hpc_set = true;
+    return 0;
+}
+
+int set_hpc_checks(const struct option_use *use, struct error *error)
+{
+    use->options->criteria.hpc = true;
+    return set_checks(use, error);
+}
+
+static void add_test(const struct option_use *use, enum test test)
+{
+    FOR_EACH (known, &use->options->tests) {
+        if (*known == test)
+            return;
+    }
+    *LIST_ADD(use->arena, &use->options->tests) = test;
+}
+
+int set_tests(const struct option_use *use, struct error *error)
+{
+    use->options->perftest = true;
+    FOR_EACH (name, &use->values) {
+        enum test test = TEST_COUNT;
+
+        if (!test_by_name(*name, &test))
+            return refuse_name(use->arena, *name, test_names, TEST_COUNT, error);
+        add_test(use, test);
+    }
+    return 0;
+}
+
+int set_hosts(const struct option_use *use, struct error *error)
+{
+    return targets_parse(use->arena, &use->values, &use->options->targets, error);
+}
+
+int set_user(const struct option_use *use, struct error *error)
+{
+    if (!is_plain_name(use->values.items[0], "@"))
+        return FAIL_WITH(error, EINVAL, "'%s' is not a user name", use->values.items[0]);
+    return set_text(use, error);
+}
+
+int set_devices(const struct option_use *use, struct error *error)
+{
+    FOR_EACH (pattern, &use->values) {
+        const char *separator = strpbrk(*pattern, ":/");
+        uint64_t port = 0;
+
+        if (separator && (separator == *pattern || !text_to_u64(separator + 1, 10, &port) ||
+                          port < 1 || port > UINT8_MAX))
+            return FAIL_WITH(error, EINVAL, "'%s' is not NAME or NAME:PORT, as in mlx5_0:1",
+                             *pattern);
+    }
+    return set_texts(use, error);
+}
+
+/* A name that nothing has may be a site check's, so only an alias is rewritten, and none refused.
+ */
+int set_waivers(const struct option_use *use, struct error *error)
+{
+    (void)error;
+    FOR_EACH (waiver, &use->values) {
+        const size_t length = strcspn(*waiver, ":");
+        const char *name = arena_strndup(use->arena, *waiver, length);
+        const struct check *check = check_by_name(name);
+
+        text_list_add(use->arena, &use->options->criteria.waivers, "%s%s",
+                      check ? check->name : name, *waiver + length);
+    }
+    return 0;
+}
+
+int set_environment(const struct option_use *use, struct error *error)
+{
+    FOR_EACH (setting, &use->values) {
+        const size_t length = strspn(*setting, VARIABLE_LETTERS);
+
+        if (!length || (*setting)[length] != '=' || strchr("0123456789", **setting))
+            return FAIL_WITH(error, EINVAL, "'%s' is not NAME=VALUE", *setting);
+    }
+    return set_texts(use, error);
+}
+
+int set_sysroot(const struct option_use *use, struct error *error)
+{
+    const char *path = use->values.items[0];
+    struct stat status;
+
+    if (stat(path, &status) < 0)
+        return error_from_errno(error, "%s", path);
+    if (!S_ISDIR(status.st_mode))
+        return FAIL_WITH(error, ENOTDIR, "%s is not a directory; unpack an archive first", path);
+    if (lstat(arena_printf(use->arena, "%s/sys", path), &status) < 0)
+        return FAIL_WITH(error, ENOENT, "%s has no sys/; name the directory that holds it", path);
+    return set_text(use, error);
+}

@@ -1,0 +1,121 @@
+#include "runner/cli/reference.h"
+
+#include "checks/explain.h"
+#include "checks/registry.h"
+#include "runner/cli/table.h"
+
+#include <string.h>
+
+#define HELP_COLUMN 29
+
+static const char *const section_titles[SECTION_COUNT] = {
+    [SECTION_MODES] = "What to do",
+    [SECTION_HOSTS] = "Hosts (this one without -H; nothing needs installing on the others)",
+    [SECTION_JUDGING] = "What is judged",
+    [SECTION_MEASURING] = "How it is measured",
+    [SECTION_OUTPUT] = "Output",
+};
+
+static const char help_opening[] =
+    "Usage: uetdiag [-d | -p | -t] [-H HOST...] [OPTION...]\n"
+    "Checks RDMA hosts, measures every pair, and names the cause of a failure.\n"
+    "\n"
+    "  uetdiag                                 is this host fit?\n"
+    "  uetdiag -p -H n[01-16]                  how fast is every pair?\n"
+    "  uetdiag -P write_bw -s 4k:1M -H n1 n2   bandwidth, size by size\n"
+    "  uetdiag -t -H n1 n2 n3                  why does it fail, and what do I type?";
+
+static const char help_closing[] =
+    "\nLists take spaces or commas.\n"
+    "Exit: 0 nothing failed; 2 a check, cell or finding failed; 3 bad usage, or a\n"
+    "host could not be reached; 130 interrupted.\n";
+
+static const char *help_line(struct arena *arena, const struct option_info *info)
+{
+    const char *usage = arena_printf(arena, "  %s--%s %s",
+                                     info->letter ? arena_printf(arena, "-%c, ", info->letter) : "",
+                                     info->name, info->value_name ?: "");
+
+    if (strlen(usage) >= HELP_COLUMN)
+        return arena_printf(arena, "%s\n%*s%s", usage, HELP_COLUMN, "", info->help);
+    return arena_printf(arena, "%-*s%s", HELP_COLUMN, usage, info->help);
+}
+
+struct output help_output(struct arena *arena)
+{
+    struct text_list lines = {0};
+
+    *LIST_ADD(arena, &lines) = help_opening;
+    for (enum option_section section = 0; section < SECTION_COUNT; section++) {
+        text_list_add(arena, &lines, "\n%s:", section_titles[section]);
+        for (size_t i = 0; i < option_count; i++) {
+            if (option_table[i].section == section)
+                *LIST_ADD(arena, &lines) = help_line(arena, &option_table[i]);
+        }
+    }
+    *LIST_ADD(arena, &lines) = help_closing;
+    return (struct output){.text = text_list_join(arena, &lines, "\n")};
+}
+
+static json_t *list_as_json(void)
+{
+    json_t *checks = json_array();
+    json_t *tests = json_array();
+
+    for (size_t i = 0; i < check_count; i++) {
+        const struct check *check = all_checks[i];
+        json_t *aliases = json_array();
+
+        for (const char *const *alias = check->aliases; alias && *alias; alias++)
+            json_array_append_new(aliases, json_string(*alias));
+        json_array_append_new(checks, json_pack("{ss ss ss so}", "name", check->name, "set",
+                                                check_set_titles[check->set], "title", check->title,
+                                                "aliases", aliases));
+    }
+    for (enum test test = 0; test < TEST_COUNT; test++)
+        json_array_append_new(tests, json_pack("{ss ss so}", "name", test_names[test], "title",
+                                               test_infos[test].title, "aliases",
+                                               json_pack("[s*]", test_infos[test].alias)));
+    return json_pack("{so so}", "checks", checks, "tests", tests);
+}
+
+struct output list_output(struct arena *arena, enum format format)
+{
+    struct text_list lines = {0};
+
+    if (format == FORMAT_JSON)
+        return (struct output){.json = list_as_json()};
+    for (size_t i = 0; i < check_count; i++) {
+        const struct check *check = all_checks[i];
+
+        if (i == 0 || check->set != all_checks[i - 1]->set)
+            text_list_add(arena, &lines, "%s%s checks (-D NAME):\n", i ? "\n" : "",
+                          check_set_titles[check->set]);
+        text_list_add(arena, &lines, "  %-18s %s\n", check->name, check->title);
+    }
+    text_list_add(arena, &lines, "\nTests (-P NAME):\n");
+    for (enum test test = 0; test < TEST_COUNT; test++) {
+        const char *alias = test_infos[test].alias;
+
+        text_list_add(arena, &lines, "  %-18s %s%s%s\n", test_names[test], test_infos[test].title,
+                      alias ? "; also called " : "", alias ?: "");
+    }
+    text_list_add(arena, &lines, "\nuetdiag --explain NAME says more.\n");
+    return (struct output){.text = text_list_join(arena, &lines, "")};
+}
+
+int explain_output(struct arena *arena, const struct options *options, struct output *output,
+                   struct error *error)
+{
+    struct topic_list topics = {0};
+    const int status =
+        explain(arena, text_list_join(arena, &options->explain, " "), &topics, error);
+
+    if (status < 0)
+        return status;
+    if (options->format == FORMAT_JSON)
+        *output = (struct output){.json = topics_to_json(&topics)};
+    else
+        *output = (struct output){.text = topics_to_text(arena, &topics)};
+    return 0;
+}

@@ -1,0 +1,17 @@
+/* The setters: from an option's text to its place in struct options. */
+#ifndef RUNNER_CLI_VALUES_H
+#define RUNNER_CLI_VALUES_H
+
+#include "runner/cli/table.h"
+
+#define LARGEST_MESSAGE_BYTES (UINT64_C(1) << 30)
+
+/* These store at the option's offset, within its min and max. */
+option_setter set_true, set_false, set_text, set_texts, set_u32, set_u64, set_setting,
+    set_milliseconds, set_devices;
+
+option_setter set_diagnose, set_checks, set_hpc_set, set_hpc_checks, set_tests, set_hosts, set_user,
+    set_sizes, set_mtu, set_post, set_format, set_json, set_plain, set_expectations, set_waivers,
+    set_environment, set_sysroot;
+
+#endif

@@ -1,0 +1,65 @@
+/* From what was observed to rows, findings and notes. Pure, so --load reaches the same verdict. */
+#include "checks/registry.h"
+#include "perf/judge/judge.h"
+#include "runner/ladder/ladder.h"
+#include "runner/run.h"
+
+#define LARGE_MESSAGE_BYTES 65536
+
+static void keep_failures(struct report *report)
+{
+    size_t kept = 0;
+
+    FOR_EACH (row, &report->checks) {
+        if (row->result == RESULT_FAIL || row->waived || row->cause == CAUSE_HOST_UNREACHABLE ||
+            row->cause == CAUSE_AGENT_INCOMPATIBLE)
+            report->checks.items[kept++] = *row;
+    }
+    report->checks.count = kept;
+}
+
+static void note_what_was_not_tested(struct report *report)
+{
+    struct text_list untested = {0};
+    bool measured = false;
+    bool rdma = false;
+    bool large = false;
+    bool load = false;
+
+    FOR_EACH (cell, &report->cells) {
+        const bool counts = cell_measured(cell) && test_infos[cell->test].verb != VERB_TCP;
+
+        measured |= cell_measured(cell);
+        rdma |= counts;
+        large |= counts && cell->size_bytes >= LARGE_MESSAGE_BYTES;
+        load |= counts && test_is_bandwidth(cell->test);
+    }
+    if (!measured || report_verdict(report) == RESULT_FAIL)
+        return;
+    if (!rdma)
+        text_list_add(&report->arena, &untested, "RDMA");
+    if (rdma && !large)
+        text_list_add(&report->arena, &untested, "large messages");
+    if (rdma && !load)
+        text_list_add(&report->arena, &untested, "load");
+    text_list_add(&report->arena, &untested, "other network paths between the same ports");
+    text_list_add(&report->arena, &report->notes, "Not tested: %s. `uetdiag -t` tests those.",
+                  text_list_join(&report->arena, &untested, ", "));
+}
+
+void run_conclude(struct report *report)
+{
+    report->findings = (struct finding_list){0};
+    checks_run(report);
+    if (report->criteria.failures_only)
+        keep_failures(report);
+    checks_conclude(report);
+    if (report->mode == MODE_TROUBLESHOOT)
+        judge_figures(report);
+    else
+        judge_matrix(report);
+    ladder_conclude(report);
+    if (report->mode == MODE_MATRIX)
+        note_what_was_not_tested(report);
+    report_sort_findings(report);
+}

@@ -1,0 +1,185 @@
+#include "runner/exchange.h"
+
+#include "core/clock.h"
+
+#include <errno.h>
+
+/* A probe keeps --timeout itself. The supervisor's kill is for one that is stuck in a driver. */
+#define STUCK_GRACE_MS 2000
+/* Opening a device or pinning a large buffer is slow, and gives no pulse meanwhile. */
+#define SETUP_GRACE_MS 10000
+
+static void take_reply(void *owner, enum operation op, const struct reply *reply);
+
+static void send_step(struct exchange_end *end, enum operation op, const json_t *body)
+{
+    const bool setup = op == OP_PREPARE || op == OP_FINISH;
+    const uint32_t patience_ms =
+        end->exchange->flow.spec.timeout_ms + (setup ? SETUP_GRACE_MS : STUCK_GRACE_MS);
+
+    end->exchange->open_requests++;
+    link_request(end->link, (struct request){0, op, end->worker, patience_ms, body}, take_reply,
+                 end);
+}
+
+static struct exchange_end *peer_of(struct exchange_end *end)
+{
+    struct exchange *exchange = end->exchange;
+
+    return &exchange->ends[end == exchange->ends ? exchange->end_count - 1 : 0];
+}
+
+static void send_prepare(struct exchange_end *end)
+{
+    const struct exchange *exchange = end->exchange;
+    const enum role paired_role = end == exchange->ends ? ROLE_REQUESTER : ROLE_RESPONDER;
+    const struct probe_request request = {
+        .probe = exchange->flow.probe,
+        .role = exchange->end_count == 1 ? ROLE_LOOPBACK : paired_role,
+        .spec = exchange->flow.spec,
+        .local = *end->endpoint,
+        .peer = *peer_of(end)->endpoint,
+    };
+    json_t *body = codec_encode(&probe_request_codec, &request);
+
+    if (exchange->flow.arguments)
+        json_object_set(body, "arguments", exchange->flow.arguments);
+    send_step(end, OP_PREPARE, body);
+    json_decref(body);
+}
+
+static void send_connect(struct exchange_end *end)
+{
+    send_step(end, OP_CONNECT, peer_of(end)->address);
+}
+
+static void send_run(struct exchange_end *end)
+{
+    send_step(end, OP_RUN, NULL);
+    send_step(end, OP_SERVE, NULL);
+}
+
+static void send_finish(struct exchange_end *end)
+{
+    send_step(end, OP_FINISH, NULL);
+}
+
+static void begin_step(struct exchange *exchange, enum operation step)
+{
+    static void (*const senders[OPERATION_COUNT])(struct exchange_end *) = {
+        [OP_PREPARE] = send_prepare,
+        [OP_CONNECT] = send_connect,
+        [OP_RUN] = send_run,
+        [OP_FINISH] = send_finish,
+    };
+
+    exchange->step = step;
+    exchange->awaited_replies = exchange->end_count;
+    /* The responder first, so that it is on its way before anything is sent to it. */
+    for (size_t i = exchange->end_count; i-- > 0;)
+        senders[step](&exchange->ends[i]);
+}
+
+static void keep_error(struct exchange_end *end, const struct probe_error *error)
+{
+    struct exchange *exchange = end->exchange;
+
+    /* One end's teardown flushes the other's queues, which is no failure of the test. */
+    if (end->error || (exchange->ran && error->stage != STAGE_VERIFY))
+        return;
+    end->error = arena_copy(exchange->arena, error, sizeof(*error));
+    end->error->message = arena_strdup(exchange->arena, error->message);
+    end->error->host = end->endpoint->host;
+}
+
+/* Of two ends' errors, the one that says most about the cause. */
+static int error_weight(const struct probe_error *error)
+{
+    if (!error)
+        return 0;
+    if (error->code == ECANCELED)
+        return 1;
+    if (error->secondary)
+        return 2;
+    if (error->code == EHOSTDOWN || error->stage == STAGE_VERIFY)
+        return 6;
+    if (error->status.given)
+        return 5;
+    return error->code == ETIMEDOUT ? 3 : 4;
+}
+
+static void conclude(struct exchange *exchange)
+{
+    for (size_t i = 0; i < exchange->end_count; i++) {
+        const struct exchange_end *end = &exchange->ends[i];
+
+        exchange->outcome.details[i] = end->details;
+        if (error_weight(end->error) > error_weight(exchange->outcome.error))
+            exchange->outcome.error = end->error;
+    }
+    exchange->ended(exchange);
+}
+
+static void keep_results(struct exchange_end *end, enum operation op, const struct reply *reply)
+{
+    const struct flow *flow = &end->exchange->flow;
+
+    if (op == OP_PREPARE) {
+        end->address = json_deep_copy(reply->address);
+        if (reply->measurement.prior_load_gbps > 0 && flow->found_busy)
+            flow->found_busy(flow, end->endpoint, reply->measurement.prior_load_gbps);
+    }
+    if (op == OP_RUN)
+        end->exchange->outcome.measurements[end - end->exchange->ends] = reply->measurement;
+    if (reply->body) {
+        json_decref(end->details);
+        end->details = json_deep_copy(reply->body);
+    }
+}
+
+/* The step after `run` is `finish`: `serve` lasts until then, and only its failure matters. */
+static void advance(struct exchange *exchange)
+{
+    exchange->ran = exchange->step == OP_RUN;
+    begin_step(exchange, exchange->ran ? OP_FINISH : exchange->step + 1);
+}
+
+static void take_reply(void *owner, enum operation op, const struct reply *reply)
+{
+    struct exchange_end *end = owner;
+    struct exchange *exchange = end->exchange;
+
+    exchange->open_requests--;
+    keep_results(end, op, reply);
+    if (reply->error)
+        keep_error(end, reply->error);
+    if (exchange->step == OP_FINISH) {
+        if (!exchange->open_requests)
+            conclude(exchange);
+    } else if (reply->error) {
+        begin_step(exchange, OP_FINISH);
+    } else if (op == exchange->step && --exchange->awaited_replies == 0) {
+        advance(exchange);
+    }
+}
+
+void exchange_start(struct exchange *exchange)
+{
+    const struct endpoint *endpoints[END_COUNT] = {exchange->flow.from, exchange->flow.to};
+
+    for (size_t i = 0; i < END_COUNT; i++) {
+        exchange->ends[i].exchange = exchange;
+        exchange->ends[i].endpoint = endpoints[i];
+    }
+    exchange->outcome.started_unix_ms = clock_unix_ms();
+    begin_step(exchange, OP_PREPARE);
+}
+
+void exchange_release(struct exchange *exchange)
+{
+    for (size_t i = 0; i < END_COUNT; i++) {
+        json_decref(exchange->ends[i].address);
+        json_decref(exchange->ends[i].details);
+    }
+    json_decref(exchange->flow.arguments);
+}

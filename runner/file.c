@@ -1,0 +1,172 @@
+#include "runner/file.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LARGEST_LINE_FILE_BYTES ((size_t)4 << 20)
+#define FIRST_READ_BYTES 4096
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+static int read_all(struct arena *arena, int fd, size_t limit_bytes, struct file_content *content)
+{
+    struct stat status;
+
+    if (fstat(fd, &status) < 0)
+        return -errno;
+    if ((uint64_t)status.st_size > limit_bytes)
+        return -EFBIG;
+    size_t capacity = (size_t)status.st_size + FIRST_READ_BYTES;
+    *content = (struct file_content){arena_alloc(arena, capacity + 1), 0};
+    for (;;) {
+        const ssize_t got = read(fd, content->bytes + content->length, capacity - content->length);
+        if (got <= 0)
+            return got < 0 ? -errno : 0;
+        content->length += (size_t)got;
+        if (content->length > limit_bytes)
+            return -EFBIG;
+        if (content->length == capacity) {
+            capacity = MIN(2 * capacity, limit_bytes + 1);
+            content->bytes =
+                memcpy(arena_alloc(arena, capacity + 1), content->bytes, content->length);
+        }
+    }
+}
+
+int file_read(struct arena *arena, const char *path, size_t limit_bytes,
+              struct file_content *content, struct error *error)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return error_from_errno(error, "cannot read %s", path);
+    const int status = read_all(arena, fd, limit_bytes, content);
+    close(fd);
+    if (status == -EFBIG)
+        error_format(error, "%s is larger than the limit of %zu MiB", path, limit_bytes >> 20);
+    else if (status < 0)
+        error_format(error, "cannot read %s: %s", path, strerror(-status));
+    return status;
+}
+
+int file_read_text(struct arena *arena, const char *path, size_t limit_bytes,
+                   struct file_content *content, struct error *error)
+{
+    const int status = file_read(arena, path, limit_bytes, content, error);
+
+    if (status < 0)
+        return status;
+    if (strlen(content->bytes) != content->length)
+        return FAIL_WITH(error, EINVAL, "%s is binary or UTF-16; it must be UTF-8 text", path);
+    if (text_starts_with(content->bytes, BYTE_ORDER_MARK)) {
+        content->bytes += strlen(BYTE_ORDER_MARK);
+        content->length -= strlen(BYTE_ORDER_MARK);
+    }
+    return 0;
+}
+
+static char *without_comment(char *line)
+{
+    for (char *mark = strchr(line, '#'); mark; mark = strchr(mark + 1, '#')) {
+        if (mark == line || isspace((unsigned char)mark[-1])) {
+            *mark = '\0';
+            break;
+        }
+    }
+    return text_trim(line);
+}
+
+int file_read_lines(struct arena *arena, const char *path, struct text_list *lines,
+                    struct error *error)
+{
+    struct file_content content;
+    const int status = file_read_text(arena, path, LARGEST_LINE_FILE_BYTES, &content, error);
+
+    if (status < 0)
+        return status;
+    const char *line_end = strchr(content.bytes, '\n') ? "\n" : "\r";
+    while (content.bytes)
+        *LIST_ADD(arena, lines) = without_comment(strsep(&content.bytes, line_end));
+    return 0;
+}
+
+/* A link is followed, so that the file behind it is replaced and not the link. */
+static const char *final_path(const char *path, char resolved[PATH_MAX])
+{
+    return realpath(path, resolved) ? resolved : path;
+}
+
+int file_check_writable(const char *path, struct error *error)
+{
+    char resolved[PATH_MAX];
+    char directory[PATH_MAX];
+    struct stat status;
+    const bool exists = stat(path, &status) == 0;
+
+    if (exists && S_ISDIR(status.st_mode))
+        return FAIL_WITH(error, EISDIR, "cannot write %s: it is a directory", path);
+    if (exists && access(path, W_OK) < 0)
+        return error_from_errno(error, "cannot write %s", path);
+    (void)snprintf(directory, sizeof(directory), "%s", final_path(path, resolved));
+    if ((!exists || S_ISREG(status.st_mode)) && access(dirname(directory), W_OK | X_OK) < 0)
+        return error_from_errno(error, "cannot write %s", path);
+    return 0;
+}
+
+/* Closes the descriptor. Returns -1 with errno set, as the calls that it makes do. */
+static int write_and_close(int fd, void (*write_content)(FILE *, const void *), const void *content)
+{
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
+
+    if (!file)
+        return -1;
+    write_content(file, content);
+    const bool written =
+        fflush(file) == 0 && !ferror(file) && (fsync(fd) == 0 || errno == EINVAL || errno == EROFS);
+    const int code = errno;
+    if (fclose(file) != 0)
+        return -1;
+    errno = code;
+    return written ? 0 : -1;
+}
+
+static mode_t new_file_mode(void)
+{
+    const mode_t mask = umask(S_IRWXG | S_IRWXO);
+
+    umask(mask);
+    return DEFFILEMODE & ~mask;
+}
+
+int file_replace(const char *path, void (*write_content)(FILE *file, const void *content),
+                 const void *content, struct error *error)
+{
+    char resolved[PATH_MAX];
+    char temporary[PATH_MAX + sizeof(".XXXXXX")];
+    struct stat status;
+    const bool exists = stat(path, &status) == 0;
+
+    if (exists && !S_ISREG(status.st_mode)) {
+        if (write_and_close(open(path, O_WRONLY | O_CLOEXEC), write_content, content) < 0)
+            return error_from_errno(error, "cannot write %s", path);
+        return 0;
+    }
+    const char *destination = final_path(path, resolved);
+    (void)snprintf(temporary, sizeof(temporary), "%s.XXXXXX", destination);
+    const int fd = mkostemp(temporary, O_CLOEXEC);
+    if (fd < 0)
+        return error_from_errno(error, "cannot write %s", path);
+    (void)fchmod(fd, exists ? status.st_mode & ACCESSPERMS : new_file_mode());
+    if (write_and_close(fd, write_content, content) == 0 && rename(temporary, destination) == 0)
+        return 0;
+    const int failure = error_from_errno(error, "cannot write %s", path);
+    unlink(temporary);
+    return failure;
+}

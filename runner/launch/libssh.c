@@ -1,0 +1,201 @@
+/*
+ * One thread a host, which logs in and then copies bytes between the channel and the stream.
+ * libssh blocks in name look-ups, ssh-agent and proxies even when told not to, and sessions that
+ * share an ssh_event fail one another; with a thread each, one host never delays or fails the rest.
+ */
+#include "runner/launch/launcher.h"
+
+#include "core/debug.h"
+#include "runner/launch/ssh_login.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define CHUNK_BYTES 32768
+#define THREAD_STACK_BYTES ((size_t)512 << 10)
+
+/* Shared by the thread and the event loop; whichever lets go last frees it. */
+struct connection {
+    struct ssh_login login;
+    struct stream far;
+    atomic_bool settled; /* the thread no longer writes login.address or login.failure */
+    atomic_int holders;
+};
+
+static atomic_int running_threads;
+
+static void let_go(struct connection *connection)
+{
+    if (atomic_fetch_sub(&connection->holders, 1) > 1)
+        return;
+    arena_free(&connection->login.arena);
+    free(connection);
+}
+
+static bool write_all(int fd, const char *bytes, size_t length)
+{
+    while (length) {
+        const ssize_t sent = write(fd, bytes, length);
+        if (sent < 0)
+            return false;
+        bytes += sent;
+        length -= (size_t)sent;
+    }
+    return true;
+}
+
+/* Reading one of a channel's streams can buffer bytes of the other, which poll() would not show. */
+static bool drain_channel(ssh_channel channel, const struct stream *far)
+{
+    char chunk[CHUNK_BYTES];
+
+    for (int is_stderr = 0, empty_reads = 0; empty_reads < 3; is_stderr = !is_stderr) {
+        const int got = ssh_channel_read_nonblocking(channel, chunk, sizeof(chunk), is_stderr);
+        if (got == SSH_ERROR)
+            return false;
+        empty_reads = got > 0 ? 0 : empty_reads + 1;
+        if (got > 0 && !write_all(is_stderr ? far->log_fd : far->fd, chunk, (size_t)got))
+            return false;
+    }
+    return !ssh_channel_is_eof(channel) && !ssh_channel_is_closed(channel);
+}
+
+/* The end of the stream is passed on, so that the agent leaves; its close is the end of us. */
+static bool feed_channel(ssh_channel channel, struct pollfd *near)
+{
+    char chunk[CHUNK_BYTES];
+
+    if (near->revents & (POLLHUP | POLLERR))
+        return false;
+    const ssize_t got = read(near->fd, chunk, sizeof(chunk));
+    if (got > 0)
+        return ssh_channel_write(channel, chunk, (uint32_t)got) == got;
+    near->events = 0;
+    return got == 0 && ssh_channel_send_eof(channel) == SSH_OK;
+}
+
+static void pump(ssh_session session, ssh_channel channel, const struct stream *far)
+{
+    struct pollfd fds[] = {{ssh_get_fd(session), POLLIN, 0}, {far->fd, POLLIN, 0}};
+    /* The last of those reads may still have buffered something; this bounds its delay. */
+    const int recheck_ms = 200;
+
+    while (drain_channel(channel, far) && ssh_is_connected(session)) {
+        if (poll(fds, ARRAY_SIZE(fds), recheck_ms) < 0 && errno != EINTR)
+            return;
+        if (fds[1].revents && !feed_channel(channel, &fds[1]))
+            return;
+    }
+}
+
+static ssh_channel open_shell(struct ssh_login *login)
+{
+    ssh_channel channel = ssh_channel_new(login->session);
+
+    if (channel && ssh_channel_open_session(channel) == SSH_OK &&
+        ssh_channel_request_exec(channel, "exec /bin/sh") == SSH_OK)
+        return channel;
+    ssh_login_fail(login, ssh_get_error(login->session),
+                   arena_printf(&login->arena, "this must work: %s true", login->ssh_command),
+                   "sshd accepted the login, but would not run a command");
+    return NULL;
+}
+
+static void *serve_connection(void *argument)
+{
+    struct connection *connection = argument;
+    struct ssh_login *login = &connection->login;
+    ssh_channel channel = ssh_login_run(login) ? open_shell(login) : NULL;
+
+    debug_log("%s: %s", login->name, channel ? "logged in" : login->failure.summary);
+    atomic_store(&connection->settled, true);
+    if (channel)
+        pump(login->session, channel, &connection->far);
+    ssh_disconnect(login->session);
+    ssh_free(login->session);
+    atomic_fetch_sub(&running_threads, 1);
+    stream_close(&connection->far);
+    let_go(connection);
+    return NULL;
+}
+
+static int start_thread(struct connection *connection)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+    atomic_fetch_add(&running_threads, 1);
+    const int code = pthread_create(&thread, &attributes, serve_connection, connection);
+    if (code)
+        atomic_fetch_sub(&running_threads, 1);
+    pthread_attr_destroy(&attributes);
+    return code;
+}
+
+static int start(const struct launch_context *context, const struct target *target,
+                 struct stream *stream, struct error *error)
+{
+    struct stream far;
+    const int status = stream_pair(stream, &far, error);
+
+    if (status < 0)
+        return status;
+    struct connection *connection = calloc(1, sizeof(*connection));
+    if (!connection)
+        out_of_memory();
+    struct ssh_login *login = &connection->login;
+    login->name = arena_strdup(&login->arena, target->name);
+    login->user = arena_strdup(&login->arena, target->user ?: context->login->user);
+    login->port = target->port;
+    login->key = context->key;
+    login->accept_new = context->login->accept_new;
+    connection->far = far;
+    connection->holders = 2;
+    const int code = start_thread(connection);
+    if (code) {
+        stream_close(&far);
+        stream_close(stream);
+        arena_free(&login->arena);
+        free(connection);
+        return FAIL_WITH(error, EAGAIN, "cannot start a thread: %s", strerror(code));
+    }
+    stream->state = connection;
+    return 0;
+}
+
+static void describe(const struct stream *stream, struct arena *arena, struct host *host)
+{
+    const struct connection *connection = stream->state;
+    const struct host_failure *failure = &connection->login.failure;
+
+    if (!atomic_load(&connection->settled))
+        return;
+    host->login_address = arena_strdup(arena, connection->login.address);
+    if (failure->cause == CAUSE_NONE)
+        return;
+    host->failure = (struct host_failure){.cause = failure->cause,
+                                          .summary = arena_strdup(arena, failure->summary),
+                                          .fix = arena_strdup(arena, failure->fix)};
+    FOR_EACH (line, &failure->evidence)
+        text_list_add(arena, &host->failure.evidence, "%s", *line);
+}
+
+static void release(struct stream *stream)
+{
+    let_go(stream->state);
+}
+
+bool libssh_logins_remain(void)
+{
+    return atomic_load(&running_threads) > 0;
+}
+
+const struct launcher libssh_launcher = {true, start, describe, release};

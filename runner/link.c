@@ -1,0 +1,362 @@
+#include "runner/link.h"
+
+#include "core/clock.h"
+#include "core/debug.h"
+#include "runner/launch/bootstrap.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#define START_LIMIT_MS 45000 /* without a byte moving; above the limits of the SSH steps */
+#define SILENCE_LIMIT_MS 10000
+#define KEPT_LOG_LINES 4
+#define KEPT_LINE_BYTES 240
+#define MOST_STRAY_LINES 10000
+
+enum link_state {
+    LINK_STARTING,
+    LINK_READY,
+    LINK_LEAVING,
+    LINK_CLOSED
+};
+
+struct open_request {
+    uint64_t id;
+    enum operation op;
+    json_t *unsent; /* until the agent has said hello */
+    reply_handler *handler;
+    void *owner;
+};
+
+struct link {
+    struct arena *arena;
+    struct host *host;
+    const struct launch_context *context;
+    const struct launcher *launcher;
+    enum link_state state;
+    struct stream stream;
+    struct wire wire;
+    struct wire log;
+    struct watch *watch;
+    struct watch *log_watch;
+    uint64_t heard_ms;
+    uint64_t last_id;
+    struct LIST_OF(struct open_request) requests;
+    char said[KEPT_LOG_LINES][KEPT_LINE_BYTES]; /* the last lines that were not protocol */
+    size_t said_count;
+};
+
+static void remember(struct link *link, const char *line)
+{
+    if (!*line)
+        return;
+    debug_log("%s: %s", link->host->name, line);
+    (void)snprintf(link->said[link->said_count++ % KEPT_LOG_LINES], KEPT_LINE_BYTES, "%s", line);
+}
+
+static void read_log(void *owner, short events)
+{
+    struct link *link = owner;
+    const int status = wire_fill(&link->log);
+
+    (void)events;
+    for (const char *line; (line = wire_next_line(&link->log));)
+        remember(link, line);
+    if (status == -EMSGSIZE)
+        wire_free(&link->log);
+    else if (status < 0)
+        link->log_watch->fd = -1;
+}
+
+static void quote_last_words(struct link *link, struct host_failure *failure)
+{
+    if (link->log_watch->fd >= 0)
+        read_log(link, POLLIN);
+    const size_t first = link->said_count > KEPT_LOG_LINES ? link->said_count - KEPT_LOG_LINES : 0;
+    for (size_t i = first; i < link->said_count; i++)
+        text_list_add(link->arena, &failure->evidence, "%s", link->said[i % KEPT_LOG_LINES]);
+}
+
+/* Open requests are failed by the timer, so that no handler runs inside link_request(). */
+static void close_link(struct link *link)
+{
+    if (link->stream.state) {
+        stream_close(&link->stream);
+        link->launcher->release(&link->stream);
+        link->stream.state = NULL;
+    }
+    link->state = LINK_CLOSED;
+    link->watch->fd = link->log_watch->fd = -1;
+    link->watch->due_ms = clock_now_ms();
+}
+
+void link_abandon(struct link *link, enum cause cause, const char *summary, const char *fix)
+{
+    struct host_failure *failure = &link->host->failure;
+
+    if (link->state == LINK_CLOSED)
+        return;
+    if (link->state != LINK_LEAVING) {
+        *failure = (struct host_failure){cause, arena_strdup(link->arena, summary), {0}, fix};
+        quote_last_words(link, failure);
+    }
+    close_link(link);
+}
+
+static void lose(struct link *link, const char *summary)
+{
+    link_abandon(link, CAUSE_HOST_UNREACHABLE, summary,
+                 "check that the host is up and that SSH to it works, and read its kernel log");
+}
+
+void link_distrust(struct link *link, const char *reason)
+{
+    link_abandon(link, CAUSE_AGENT_INCOMPATIBLE,
+                 arena_printf(link->arena, "its agent does not speak this protocol: %s", reason),
+                 "use the uetdiag-agent that was built with this uetdiag");
+}
+
+static void stream_ended(struct link *link)
+{
+    struct host_failure *failure = &link->host->failure;
+
+    if (link->state != LINK_STARTING) {
+        lose(link, "the connection to its agent was lost");
+        return;
+    }
+    link->launcher->describe(&link->stream, link->arena, link->host);
+    if (failure->cause == CAUSE_NONE) {
+        quote_last_words(link, failure);
+        bootstrap_explain_silence(link->arena, failure);
+    }
+    close_link(link);
+}
+
+static void send_json(struct link *link, json_t *message)
+{
+    if (debug_enabled()) {
+        char *text = json_dumps(message, JSON_COMPACT);
+        debug_log("%s <- %.600s", link->host->name, text);
+        free(text);
+    }
+    wire_queue_json(&link->wire, message);
+    link->watch->events = POLLIN | POLLOUT;
+}
+
+static void take_hello(struct link *link, const char *line)
+{
+    struct hello hello;
+    struct error error;
+    json_t *json = json_loads(line, 0, NULL);
+    int status = codec_decode(&hello_codec, json, &hello, link->arena, &error);
+
+    json_decref(json);
+    if (status == 0 && hello.protocol != PROTOCOL_VERSION)
+        status =
+            FAIL_WITH(&error, EPROTO, "it is version %s with protocol %u, and this is %s with %d",
+                      hello.version, hello.protocol, UETDIAG_VERSION, PROTOCOL_VERSION);
+    if (status < 0) {
+        link_distrust(link, error.text);
+        return;
+    }
+    link->launcher->describe(&link->stream, link->arena, link->host);
+    link->state = LINK_READY;
+    link->said_count = 0;
+    FOR_EACH (request, &link->requests) {
+        send_json(link, request->unsent);
+        request->unsent = NULL;
+    }
+}
+
+/* Login scripts print banners, so whatever is neither the hello nor the script's is passed over. */
+static void take_early_line(struct link *link, const char *line)
+{
+    struct host_failure *failure = &link->host->failure;
+
+    if (text_starts_with(line, PROTOCOL_HELLO_START))
+        take_hello(link, line);
+    else if (!bootstrap_answer(link->context, &link->wire, line, link->arena, failure))
+        remember(link, line);
+    if (link->state == LINK_STARTING && failure->cause != CAUSE_NONE)
+        close_link(link);
+    else if (link->state == LINK_STARTING && link->said_count > MOST_STRAY_LINES)
+        lose(link, "its login prints without end");
+}
+
+static void answer_request(struct link *link, size_t index, const struct reply *reply)
+{
+    const struct open_request request = link->requests.items[index];
+
+    memmove(&link->requests.items[index], &link->requests.items[index + 1],
+            (--link->requests.count - index) * sizeof(request));
+    json_decref(request.unsent);
+    request.handler(request.owner, request.op, reply);
+}
+
+static void take_reply(struct link *link, const char *line)
+{
+    struct arena arena = {0};
+    struct reply reply;
+    struct error error;
+    size_t index = 0;
+    json_t *json = json_loads(line, 0, NULL);
+    int status = codec_decode(&reply_codec, json, &reply, &arena, &error);
+
+    debug_log("%s -> %.600s", link->host->name, line);
+    while (index < link->requests.count && link->requests.items[index].id != reply.id)
+        index++;
+    if (status == 0 && index == link->requests.count)
+        status = FAIL_WITH(&error, EPROTO, "a reply to no request");
+    if (status < 0)
+        link_distrust(link, error.text);
+    else
+        answer_request(link, index, &reply);
+    json_decref(json);
+    arena_free(&arena);
+}
+
+static void read_stream(struct link *link)
+{
+    const int status = wire_fill(&link->wire);
+
+    for (const char *line; link->state != LINK_CLOSED && (line = wire_next_line(&link->wire));) {
+        if (link->state == LINK_STARTING)
+            take_early_line(link, line);
+        else if (link->state == LINK_READY && *line)
+            take_reply(link, line);
+    }
+    if (link->state == LINK_CLOSED)
+        return;
+    if (status == -EMSGSIZE)
+        link_distrust(link, "a line is too long");
+    else if (status < 0)
+        stream_ended(link);
+}
+
+static void fail_open_requests(struct link *link)
+{
+    const struct probe_error error = {
+        .stage = STAGE_AGENT, .message = link->host->failure.summary ?: "", .code = EHOSTDOWN};
+
+    while (link->requests.count)
+        answer_request(link, 0, &(struct reply){.id = link->requests.items->id, .error = &error});
+}
+
+static void keep_time(struct link *link)
+{
+    const uint64_t now_ms = clock_now_ms();
+    const uint64_t silent_ms = now_ms - link->heard_ms;
+
+    link->watch->due_ms = now_ms + HEARTBEAT_MS;
+    if (link->state == LINK_STARTING && silent_ms > START_LIMIT_MS)
+        lose(link, arena_printf(link->arena, "the login made no progress for %d s",
+                                START_LIMIT_MS / 1000));
+    else if (link->state == LINK_READY && silent_ms > SILENCE_LIMIT_MS)
+        lose(link,
+             arena_printf(link->arena, "its agent fell silent for %d s", SILENCE_LIMIT_MS / 1000));
+    else if (link->state == LINK_READY)
+        wire_queue_line(&link->wire, "");
+}
+
+static void on_stream(void *owner, short events)
+{
+    struct link *link = owner;
+
+    if (link->state == LINK_CLOSED) {
+        fail_open_requests(link);
+        return;
+    }
+    /* An upload that is being taken is progress too. */
+    if ((events & POLLIN) || (events && link->state == LINK_STARTING))
+        link->heard_ms = clock_now_ms();
+    if (!events)
+        keep_time(link);
+    else if (events & ~POLLOUT)
+        read_stream(link);
+    if (link->state == LINK_CLOSED)
+        return;
+    /* After a failed write, reading finds the end of the stream and the reason. */
+    const bool writable = link->state != LINK_LEAVING && wire_flush(&link->wire) == 0;
+    link->watch->events = (short)(POLLIN | (writable ? wire_write_events(&link->wire) : 0));
+}
+
+static void start_stream(struct link *link, const struct target *target)
+{
+    struct error error;
+    const int status = link->launcher->start(link->context, target, &link->stream, &error);
+
+    if (status == -ENOEXEC) {
+        bootstrap_fail(link->arena, &link->host->failure, "%s", error.text);
+        close_link(link);
+    } else if (status < 0) {
+        link_abandon(link, CAUSE_HOST_UNREACHABLE, error.text,
+                     "raise the limits on open files and processes here (ulimit -n, ulimit -u)");
+    } else {
+        link->watch->fd = link->wire.read_fd = link->wire.write_fd = link->stream.fd;
+        link->log_watch->fd = link->log.read_fd = link->stream.log_fd;
+        if (link->launcher->gives_shell)
+            bootstrap_begin(link->context, &link->wire);
+    }
+}
+
+struct link *link_open(struct loop *loop, struct arena *arena, struct host *host,
+                       const struct target *target, const struct launch_context *context)
+{
+    struct link *link = ARENA_NEW(arena, struct link);
+    const uint64_t now_ms = clock_now_ms();
+
+    *link = (struct link){
+        .arena = arena,
+        .host = host,
+        .context = context,
+        .launcher = target->local ? &local_launcher : &libssh_launcher,
+        .heard_ms = now_ms,
+        .log_watch = loop_add(loop, (struct watch){-1, POLLIN, 0, read_log, link}),
+        .watch = loop_add(
+            loop, (struct watch){-1, POLLIN | POLLOUT, now_ms + HEARTBEAT_MS, on_stream, link}),
+    };
+    start_stream(link, target);
+    return link;
+}
+
+void link_request(struct link *link, struct request request, reply_handler *handler, void *owner)
+{
+    struct open_request *open = LIST_ADD(link->arena, &link->requests);
+
+    request.id = ++link->last_id;
+    *open = (struct open_request){request.id, request.op, NULL, handler, owner};
+    if (link->state == LINK_READY)
+        send_json(link, codec_encode(&request_codec, &request));
+    else if (link->state == LINK_STARTING)
+        open->unsent = codec_encode(&request_codec, &request);
+    else
+        link->watch->due_ms = clock_now_ms();
+}
+
+void link_hang_up(struct link *link)
+{
+    FOR_EACH (request, &link->requests)
+        json_decref(request->unsent);
+    link->requests.count = 0;
+    if (link->state == LINK_READY) {
+        link->state = LINK_LEAVING;
+        shutdown(link->stream.fd, SHUT_WR);
+    } else {
+        close_link(link);
+    }
+}
+
+bool link_is_closed(const struct link *link)
+{
+    return link->state == LINK_CLOSED;
+}
+
+void link_free(struct link *link)
+{
+    close_link(link);
+    link->watch->due_ms = 0;
+    wire_free(&link->wire);
+    wire_free(&link->log);
+}

@@ -1,0 +1,144 @@
+/* uetdiag: observe (or load), conclude, print. */
+#include "core/debug.h"
+#include "runner/cli/reference.h"
+#include "runner/dry_run.h"
+#include "runner/file.h"
+#include "runner/launch/launcher.h"
+#include "runner/run.h"
+#include "runner/saved.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum exit_code {
+    EXIT_NOTHING_FAILED = 0,
+    EXIT_FAILED = 2,
+    EXIT_USAGE_OR_UNREACHABLE = 3,
+    EXIT_INTERRUPTED = 130
+};
+
+struct program {
+    struct arena arena;
+    struct options options;
+    struct report report;
+    struct report baseline;
+    struct error error;
+};
+
+static enum exit_code complain(struct program *program)
+{
+    (void)fprintf(stderr, "uetdiag: %s\n", text_printable(&program->arena, program->error.text));
+    return EXIT_USAGE_OR_UNREACHABLE;
+}
+
+static enum exit_code print(struct program *program, struct output output)
+{
+    if (output_write(output, program->options.output, &program->error) < 0)
+        return complain(program);
+    return EXIT_NOTHING_FAILED;
+}
+
+static enum exit_code exit_code_of(const struct report *report)
+{
+    if (report->interrupted)
+        return EXIT_INTERRUPTED;
+    FOR_EACH (host, &report->hosts) {
+        const enum cause cause = host->failure.cause;
+
+        if (cause != CAUSE_NONE && !(report->allow_unreachable && cause == CAUSE_HOST_UNREACHABLE))
+            return EXIT_USAGE_OR_UNREACHABLE;
+    }
+    return report_verdict(report) == RESULT_FAIL ? EXIT_FAILED : EXIT_NOTHING_FAILED;
+}
+
+/* Everything that can be refused is refused before a host is touched. */
+static int gather(struct program *program)
+{
+    const struct options *options = &program->options;
+    const char *const destinations[] = {options->save, options->output};
+    struct error *error = &program->error;
+
+    FOR_EACH_IN_ARRAY (path, destinations) {
+        if (*path && !text_equal(*path, "-") && file_check_writable(*path, error) < 0)
+            return -1;
+    }
+    if (options->baseline && saved_read(options->baseline, &program->baseline, error) < 0)
+        return -1;
+    if (!options->load)
+        return run_observe(options, &program->report, error);
+    if (saved_read(options->load, &program->report, error) < 0)
+        return -1;
+    criteria_override(&program->report.arena, &program->report.criteria, &options->criteria);
+    program->report.allow_unreachable |= options->allow_unreachable;
+    return 0;
+}
+
+static enum exit_code judge_and_print(struct program *program)
+{
+    const struct options *options = &program->options;
+    struct report *report = &program->report;
+
+    if (gather(program) < 0)
+        return complain(program);
+    if (options->baseline)
+        saved_compare_with(report, &program->baseline);
+    const struct text_list observed_notes = report->notes;
+    run_conclude(report);
+    enum exit_code code = exit_code_of(report);
+    if (options->save && saved_write(options->save, report, observed_notes, &program->error) < 0)
+        code = complain(program);
+    return print(program, report_output(report, options->format)) ?: code;
+}
+
+static enum exit_code dispatch(struct program *program)
+{
+    const struct options *options = &program->options;
+    struct output output;
+
+    if (options->help)
+        return print(program, help_output(&program->arena));
+    if (options->version)
+        return print(program, (struct output){.text = "uetdiag " UETDIAG_VERSION "\n"});
+    if (options->list)
+        return print(program, list_output(&program->arena, options->format));
+    if (options->dry_run)
+        return print(program, dry_run_output(options, &program->report));
+    if (!options->explain.count)
+        return judge_and_print(program);
+    if (explain_output(&program->arena, options, &output, &program->error) < 0)
+        return complain(program);
+    return print(program, output);
+}
+
+/* A closed standard descriptor would be handed to a host's stream, and the report written there. */
+static void hold_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+            return;
+    }
+}
+
+int main(int argc, char *argv[])
+{
+    struct program program = {0};
+    enum exit_code code;
+
+    hold_standard_descriptors();
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    if (options_parse(&program.arena, argc, argv, &program.options, &program.error) < 0) {
+        code = complain(&program);
+    } else {
+        if (program.options.debug)
+            debug_enable();
+        code = dispatch(&program);
+    }
+    if (libssh_logins_remain())
+        _exit((int)code);
+    arena_free(&program.report.arena);
+    arena_free(&program.baseline.arena);
+    arena_free(&program.arena);
+    return (int)code;
+}

@@ -1,0 +1,43 @@
+#include "runner/output.h"
+
+#include "runner/file.h"
+#include "ui/ui.h"
+
+#include <errno.h>
+
+struct output report_output(const struct report *report, enum format format)
+{
+    if (format == FORMAT_JSON)
+        return (struct output){.json = report_to_json(report)};
+    return (struct output){.report = report};
+}
+
+static void print(FILE *file, const void *content)
+{
+    const struct output *output = content;
+
+    if (output->json) {
+        json_dumpf(output->json, file, REPORT_JSON_FLAGS);
+        (void)fputc('\n', file);
+    } else if (output->report) {
+        ui_print_text(output->report, file);
+    } else {
+        (void)fputs(output->text, file);
+    }
+}
+
+int output_write(struct output output, const char *path, struct error *error)
+{
+    int status = 0;
+
+    if (path && !text_equal(path, "-")) {
+        status = file_replace(path, print, &output, error);
+    } else {
+        print(stdout, &output);
+        /* A reader such as `head` that has seen enough is no error. */
+        if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
+            status = error_from_errno(error, "cannot write to stdout");
+    }
+    json_decref(output.json);
+    return status;
+}

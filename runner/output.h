@@ -1,0 +1,19 @@
+/* What a command prints, and where it goes. */
+#ifndef RUNNER_OUTPUT_H
+#define RUNNER_OUTPUT_H
+
+#include "runner/cli/options.h"
+
+/* Exactly one is set. */
+struct output {
+    const char *text;
+    json_t *json;
+    const struct report *report; /* to be laid out as text */
+};
+
+struct output report_output(const struct report *report, enum format format);
+
+/* To `path`, or to stdout where that is NULL or "-". Releases the JSON. */
+int output_write(struct output output, const char *path, struct error *error);
+
+#endif

@@ -1,0 +1,82 @@
+#include "runner/run.h"
+
+#include "runner/fleet.h"
+#include "runner/scheduler.h"
+#include "runner/terminal.h"
+
+void run_warn(struct run *run, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    const char *text = arena_vprintf(&run->report->arena, format, arguments);
+    va_end(arguments);
+    *LIST_ADD(&run->report->arena, &run->report->notes) = text;
+    terminal_warn(run->terminal, text);
+}
+
+static const char *login_flags(struct arena *arena, const struct login_options *login)
+{
+    const struct {
+        const char *flag;
+        const char *value;
+    } flags[] = {
+        {"--user", login->user}, {"--key-file", login->key_file}, {"--agent", login->agent}};
+    struct text_list words = {0};
+
+    FOR_EACH_IN_ARRAY (flag, flags) {
+        if (flag->value)
+            text_list_add(arena, &words, "%s %s", flag->flag, text_shell_word(arena, flag->value));
+    }
+    return words.count ? text_list_join(arena, &words, " ") : NULL;
+}
+
+/* After Ctrl-C the report holds what was measured, and nothing that was still to come. */
+static void drop_pending_cells(struct cell_list *cells)
+{
+    size_t kept = 0;
+
+    FOR_EACH (cell, cells) {
+        if (cell->result != RESULT_PENDING)
+            cells->items[kept++] = *cell;
+    }
+    cells->count = kept;
+}
+
+static int run_mode(struct run *run, struct error *error)
+{
+    static void (*const modes[MODE_COUNT])(struct run *) = {
+        [MODE_DIAGNOSE] = mode_diagnose,
+        [MODE_MATRIX] = mode_matrix,
+        [MODE_TROUBLESHOOT] = mode_troubleshoot,
+    };
+    const int status = fleet_open(run->loop, run->options, run->report, &run->fleet, error);
+
+    if (status < 0)
+        return status;
+    run->scheduler = scheduler_new(run->loop, run->fleet, run->report, run->options->parallel);
+    terminal_go_live(run->terminal);
+    modes[run->report->mode](run);
+    fleet_close(run->fleet);
+    scheduler_free(run->scheduler);
+    drop_pending_cells(&run->report->cells);
+    return 0;
+}
+
+int run_observe(const struct options *options, struct report *report, struct error *error)
+{
+    struct loop loop = {0};
+    struct run run = {.options = options, .report = report, .loop = &loop};
+
+    report->mode = options->mode;
+    report->criteria = options->criteria;
+    report->allow_unreachable = options->allow_unreachable;
+    report->login_flags = login_flags(&report->arena, &options->login);
+    int status = terminal_open(&loop, options, report, &run.terminal, error);
+    if (status == 0) {
+        status = run_mode(&run, error);
+        terminal_close(run.terminal);
+    }
+    loop_free(&loop);
+    return status;
+}

@@ -1,0 +1,120 @@
+#include "runner/terminal.h"
+
+#include "core/clock.h"
+#include "ui/ui.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#define REDRAW_MS 100
+
+struct terminal {
+    const struct options *options;
+    struct report *report;
+    struct live_view *view;
+    struct watch *signals;
+    struct watch *keys;
+    sigset_t earlier_mask;
+    struct text_list announced_rungs;
+};
+
+static void on_signal(void *owner, short events)
+{
+    struct terminal *terminal = owner;
+    struct signalfd_siginfo received;
+
+    (void)events;
+    while (read(terminal->signals->fd, &received, sizeof(received)) == sizeof(received)) {
+        if (received.ssi_signo == SIGWINCH)
+            live_view_resized(terminal->view);
+        else
+            terminal->report->interrupted = true;
+    }
+}
+
+static void announce_rungs(struct terminal *terminal)
+{
+    FOR_EACH (rung, &terminal->report->rungs) {
+        if (rung->result == RESULT_PENDING || text_list_has(&terminal->announced_rungs, rung->name))
+            continue;
+        text_list_add(&terminal->report->arena, &terminal->announced_rungs, "%s", rung->name);
+        (void)fprintf(stderr, "... %s: %s\n", rung->name, result_names[rung->result]);
+    }
+}
+
+static void on_tick(void *owner, short events)
+{
+    struct terminal *terminal = owner;
+
+    (void)events;
+    if (!terminal->view)
+        announce_rungs(terminal);
+    else if (live_view_update(terminal->view, terminal->report) == UI_ACTION_INTERRUPT)
+        terminal->report->interrupted = true;
+    terminal->keys->fd = live_view_descriptor(terminal->view);
+    terminal->keys->due_ms = clock_now_ms() + REDRAW_MS;
+}
+
+/* Under nohup a hang-up is ignored, and must stay so: a signalfd would report it all the same. */
+static void choose_signals(sigset_t *signals)
+{
+    struct sigaction hang_up;
+
+    sigemptyset(signals);
+    sigaddset(signals, SIGINT);
+    sigaddset(signals, SIGTERM);
+    sigaddset(signals, SIGWINCH);
+    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN)
+        sigaddset(signals, SIGHUP);
+}
+
+int terminal_open(struct loop *loop, const struct options *options, struct report *report,
+                  struct terminal **terminal, struct error *error)
+{
+    struct terminal *opened = ARENA_NEW(&report->arena, struct terminal);
+    sigset_t signals;
+
+    choose_signals(&signals);
+    const int fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (fd < 0)
+        return error_from_errno(error, "signalfd");
+    *opened = (struct terminal){
+        .options = options,
+        .report = report,
+        .signals = loop_add(loop, (struct watch){fd, POLLIN, 0, on_signal, opened}),
+        .keys = loop_add(loop, (struct watch){-1, POLLIN, 0, on_tick, opened}),
+    };
+    sigprocmask(SIG_BLOCK, &signals, &opened->earlier_mask);
+    *terminal = opened;
+    return 0;
+}
+
+void terminal_go_live(struct terminal *terminal)
+{
+    const struct options *options = terminal->options;
+    /* Reading one host is over before a screen would be worth drawing. */
+    const bool takes_time =
+        options->mode != MODE_DIAGNOSE || options->targets.count || options->interval_ms;
+
+    if (takes_time && options->format == FORMAT_AUTO && !options->output && !options->debug)
+        terminal->view = live_view_open();
+    if (terminal->view || options->format != FORMAT_JSON)
+        terminal->keys->due_ms = clock_now_ms();
+}
+
+void terminal_warn(const struct terminal *terminal, const char *text)
+{
+    if (!terminal->view)
+        (void)fprintf(stderr, "uetdiag: warning: %s\n",
+                      text_printable(&terminal->report->arena, text));
+}
+
+void terminal_close(struct terminal *terminal)
+{
+    on_signal(terminal, POLLIN);
+    live_view_close(terminal->view);
+    close(terminal->signals->fd);
+    *terminal->signals = *terminal->keys = (struct watch){.fd = -1};
+    sigprocmask(SIG_SETMASK, &terminal->earlier_mask, NULL);
+}
