@@ -271,7 +271,8 @@ void blame_symptoms(struct climb *climb, struct report *report)
             struct symptom_refs members = {0};
             const size_t culprit = take_fault(climb, &group, hosts, &members);
 
-            add_finding(report, &members, culprit);
+            if (members.items)
+                add_finding(report, &members, culprit);
         }
     }
 }

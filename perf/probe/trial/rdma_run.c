@@ -127,13 +127,14 @@ static void drive(struct session *session, struct lane *lane, uint64_t now_ns)
     const uint64_t age_ms = (now_ns - lane->started_ns) / NS_PER_MS;
     const uint32_t due = messages_due(lane, age_ms);
     const bool drained = lane->posted == lane->result->completed && age_ms >= trial->duration_ms;
+    const bool cut_short =
+        trial->limit_ms && age_ms >= trial->limit_ms && lane->result->completed > 0;
 
-    if (trial->limit_ms && age_ms >= trial->limit_ms && lane->result->completed > 0) {
+    if (cut_short || (drained && due == 0 && !needs_fence(session, lane))) {
         pass(session, lane);
     } else if (due > 0) {
         post_messages(session, lane, due);
-    } else if (drained && !needs_fence(session, lane)) {
-        pass(session, lane);
+
     } else if (drained && !lane->fenced) {
         post_fence(session, lane);
     } else if (lane->posted > 0 && now_ns > session->progress_ns + trial->stall_ms * NS_PER_MS) {
