@@ -93,6 +93,7 @@ static void submit_batch(struct run *run, struct wave *wave, size_t index)
                         .from = &pair->from,
                         .to = &pair->to,
                         .arguments = codec_encode(&trial_list_codec, &batch->trials),
+                        .sleeps = true,
                         .done = record_batch,
                         .owner = wave,
                         .tag = index};
@@ -101,7 +102,6 @@ static void submit_batch(struct run *run, struct wave *wave, size_t index)
     flow.spec.timeout_ms = 0;
     FOR_EACH (trial, &batch->trials)
         flow.spec.timeout_ms = MAX(flow.spec.timeout_ms, trial->stall_ms);
-    flow.spec.events = true;
     scheduler_submit(run->scheduler, &flow);
 }
 
