@@ -1,0 +1,61 @@
+#!/usr/bin/env bats
+# Trees copied from real hosts. They are other projects' data, so they are not in this repository:
+# UETDIAG_TEST_ROOTS names a directory that holds them as NAME.tar.gz.
+
+load helpers
+load tree
+
+use_root() {
+    [[ -n ${UETDIAG_TEST_ROOTS:-} ]] || skip 'UETDIAG_TEST_ROOTS is not set'
+    TREE=$BATS_TEST_TMPDIR/$1
+    mkdir "$TREE"
+    tar -xzf "$UETDIAG_TEST_ROOTS/$1.tar.gz" -C "$TREE"
+    diagnose 0
+    assert_no_failure
+}
+
+@test "qib-qdr: healthy, with no fw_ver and saturated traffic counters" {
+    use_root qib-qdr
+    assert_findings
+    assert_row port-active qib0/1 PASS
+    assert_row firmware qib0 SKIP
+}
+
+@test "h100-8rail: old errors fail nothing, and only mlx5_1 has flapped" {
+    use_root h100-8rail
+    assert_json '[.checks[] | select(.cause == "link-flapping") | .result + " " + .subject]' \
+        '["INFO mlx5_1/1"]'
+    assert_row link-rate mlx5_bond_0/1 PASS
+    diagnose 0 --expect ports=8 rate=400
+    diagnose 2 --expect rate=400
+    assert_json '.findings[0].summary | startswith("mlx5_bond_0/1")'
+}
+
+@test "mlx4-dualport: the uncabled port is a spare, and its rate is not judged" {
+    use_root mlx4-dualport
+    assert_findings 'INFO port-down'
+    assert_row port-active mlx4_0/2 INFO
+    assert_row link-rate mlx4_0/2 SKIP
+}
+
+@test "mixed-nopma: what was not captured is SKIP" {
+    use_root mixed-nopma
+    assert_row gid mlx4_0/1 SKIP
+    assert_row counters i40iw0/1 SKIP
+    assert_row port-active i40iw0/1 PASS
+}
+
+@test "rxe: the totals of a lossy run are INFO, and the rate is not judged" {
+    use_root rxe
+    assert_row counters rxe0/1 INFO
+    assert_row link-rate rxe0/1 SKIP
+}
+
+@test "uprot: a UET device with no counters" {
+    use_root uprot
+    assert_findings
+    assert_json '.checks[] | select(.check == "device-present") | .summary' \
+        'software UET device on eth1'
+    assert_row counters uprot0/1 SKIP
+    assert_output_lacks RoCE
+}
