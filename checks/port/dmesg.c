@@ -123,7 +123,7 @@ static void run(const struct check_context *context)
         struct check_row *row = row_unknown(context, NULL, "kernel log", facts->log.presence);
 
         if (facts->log.presence == FACT_NOT_PERMITTED)
-            row_fix(context, row, "run as root, or with --sudo");
+            row_fix(context, row, "run as root");
         return;
     }
     events = log_events_since(context->arena, NULL, facts);

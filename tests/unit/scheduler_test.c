@@ -1,0 +1,206 @@
+/* The scheduler and the exchange, over agents that are a queue of requests in this file. */
+#include "core/facts.h"
+#include "runner/fleet.h"
+#include "runner/link.h"
+#include "runner/scheduler.h"
+#include "tests/unit/support/testing.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define HOSTS 4
+
+struct link {
+    bool busy;
+    bool stopped;
+    struct probe_error errors[OPERATION_COUNT]; /* the one with a message is its answer */
+};
+
+struct sent {
+    struct link *link;
+    enum operation op;
+    reply_handler *handler;
+    void *owner;
+};
+
+static struct world {
+    struct report report;
+    struct link links[HOSTS];
+    struct endpoint ends[HOSTS];
+    struct LIST_OF(struct sent) open;
+    struct text_list steps;
+    struct text_list finished;
+    size_t busy;
+    size_t most_busy;
+    const struct probe_error *last_error;
+} world;
+
+struct link *fleet_link(const struct fleet *fleet, size_t host_index)
+{
+    (void)fleet;
+    return &world.links[host_index];
+}
+
+size_t fleet_host_index(const struct fleet *fleet, const char *name)
+{
+    (void)fleet;
+    return (size_t)(name[0] - 'a');
+}
+
+void link_request(struct link *link, struct request request, reply_handler *handler, void *owner)
+{
+    if (request.op == OP_PREPARE) {
+        assert_false(link->busy);
+        link->busy = true;
+        world.most_busy = ++world.busy > world.most_busy ? world.busy : world.most_busy;
+    }
+    link->stopped = request.op == OP_FINISH;
+    *LIST_ADD(&world.report.arena, &world.open) = (struct sent){link, request.op, handler, owner};
+    text_list_add(&world.report.arena, &world.steps, "%s", operation_names[request.op]);
+}
+
+/* Answers the oldest request that a real agent would: `serve` lasts until `finish` is sent. */
+void loop_turn(struct loop *loop, uint64_t until_ms)
+{
+    (void)loop;
+    (void)until_ms;
+    FOR_EACH (open, &world.open) {
+        const struct sent sent = *open;
+        const struct probe_error *error = &sent.link->errors[sent.op];
+
+        if (sent.op == OP_SERVE && !sent.link->stopped)
+            continue;
+        const size_t later = (size_t)(world.open.items + --world.open.count - open);
+        memmove(open, open + 1, later * sizeof(*open));
+        sent.link->busy = sent.op != OP_FINISH;
+        world.busy -= sent.op == OP_FINISH;
+        sent.handler(sent.owner, sent.op, &(struct reply){.error = error->message ? error : NULL});
+        return;
+    }
+    fail_msg("the scheduler waits for nothing");
+}
+
+static void note_outcome(const struct flow *flow, const struct flow_outcome *outcome)
+{
+    text_list_add(&world.report.arena, &world.finished, "%s%s", flow->from->host, flow->to->host);
+    world.last_error = outcome->error;
+}
+
+/* `machines` has a letter a host: those with the same letter share a boot id and `cpus` CPUs. */
+static void make_world(const char *machines, uint64_t cpus)
+{
+    arena_free(&world.report.arena);
+    world = (struct world){0};
+    for (size_t i = 0; i < HOSTS; i++) {
+        struct arena *arena = &world.report.arena;
+        struct facts *facts = ARENA_NEW(arena, struct facts);
+        const char *name = arena_printf(arena, "%c", (int)('a' + i));
+
+        facts->identity.boot_id =
+            (struct fact_text){FACT_PRESENT, arena_strndup(arena, machines + i, 1)};
+        facts->identity.cpu_count = (struct fact_u64){FACT_PRESENT, cpus};
+        *LIST_ADD(arena, &world.report.hosts) = (struct host){.name = name, .facts = facts};
+        world.ends[i] = (struct endpoint){.host = name, .device = "rxe0", .port = 1};
+    }
+}
+
+/* Runs flows written as "ab cd", and gives them in the order in which they ended. */
+static const char *run_flows(const char *flows, uint32_t most_at_once)
+{
+    struct scheduler *scheduler = scheduler_new(NULL, NULL, &world.report, most_at_once);
+    const struct text_list pairs = text_split(&world.report.arena, flows, " ");
+
+    FOR_EACH (pair, &pairs)
+        scheduler_submit(scheduler, &(struct flow){.probe = "p",
+                                                   .from = &world.ends[(*pair)[0] - 'a'],
+                                                   .to = &world.ends[(*pair)[1] - 'a'],
+                                                   .done = note_outcome});
+    scheduler_wait(scheduler, 0);
+    scheduler_free(scheduler);
+    assert_int_equal(world.open.count, 0);
+    return text_list_join(&world.report.arena, &world.finished, " ");
+}
+
+static void disjoint_pairs_run_at_once_and_an_endpoint_keeps_its_order(void **state)
+{
+    (void)state;
+    make_world("wxyz", 1);
+    assert_string_equal(run_flows("ab bc cd aa", 0), "ab bc aa cd");
+    make_world("wxyz", 1);
+    run_flows("ab cd", 0);
+    assert_int_equal(world.most_busy, 4);
+}
+
+static void hosts_on_one_machine_share_its_cpus(void **state)
+{
+    (void)state;
+    make_world("wwww", 2);
+    run_flows("ab cd", 0);
+    assert_int_equal(world.most_busy, 2);
+    make_world("wwww", 1);
+    assert_string_equal(run_flows("ab cd", 0), "ab cd");
+    make_world("wwww", 4);
+    run_flows("ab cd", 0);
+    assert_int_equal(world.most_busy, 4);
+}
+
+static void parallel_limits_the_pairs_at_once(void **state)
+{
+    (void)state;
+    make_world("wxyz", 8);
+    run_flows("ab cd", 1);
+    assert_int_equal(world.most_busy, 2);
+}
+
+static void a_failed_step_goes_straight_to_finish(void **state)
+{
+    (void)state;
+    make_world("wxyz", 1);
+    world.links[1].errors[OP_PREPARE] =
+        (struct probe_error){STAGE_PREPARE, "no memory", .code = ENOMEM};
+    run_flows("ab", 0);
+    assert_string_equal(text_list_join(&world.report.arena, &world.steps, " "),
+                        "prepare prepare finish finish");
+    assert_string_equal(world.last_error->host, "b");
+}
+
+static void the_error_that_says_most_is_the_cell_s(void **state)
+{
+    (void)state;
+    make_world("wxyz", 1);
+    world.links[0].errors[OP_RUN] = (struct probe_error){STAGE_RUN, "stalled", .code = ETIMEDOUT};
+    world.links[1].errors[OP_SERVE] =
+        (struct probe_error){STAGE_RUN, "retries", .status = {true, 12}};
+    run_flows("ab", 0);
+    assert_string_equal(world.last_error->message, "retries");
+}
+
+static void after_both_ends_ran_only_bad_data_counts(void **state)
+{
+    (void)state;
+    make_world("wxyz", 1);
+    world.links[1].errors[OP_SERVE] =
+        (struct probe_error){.stage = STAGE_RUN, .message = "flushed"};
+    run_flows("ab", 0);
+    assert_null(world.last_error);
+    world.links[1].errors[OP_SERVE] =
+        (struct probe_error){.stage = STAGE_VERIFY, .message = "byte 7"};
+    run_flows("ab", 0);
+    assert_string_equal(world.last_error->message, "byte 7");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(disjoint_pairs_run_at_once_and_an_endpoint_keeps_its_order),
+        cmocka_unit_test(hosts_on_one_machine_share_its_cpus),
+        cmocka_unit_test(parallel_limits_the_pairs_at_once),
+        cmocka_unit_test(a_failed_step_goes_straight_to_finish),
+        cmocka_unit_test(the_error_that_says_most_is_the_cell_s),
+        cmocka_unit_test(after_both_ends_ran_only_bad_data_counts),
+    };
+    const int failed = cmocka_run_group_tests(tests, NULL, NULL);
+
+    arena_free(&world.report.arena);
+    return failed;
+}
