@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
-# What is read from a live kernel: through netlink, and from a copy that capture-tree made.
+# What is read from a live kernel.
 
 load helpers
 
-# saved_facts [ARGUMENT]...: the facts of a run on n1, as root, for assert_json.
+# The facts of a run on n1, as root, for assert_json.
 saved_facts() {
-    run --separate-stderr on 1 "uetdiag -d $* --save /tmp/run.json >/dev/null
+    run --separate-stderr on 1 "uetdiag -d --save /tmp/run.json >/dev/null
         jq 'first(.. | objects | select(has(\"identity\")))' /tmp/run.json && rm /tmp/run.json"
     assert_status 0
 }
