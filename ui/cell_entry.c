@@ -30,9 +30,18 @@ static double link_gbps(const struct cell *cell)
                                                        : cell->to->link_gbps;
 }
 
+static const char *message_rate(struct page *page, double mpps)
+{
+    if (mpps >= 1)
+        return page_format(page, "%sM", word_figure(page, mpps));
+    if (mpps >= 1e-3)
+        return page_format(page, "%sk", word_figure(page, mpps * 1e3));
+    return word_figure(page, mpps * 1e6);
+}
+
 static const char *bandwidth_tail(struct page *page, const struct cell *cell, struct marks *marks)
 {
-    const char *rate = word_figure(page, cell->measurement.msg_rate_mpps);
+    const char *rate = message_rate(page, cell->measurement.msg_rate_mpps);
     const double link = link_gbps(cell);
 
     if (link <= 0)
@@ -43,9 +52,9 @@ static const char *bandwidth_tail(struct page *page, const struct cell *cell, st
 
 struct entry cell_entry(struct page *page, const struct cell *cell, struct marks *marks)
 {
+    marks->absent |= !cell;
     if (!cell)
         return (struct entry){.text = "-", .style = STYLE_FAINT};
-    marks->pending |= cell->result == RESULT_PENDING;
     if (!cell_measured(cell))
         return (struct entry){
             .text = cell->result == RESULT_PENDING ? "..." : result_names[cell->result],

@@ -6,7 +6,7 @@
 static const char *const metric_titles[] = {
     [METRIC_HALF_ROUND_TRIP] = "mean(p99.9) in us, half the round trip",
     [METRIC_ROUND_TRIP] = "mean(p99.9) in us, the whole round trip",
-    [METRIC_BANDWIDTH] = "Gb/s(million messages/s)",
+    [METRIC_BANDWIDTH] = "Gb/s(messages/s)",
 };
 
 static void put_title(struct page *page, const struct cell_run_list *sizes)
@@ -36,27 +36,16 @@ static void put_table(struct page *page, const struct matrix *matrix, struct mar
     table_put_figures(page, &table);
 }
 
-static bool was_begun(const struct cell_run *cells)
-{
-    FOR_EACH (cell, cells) {
-        if (cell->result != RESULT_PENDING)
-            return true;
-    }
-    return false;
-}
-
 static void put_test(struct page *page, const struct report *report,
                      const struct cell_run_list *sizes, struct marks *marks)
 {
-    if (!page->live && !was_begun(&sizes->items[0]))
-        return;
-    marks->any_table = true;
     put_title(page, sizes);
     if (sizes->count > 1) {
         layout_sweep(page, report, sizes, marks);
     } else {
         const struct matrix matrix = matrix_arrange(page, report, sizes->items[0]);
 
+        marks->matrix = true;
         (matrix.labels.count > MAX_TABLE_HOSTS ? layout_map : put_table)(page, &matrix, marks);
     }
     layout_method(page, sizes);
@@ -72,14 +61,15 @@ static void put_legend(struct page *page, const struct marks *marks)
         {marks->maximum, "*", "the maximum: under 1000 samples there is no p99.9"},
         {marks->outlier, "!", "an outlier among the pairs"},
         {marks->missed, "FAIL", "after a figure: it misses --expect"},
-        {marks->pending && !page->live, "...", "not run"},
+        {marks->absent && !page->live, "-", "not measured"},
         {marks->share, "%", "the share of the link's data rate"},
         {marks->spread, "a..b", "the range of p50, or of Gb/s, over the repeated runs"},
     };
 
     page_paragraph(page);
     page_wrap(page, STYLE_FAINT,
-              "From is the requester, to is the responder, and a port to itself is loopback.");
+              marks->matrix ? "Rows are requesters, columns responders; the diagonal is loopback."
+                            : "In a -> b, a is the requester; a -> a is loopback.");
     FOR_EACH_IN_ARRAY (item, legend) {
         if (!item->used)
             continue;
@@ -109,6 +99,6 @@ void layout_cells(struct page *page, const struct report *report)
     }
     for (size_t index = 0; index < test_count; index++)
         put_test(page, report, &sizes[order[index]], &marks);
-    if (marks.any_table)
+    if (test_count > 0)
         put_legend(page, &marks);
 }

@@ -57,29 +57,49 @@ static void add_endpoint(struct page *page, struct table *table, const struct en
 static struct groups endpoints_used(struct page *page, const struct report *report)
 {
     struct groups seen = {0};
-    const struct endpoint *previous = NULL;
 
     FOR_EACH (cell, &report->cells) {
-        if (cell->from != previous)
-            note_endpoint(page, &seen, cell->from);
-        previous = cell->from;
-    }
-    FOR_EACH (cell, &report->cells)
+        note_endpoint(page, &seen, cell->from);
         note_endpoint(page, &seen, cell->to);
+    }
     groups_close(&seen);
     return seen;
+}
+
+/* Cells come in the order of the rounds; these are put in that of the hosts. */
+static struct member_list in_host_order(struct page *page, const struct report *report,
+                                        const struct groups *used)
+{
+    struct groups hosts = {0};
+    struct member_list ordered = {0};
+
+    FOR_EACH (host, &report->hosts)
+        groups_get(&page->arena, &hosts, host->name);
+    FOR_EACH (group, used) {
+        const struct endpoint *endpoint = group->members.items[0];
+
+        groups_add(&page->arena, &hosts, endpoint->host, group, NULL);
+    }
+    groups_close(&hosts);
+    FOR_EACH (host, &hosts) {
+        FOR_EACH (member, &host->members)
+            *LIST_ADD(&page->arena, &ordered) = *member;
+    }
+    return ordered;
 }
 
 void layout_endpoints(struct page *page, const struct report *report)
 {
     const struct groups used = endpoints_used(page, report);
+    const struct member_list ordered = in_host_order(page, report, &used);
     const bool fold = used.count > MAX_TABLE_HOSTS;
     struct table table = {.column_count = 4};
     struct groups lines = {0};
 
     if (used.count == 0)
         return;
-    FOR_EACH (group, &used) {
+    FOR_EACH (member, &ordered) {
+        const struct group *group = *member;
         const struct endpoint *endpoint = group->members.items[0];
         const char *key = fold ? page_format(page, "%s\n%s", describe_port(page, endpoint),
                                              describe_choice(page, endpoint))
@@ -91,6 +111,6 @@ void layout_endpoints(struct page *page, const struct report *report)
     FOR_EACH (line, &lines)
         add_endpoint(page, &table, line->members.items[0], &line->names);
     page_paragraph(page);
-    page_put(page, STYLE_STRONG, "Endpoints");
+    page_put(page, STYLE_STRONG, "Endpoints, and how they were chosen");
     table_put_text(page, &table);
 }

@@ -45,7 +45,9 @@ static void put_fix(struct page *page, const char *fix)
 
 static const char *finding_title(struct page *page, const struct finding *finding)
 {
-    const char *cause = cause_names[finding->cause ? finding->cause : CAUSE_UNKNOWN];
+    const char *cause = finding->cause == CAUSE_NONE || finding->cause == CAUSE_UNKNOWN
+                            ? "unknown cause"
+                            : cause_names[finding->cause];
 
     if (finding->hosts.count == 0)
         return cause;

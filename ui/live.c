@@ -29,6 +29,8 @@ struct live_view {
     bool stale;     /* the page was laid out for another size */
     uint64_t opened_ms;
     uint64_t next_layout_ms;
+    uint64_t estimate_ms;     /* the runner's last word on the time left, */
+    uint64_t estimated_at_ms; /* and when it came */
     uint64_t report_digest;
     uint64_t frame_digest;
     struct page page;
@@ -260,6 +262,18 @@ static void draw_frame(const struct live_view *view, const struct progress *prog
     arena_free(&status.arena);
 }
 
+/* The runner estimates only when a cell ends; in between, the time left runs down by itself. */
+static struct progress count_down(struct live_view *view, struct progress progress, uint64_t now_ms)
+{
+    if (progress.left_ms != view->estimate_ms) {
+        view->estimate_ms = progress.left_ms;
+        view->estimated_at_ms = now_ms;
+    }
+    if (progress.left_ms > 0)
+        progress.left_ms -= MIN(now_ms - view->estimated_at_ms, progress.left_ms - 1);
+    return progress;
+}
+
 static bool ensure_screen(struct live_view *view, uint64_t elapsed_ms)
 {
     if (!view->screen && !view->unusable && elapsed_ms >= START_DELAY_MS) {
@@ -280,10 +294,11 @@ enum ui_action live_view_update(struct live_view *view, const struct report *rep
         return UI_ACTION_NONE;
     const enum ui_action action = read_keys(view);
     const bool page_changed = refresh_page(view, report, now_ms);
-    const uint64_t digest = digest_frame(view, &report->progress, elapsed_ms);
+    const struct progress progress = count_down(view, report->progress, now_ms);
+    const uint64_t digest = digest_frame(view, &progress, elapsed_ms);
 
     if (page_changed || digest != view->frame_digest)
-        draw_frame(view, &report->progress, elapsed_ms);
+        draw_frame(view, &progress, elapsed_ms);
     view->frame_digest = digest;
     return action;
 }

@@ -134,10 +134,9 @@ static void put_key(struct page *page, const struct map *map)
             text_list_add(&page->arena, &parts, "%c %s", shades[shade].symbol,
                           shades[shade].meaning);
     }
-    text_list_add(&page->arena, &parts, "(rows from, columns to%s)",
-                  map->scale == 1 ? ""
-                                  : page_format(page, "; each mark is the worst of %zux%zu cells",
-                                                map->scale, map->scale));
+    if (map->scale > 1)
+        text_list_add(&page->arena, &parts, "(each is the worst of %zux%zu cells)", map->scale,
+                      map->scale);
     page_line(page, 0);
     page_wrap(page, STYLE_FAINT, text_list_join(&page->arena, &parts, "  "));
 }

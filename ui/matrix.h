@@ -34,8 +34,8 @@ static inline const struct cell *matrix_at(const struct matrix *matrix, size_t f
 
 /* The marks that were drawn, for the legend to explain. */
 struct marks {
-    bool any_table;
-    bool pending;
+    bool matrix;
+    bool absent;
     bool maximum;
     bool outlier;
     bool missed;

@@ -74,7 +74,7 @@ static const char *describe_error(struct page *page, const struct cell *cell)
     const struct probe_error *error = cell->error;
     const char *text = error->message ? error->message : "no reason was given";
 
-    if (cell->result == RESULT_FAIL && error->stage > STAGE_AGENT)
+    if (cell->result == RESULT_FAIL && error->stage > STAGE_AGENT && error->stage != STAGE_RUN)
         text = page_format(page, "%s: %s", stage_names[error->stage], text);
     if (error->status.given && !text_contains(text, wc_status_text(error->status.value)))
         text = page_format(page, "%s; status %u (%s)", text, error->status.value,
@@ -82,6 +82,17 @@ static const char *describe_error(struct page *page, const struct cell *cell)
     if (error->vendor_err.value && !text_contains(text, "vendor"))
         text = page_format(page, "%s; vendor error 0x%x", text, error->vendor_err.value);
     return text;
+}
+
+static bool messages_differ(const struct member_list *cells)
+{
+    const struct cell *first = cells->items[0];
+
+    FOR_EACH (member, cells) {
+        if (!text_equal(((const struct cell *)*member)->error->message, first->error->message))
+            return true;
+    }
+    return false;
 }
 
 static void put_reason(struct page *page, const struct member_list *cells)
@@ -95,20 +106,34 @@ static void put_reason(struct page *page, const struct member_list *cells)
               page_format(page, "%s (%s of %s)", describe_pairs(page, cells),
                           word_count(page, cells->count, "cell"), describe_tests(page, cells)));
     page_line(page, REASON_INDENT);
-    page_wrap(page, STYLE_PLAIN, describe_error(page, first));
+    page_wrap(page, STYLE_PLAIN,
+              page_format(page, "%s%s", messages_differ(cells) ? "e.g. " : "",
+                          describe_error(page, first)));
+}
+
+/* Messages that differ only in their numbers, a size or a queue pair's, give one reason. */
+static void make_key(char key[MAX_KEY_BYTES], const struct cell *cell)
+{
+    const struct probe_error *error = cell->error;
+    size_t length = (size_t)snprintf(key, MAX_KEY_BYTES, "%d %d %u %u ", cell->result, error->stage,
+                                     error->status.value, error->vendor_err.value);
+
+    for (const char *at = error->message; at && *at && length < MAX_KEY_BYTES - 1; at++) {
+        if (*at < '0' || *at > '9')
+            key[length++] = *at;
+    }
+    key[length] = '\0';
 }
 
 static void group_reasons(struct page *page, const struct report *report, enum result result,
                           struct groups *reasons)
 {
     FOR_EACH (cell, &report->cells) {
-        const struct probe_error *error = cell->error;
         char key[MAX_KEY_BYTES];
 
-        if (!error || cell->result != result)
+        if (!cell->error || cell->result != result)
             continue;
-        snprintf(key, sizeof(key), "%d %d %u %u %s", result, error->stage, error->status.value,
-                 error->vendor_err.value, error->message ? error->message : "");
+        make_key(key, cell);
         groups_add(&page->arena, reasons, key, cell, NULL);
     }
 }

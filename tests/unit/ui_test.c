@@ -224,28 +224,30 @@ static void bandwidth_has_a_share_only_of_a_real_link(void **state)
     cells[1].spread = (struct spread){.runs = 3, .min = 90.1, .max = 93};
 
     const char *text = render(80);
-    assert_has(text, "n1         92.5(0.176)  92.5(0.176) 92%\n"
-                     "                        90.1..93.0\n"
-                     "n2         92.5(0.176)  92.5(0.176)\n");
+    assert_has(text, "n1         92.5(176k)  92.5(176k) 92%\n"
+                     "                       90.1..93.0\n"
+                     "n2         92.5(176k)  92.5(176k)\n");
     assert_lacks(text, "* the maximum");
 }
 
 static void reasons_are_given_once_for_all_their_cells(void **state)
 {
-    static const struct probe_error lost = {
-        .stage = STAGE_RUN, .message = "a send failed", .status = {true, 12}};
-
     (void)state;
     add_hosts("n", 3);
     add_matrix(TEST_SEND_LAT, 2);
     add_matrix(TEST_READ_LAT, 2);
     FOR_EACH (cell, &report.cells) {
-        if (text_equal(cell->from->host, "n3") != text_equal(cell->to->host, "n3"))
-            unmeasure(cell, RESULT_FAIL, &lost);
+        if (text_equal(cell->from->host, "n3") == text_equal(cell->to->host, "n3"))
+            continue;
+        const struct probe_error lost = {
+            .stage = STAGE_RUN,
+            .message = arena_printf(&report.arena, "QP %td failed", cell - report.cells.items),
+            .status = {true, 12}};
+        unmeasure(cell, RESULT_FAIL, arena_copy(&report.arena, &lost, sizeof(lost)));
     }
     assert_has(render(80), "Cells without a figure\n"
                            "FAIL  n[1-2] -> n3; n3 -> n[1-2] (8 cells of send_lat, read_lat)\n"
-                           "      run: a send failed; status 12 (transport retry counter exceeded)"
+                           "      e.g. QP 2 failed; status 12 (transport retry counter exceeded)"
                            "\n\nFAIL: cells: 8 failed, 10 passed\n");
 }
 
@@ -305,7 +307,7 @@ static void a_sweep_over_many_pairs_names_the_worst(void **state)
     add_hosts("n", 5);
     add_matrix(TEST_SEND_BW, 512);
     add_matrix(TEST_SEND_BW, 1024)[7].measurement.bandwidth_gbps = 10;
-    assert_has(render(80), "10.0(0.176) 10%    n2 -> n3     0     0\n");
+    assert_has(render(80), "10.0(176k) 10%    n2 -> n3     0     0\n");
 }
 
 static void several_ports_of_a_host_get_a_row_each(void **state)
@@ -401,12 +403,10 @@ static void an_unfinished_run_has_not_passed(void **state)
     assert_has(live, "....  sizes\n");
     assert_lacks(live, "PASS");
     report.interrupted = true;
-    struct cell *never_begun = add_matrix(TEST_READ_LAT, 2);
-    for (size_t index = 0; index < 4; index++)
-        unmeasure(&never_begun[index], RESULT_PENDING, NULL);
-    assert_lacks(render(80), "read_lat");
-    assert_has(render(50), "\nINTERRUPTED: no fault found so far\n");
-    assert_has(render(80), "\nINTERRUPTED: no fault found so far; cells: 3 passed, 5 not run\n");
+    report.cells.items[1] = report.cells.items[--report.cells.count];
+    assert_has(render(80), "\n- not measured\n");
+    assert_has(render(40), "\nINTERRUPTED: no fault found so far\n");
+    assert_has(render(80), "\nINTERRUPTED: no fault found so far; cells: 3 passed\n");
 }
 
 #define TEST(name) cmocka_unit_test_teardown(name, forget_report)
