@@ -87,9 +87,11 @@ static struct map plan_map(struct page *page, const struct matrix *matrix)
 
         map.margin = MAX(map.margin, margin);
     }
-    const size_t room = page->width == PAGE_UNLIMITED
-                            ? UNLIMITED_MAP_COLUMNS
-                            : MAX(page->width, map.margin + MIN_MAP_COLUMNS) - map.margin;
+    size_t room = UNLIMITED_MAP_COLUMNS;
+    if (page->width != PAGE_UNLIMITED)
+        room = page->width - MIN(page->width, map.margin);
+    if (room < MIN_MAP_COLUMNS)
+        room = MIN_MAP_COLUMNS;
     map.scale = count > room ? howmany(count, room) : 1;
     map.side = howmany(count, map.scale);
     return map;
