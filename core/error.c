@@ -10,7 +10,7 @@ static PRINTF_LIKE(3, 0) void format_before(struct error *error, const char *rea
     struct error joined;
     const int length = vsnprintf(joined.text, sizeof(joined.text), format, arguments);
 
-    if (reason && length >= 0 && (size_t)length + 3 < sizeof(joined.text)) {
+    if (*reason && length >= 0 && (size_t)length + 3 < sizeof(joined.text)) {
         const size_t room = sizeof(joined.text) - (size_t)length;
         (void)snprintf(joined.text + length, room, ": %.*s", (int)room - 3, reason);
     }
@@ -22,7 +22,7 @@ void error_format(struct error *error, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    format_before(error, NULL, format, arguments);
+    format_before(error, "", format, arguments);
     va_end(arguments);
 }
 

@@ -4,6 +4,8 @@
 #include "runner/ladder/ladder.h"
 #include "runner/run.h"
 
+#include <string.h>
+
 #define LARGE_MESSAGE_BYTES 65536
 
 static void keep_failures(struct report *report)
@@ -47,10 +49,28 @@ static void note_what_was_not_tested(struct report *report)
                   text_list_join(&report->arena, &untested, ", "));
 }
 
+/* A site check may have any name, so a slip in --ignore shows only once the rows are there. */
+static void note_idle_waivers(struct report *report)
+{
+    struct arena *arena = &report->arena;
+
+    FOR_EACH (waiver, &report->criteria.waivers) {
+        const char *name = arena_strndup(arena, *waiver, strcspn(*waiver, ":"));
+        bool known = check_by_name(name) || cause_by_name(name) != CAUSE_NONE;
+
+        FOR_EACH (row, &report->checks)
+            known |= text_same_name(row->check, name);
+        if (!known && report->criteria.basic_set)
+            text_list_add(arena, &report->notes, "--ignore %s: there is no such check or cause.",
+                          name);
+    }
+}
+
 void run_conclude(struct report *report)
 {
     report->findings = (struct finding_list){0};
     checks_run(report);
+    note_idle_waivers(report);
     if (report->criteria.failures_only)
         keep_failures(report);
     checks_conclude(report);

@@ -43,12 +43,11 @@ static int read_all(struct arena *arena, int fd, size_t limit_bytes, struct file
 int file_read(struct arena *arena, const char *path, size_t limit_bytes,
               struct file_content *content, struct error *error)
 {
+    *content = (struct file_content){arena_alloc(arena, 1), 0};
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-    if (fd < 0)
-        return error_from_errno(error, "cannot read %s", path);
-    const int status = read_all(arena, fd, limit_bytes, content);
-    close(fd);
+    const int status = fd < 0 ? -errno : read_all(arena, fd, limit_bytes, content);
+    if (fd >= 0)
+        close(fd);
     if (status == -EFBIG)
         error_format(error, "%s is larger than the limit of %zu MiB", path, limit_bytes >> 20);
     else if (status < 0)

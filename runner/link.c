@@ -36,6 +36,7 @@ struct link {
     const struct launch_context *context;
     const struct launcher *launcher;
     enum link_state state;
+    bool agent_started; /* or failed to: the login and the script are behind us */
     struct stream stream;
     struct wire wire;
     struct wire log;
@@ -127,7 +128,9 @@ static void stream_ended(struct link *link)
         return;
     }
     link->launcher->describe(&link->stream, link->arena, link->host);
-    if (failure->cause == CAUSE_NONE) {
+    if (failure->cause == CAUSE_NONE && !link->agent_started) {
+        lose(link, "the login ended before the agent could be started");
+    } else if (failure->cause == CAUSE_NONE) {
         quote_last_words(link, failure);
         bootstrap_explain_silence(link->arena, failure);
     }
@@ -177,6 +180,8 @@ static void take_early_line(struct link *link, const char *line)
 
     if (text_starts_with(line, PROTOCOL_HELLO_START))
         take_hello(link, line);
+    else if (bootstrap_starts_agent(line))
+        link->agent_started = true;
     else if (!bootstrap_answer(link->context, &link->wire, line, link->arena, failure))
         remember(link, line);
     if (link->state == LINK_STARTING && failure->cause != CAUSE_NONE)
@@ -296,6 +301,7 @@ static void start_stream(struct link *link, const struct target *target)
     } else {
         link->watch->fd = link->wire.read_fd = link->wire.write_fd = link->stream.fd;
         link->log_watch->fd = link->log.read_fd = link->stream.log_fd;
+        link->agent_started = !link->launcher->gives_shell;
         if (link->launcher->gives_shell)
             bootstrap_begin(link->context, &link->wire);
     }

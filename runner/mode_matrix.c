@@ -32,6 +32,8 @@ static void note_settings(struct report *report, const struct test_spec *spec)
     } settings[] = {
         {spec->bidirectional,
          "Bandwidth is the sum of both directions, so it can reach twice the link's rate."},
+        {text_list_has(&report->criteria.devices, "all"),
+         "One port of each host was measured; name another with --device."},
         {spec->verify, "Every byte was verified, which lowers the figures."},
         {spec->events, "Completions were awaited as events, which adds to latency."},
         {spec->post == POST_WR, "Requests were posted with the ibv_wr_* calls."},

@@ -7,10 +7,12 @@
 /*
  * One compound command, so the shell has read all of it before any upload follows on the same
  * stream. A copy lives in a directory that only its user can enter, and is hashed before every use.
+ * Hosts that share a home over NFS copy at the same moment, so a good copy is never replaced: that
+ * would kill the agents that run from it.
  */
 static const char script[] =
     "say() { printf '\\n" MARK "%s\\n' \"$*\"; }\n"
-    "start() { set -- \"$1\" $flags; eval \"$exports\"; exec \"$@\"; }\n"
+    "start() { say starting; set -- \"$1\" $flags; eval \"$exports\"; exec \"$@\"; }\n"
     "matches() {\n"
     "  [ -f \"$1\" ] && [ -x \"$1\" ] && sum=$(sha256sum <\"$1\") && [ \"${sum%% *}\" = $hash ]\n"
     "}\n"
@@ -19,13 +21,13 @@ static const char script[] =
     "  [ ! -L \"$1\" ] && [ -O \"$1\" ] && chmod 700 \"$1\"\n"
     "}\n"
     "copy_to() {\n"
-    "  new=$1.$$\n"
+    "  new=$1.$(uname -n).$$\n"
     "  if true >\"$new\" && chmod 700 \"$new\" && [ -x \"$new\" ]; then\n"
     "    say send \"$(uname -m)\"\n"
     "    head -c $length | { cat >\"$new\" || cat >/dev/null; }\n"
-    "    matches \"$new\" && mv -f \"$new\" \"$1\" && return\n"
-    "  fi\n"
-    "  rm -f \"$new\"; return 1\n"
+    "    matches \"$new\" && { ln \"$new\" \"$1\" || matches \"$1\" || mv -f \"$new\" \"$1\"; }\n"
+    "  fi 2>/dev/null\n"
+    "  rm -f \"$new\"; matches \"$1\"\n"
     "}\n"
     "if [ -n \"$named\" ] && [ -e \"$named\" ]; then\n"
     "  case $named in /*) start \"$named\" ;; *) start \"./$named\" ;; esac\n"
@@ -107,6 +109,11 @@ void bootstrap_fail(struct arena *arena, struct host_failure *failure, const cha
     failure->cause = CAUSE_AGENT_INCOMPATIBLE;
     failure->fix = "run `make agent` in uetdiag's source on that host, and name the result with "
                    "--agent PATH";
+}
+
+bool bootstrap_starts_agent(const char *line)
+{
+    return text_equal(line, MARK "starting");
 }
 
 bool bootstrap_answer(const struct launch_context *context, struct wire *wire, const char *line,

@@ -17,6 +17,9 @@ void bootstrap_begin(const struct launch_context *context, struct wire *wire);
 bool bootstrap_answer(const struct launch_context *context, struct wire *wire, const char *line,
                       struct arena *arena, struct host_failure *failure);
 
+/* Whether this line says that the script is over, and that what follows is the agent's. */
+bool bootstrap_starts_agent(const char *line);
+
 /* Fills in an agent-incompatible failure, with the advice to build an agent there. */
 void bootstrap_fail(struct arena *arena, struct host_failure *failure, const char *format, ...)
     PRINTF_LIKE(3, 4);

@@ -82,8 +82,8 @@ static bool feed_channel(ssh_channel channel, struct pollfd *near)
 static void pump(ssh_session session, ssh_channel channel, const struct stream *far)
 {
     struct pollfd fds[] = {{ssh_get_fd(session), POLLIN, 0}, {far->fd, POLLIN, 0}};
-    /* The last of those reads may still have buffered something; this bounds its delay. */
-    const int recheck_ms = 200;
+    /* The last of those reads may have buffered some stderr; this bounds its delay. */
+    const int recheck_ms = 1000;
 
     while (drain_channel(channel, far) && ssh_is_connected(session)) {
         if (poll(fds, ARRAY_SIZE(fds), recheck_ms) < 0 && errno != EINTR)

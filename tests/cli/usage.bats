@@ -119,6 +119,11 @@ assert_hosts() {
     refused "cannot read absent.conf" --config absent.conf
 }
 
+@test "a waiver that names nothing is pointed out" {
+    run uetdiag --ignore memlok
+    assert_output_has "--ignore memlok: there is no such check or cause"
+}
+
 @test "make install honours PREFIX and DESTDIR, and the installed program finds its agent" {
     make -s -C "$ROOT" BUILD="$BUILD" install DESTDIR="$PWD/stage" PREFIX=/opt/u
     PATH=/usr/bin run stage/opt/u/bin/uetdiag -P tcp_lat -i 10

@@ -56,6 +56,20 @@ unreachable() {
     assert_measured "n1n1 n1n3 n3n1 n3n3"
 }
 
+@test "hosts that reset the connection in mid-login cost no other host its session" {
+    nf 3 tcp dport 22 ip daddr 198.18.0.3 meta length gt 300 reject with tcp reset
+    as_ops 1 "printf '%s\n' 'Host bad?' 'HostName n3' >.ssh/config"
+    run_json 3 -D port-active -H n1 'bad[1-3]' n2
+    assert_finding host-unreachable bad1 bad2 bad3
+    assert_json '[.checks[] | select(.result == "PASS") | .host]' '["n1","n2"]'
+}
+
+@test "a login that ends at once is quoted, and the agent is not blamed" {
+    on 3 "sed -i '/^ops:/s|/bin/bash|/usr/sbin/nologin|' /etc/passwd"
+    unreachable "login ended"
+    assert_output_has "not available"
+}
+
 @test "a key that a host does not accept is named as such" {
     on 3 ': >/home/ops/.ssh/authorized_keys'
     unreachable "authentication failed" -k $KEY

@@ -16,8 +16,8 @@ static void hostile_text_stays_text(void **state)
 {
     (void)state;
     assert_string_equal(text_printable(&arena, "a\x1b[2J\n"), "a\\x1b[2J\\x0a");
-    assert_string_equal(text_printable(&arena, "\xc2\x9b\xe2\x80\xae"),
-                        "\\xc2\\x9b\\xe2\\x80\\xae");
+    assert_string_equal(text_printable(&arena, "\xc2\x9b\xe2\x80\xa8"),
+                        "\\xc2\\x9b\\xe2\\x80\\xa8");
     assert_string_equal(text_printable(&arena, "5 \xc2\xb5s"), "5 \xc2\xb5s");
     assert_string_equal(text_valid_utf8(&arena, "\xc0\xaf\xed\xa0\x80\n\xe2"),
                         "\\xc0\\xaf\\xed\\xa0\\x80\n\\xe2");
