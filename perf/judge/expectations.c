@@ -1,20 +1,53 @@
-/* --expect latency= and bandwidth=. */
+/* below-expectation: --expect latency= and bandwidth=, and speed lost since --baseline. */
 #include "perf/judge/findings.h"
+#include "perf/judge/sighting.h"
 
 #define MOST_MISSES_SHOWN 3
 
 struct expectation {
     const struct verdicts *verdicts;
     bool bandwidth;
-    double limit;
+    double limit; /* or 0 for each cell's own baseline */
 };
+
+/* Times, by which healthy runs do not differ. Figures that follow the CPU's load differ more. */
+#define LOST_FACTOR 3.0
+#define LOST_FACTOR_ON_CPU 10.0
+#define LOST_MARGIN_US 10.0
+
+static double expected_of(const struct expectation *expectation, const struct cell *cell)
+{
+    if (expectation->limit > 0)
+        return expectation->limit;
+    return cell->baseline ? figure_of(cell->test, cell->baseline) : 0;
+}
+
+static double shortfall(const struct expectation *expectation, size_t index)
+{
+    const struct cell *cell = &expectation->verdicts->survey->cells[index];
+
+    return times_worse(cell->test, figure_of(cell->test, &cell->measurement),
+                       expected_of(expectation, cell));
+}
+
+/* There is no second measurement, so even the fastest exchange has to be far slower than usual. */
+static bool has_lost_speed(const struct expectation *expectation, size_t index)
+{
+    const struct survey *survey = expectation->verdicts->survey;
+    const struct cell *cell = &survey->cells[index];
+    const double before = expected_of(expectation, cell);
+    const double factor = survey_runs_on_cpu(survey, index) ? LOST_FACTOR_ON_CPU : LOST_FACTOR;
+    const double fastest_us = cell->measurement.latency_us.min;
+
+    if (expectation->bandwidth)
+        return shortfall(expectation, index) >= factor;
+    return fastest_us >= factor * before && fastest_us >= before + LOST_MARGIN_US;
+}
 
 static bool is_missed(const struct expectation *expectation, size_t index)
 {
-    const struct cell *cell = &expectation->verdicts->survey->cells[index];
-    const double figure = figure_of(cell->test, &cell->measurement);
-
-    return expectation->bandwidth ? figure < expectation->limit : figure > expectation->limit;
+    return expectation->limit > 0 ? shortfall(expectation, index) > 1
+                                  : has_lost_speed(expectation, index);
 }
 
 /*
@@ -28,10 +61,12 @@ static struct index_list cells_held_to(const struct expectation *expectation)
 
     FOR_EACH (table, &survey->tables) {
         if (test_is_bandwidth(table->test) != expectation->bandwidth ||
-            survey_has_other_size(survey, table, expectation->bandwidth))
+            (expectation->limit > 0 &&
+             survey_has_other_size(survey, table, expectation->bandwidth)))
             continue;
         for (size_t i = table->first; i < table->end; i++) {
             if (cell_has_figure(&survey->cells[i]) &&
+                expected_of(expectation, &survey->cells[i]) > 0 &&
                 !(expectation->bandwidth && table->has_pairs && survey_is_loopback(survey, i)))
                 *LIST_ADD(survey->scratch, &cells) = i;
         }
@@ -41,13 +76,10 @@ static struct index_list cells_held_to(const struct expectation *expectation)
 
 static size_t worst_of(const struct expectation *expectation, const struct index_list *misses)
 {
-    const struct cell *cells = expectation->verdicts->survey->cells;
     size_t worst = misses->items[0];
 
     FOR_EACH (miss, misses) {
-        const double change = figure_of(cells[*miss].test, &cells[*miss].measurement) -
-                              figure_of(cells[worst].test, &cells[worst].measurement);
-        if (expectation->bandwidth ? change < 0 : change > 0)
+        if (shortfall(expectation, *miss) > shortfall(expectation, worst))
             worst = *miss;
     }
     return worst;
@@ -62,12 +94,15 @@ static void add_finding(const struct expectation *expectation, const struct blam
     const size_t worst = worst_of(expectation, misses);
     const enum test test = report->cells.items[worst].test;
     const double figure = figure_of(test, &report->cells.items[worst].measurement);
-    struct finding *finding = verdicts_add(
-        verdicts, CAUSE_BELOW_EXPECTATION, RESULT_FAIL, &blame->hosts, worst,
-        arena_printf(arena, "%s %s is %s at worst; at %s %s was expected",
-                     expectation->bandwidth ? "bandwidth" : "latency", words_place(verdicts, blame),
-                     words_figure(arena, test, figure), expectation->bandwidth ? "least" : "most",
-                     words_figure(arena, test, expectation->limit)));
+    const double expected = expected_of(expectation, &report->cells.items[worst]);
+    const char *bound = expectation->bandwidth ? "expected at least" : "expected at most";
+    struct finding *finding =
+        verdicts_add(verdicts, CAUSE_BELOW_EXPECTATION, RESULT_FAIL, &blame->hosts, worst,
+                     arena_printf(arena, "%s %s is %s at worst; %s %s",
+                                  expectation->bandwidth ? "bandwidth" : "latency",
+                                  words_place(verdicts, blame), words_figure(arena, test, figure),
+                                  expectation->limit > 0 ? bound : "the baseline had",
+                                  words_figure(arena, test, expected)));
 
     for (size_t i = 0; i < misses->count; i++) {
         struct cell *cell = &report->cells.items[misses->items[i]];
@@ -85,7 +120,7 @@ static void add_finding(const struct expectation *expectation, const struct blam
     finding_add_number(report, finding, expectation->bandwidth ? "bandwidth_gbps" : "latency_us",
                        figure);
     finding_add_number(report, finding, expectation->bandwidth ? "expected_gbps" : "expected_us",
-                       expectation->limit);
+                       expected);
     finding->fix = words_command(verdicts, "-t", worst);
 }
 
@@ -140,8 +175,7 @@ void judge_expectations(const struct verdicts *verdicts)
 {
     const struct expectations *expect = &verdicts->report->criteria.expect;
 
-    if (expect->latency_us > 0)
-        hold_to(&(struct expectation){verdicts, false, expect->latency_us});
-    if (expect->bandwidth_gbps > 0)
-        hold_to(&(struct expectation){verdicts, true, expect->bandwidth_gbps});
+    /* A stated figure takes the baseline's place. */
+    hold_to(&(struct expectation){verdicts, false, expect->latency_us});
+    hold_to(&(struct expectation){verdicts, true, expect->bandwidth_gbps});
 }

@@ -1,6 +1,5 @@
 #include "perf/judge/sighting.h"
 
-#include "core/facts.h"
 #include "perf/judge/ceiling.h"
 #include "perf/judge/median.h"
 
@@ -331,17 +330,6 @@ static void scan_bandwidth(struct scan *scan)
         look_for(scan, &link);
 }
 
-static bool runs_on_cpu(const struct survey *survey, size_t index)
-{
-    const struct cell *cell = &survey->cells[index];
-    const struct facts *facts = survey->hosts.items[survey->ends[index].from]->facts;
-    const struct rdma_device *device = facts ? facts_device(facts, cell->from->device) : NULL;
-
-    if (test_infos[cell->test].verb == VERB_TCP)
-        return true;
-    return device ? device_is_software(device) : cell->from->link_gbps == 0;
-}
-
 void sightings_in(const struct survey *survey, const struct table *table,
                   struct sighting_list *sightings)
 {
@@ -356,7 +344,7 @@ void sightings_in(const struct survey *survey, const struct table *table,
     }
     scan.links = survey_links(survey, &arena, &cells);
     if (scan.links.count > 0) {
-        scan.on_cpu = runs_on_cpu(survey, scan.links.items[0].cells[0]);
+        scan.on_cpu = survey_runs_on_cpu(survey, scan.links.items[0].cells[0]);
         (test_is_bandwidth(table->test) ? scan_bandwidth : scan_latency)(&scan);
     }
     /* Sightings point into the working memory; a table without any gives it back at once. */

@@ -28,7 +28,7 @@ struct sighting {
     struct index_list references; /* a few typical healthy ones */
     double figure;                /* the median of `cells` */
     double minimum_us;            /* likewise, of their minimums */
-    bool on_cpu; /* TCP or a software device, whose figures follow the CPU's load */
+    bool on_cpu;
 };
 
 struct sighting_list LIST_OF(struct sighting);

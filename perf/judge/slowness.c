@@ -200,7 +200,7 @@ static void add_details(struct report *report, const struct sighting *sighting,
 static const char *fix_for(const struct trial *trial)
 {
     static const char *const advice[] = {
-        [BLAME_HOST] = "check the host's load, `tc qdisc`, cable and switch port",
+        [BLAME_HOST] = "check the host's load, queueing discipline, cable and switch port",
         [BLAME_GROUP] = "check the uplinks between the groups for errors and congestion",
         [BLAME_PATHS] = "check the switch ports on that path for errors and congestion",
         [BLAME_EVERYONE] = "check the hosts' load and the switch ports between them",
@@ -212,7 +212,7 @@ static const char *fix_for(const struct trial *trial)
         return "move the card to a slot with more lanes or a newer PCIe generation";
     if (trial->verdicts->report->mode == MODE_TROUBLESHOOT)
         return advice[trial->first->blame.kind];
-    return arena_printf(arena, "%s, or look for loss with %s", advice[trial->first->blame.kind],
+    return arena_printf(arena, "%s; to look for loss: %s", advice[trial->first->blame.kind],
                         words_command(trial->verdicts, "-t", cell));
 }
 

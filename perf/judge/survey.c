@@ -1,5 +1,7 @@
 #include "perf/judge/survey.h"
 
+#include "core/facts.h"
+
 bool survey_find_host(const struct survey *survey, const char *name, size_t *index)
 {
     const json_t *found = name ? json_object_get(survey->host_indexes, name) : NULL;
@@ -96,6 +98,17 @@ bool survey_has_other_size(const struct survey *survey, const struct table *tabl
             return true;
     }
     return false;
+}
+
+bool survey_runs_on_cpu(const struct survey *survey, size_t index)
+{
+    const struct cell *cell = &survey->cells[index];
+    const struct facts *facts = survey->hosts.items[survey->ends[index].from]->facts;
+    const struct rdma_device *device = facts ? facts_device(facts, cell->from->device) : NULL;
+
+    if (test_infos[cell->test].verb == VERB_TCP)
+        return true;
+    return device ? device_is_software(device) : cell->from->link_gbps == 0;
 }
 
 static uint32_t end_of(const struct survey *survey, size_t cell, bool higher)

@@ -62,6 +62,9 @@ struct index_list survey_hosts_of(const struct survey *survey, const struct inde
 /* Whether another table has the same test at a larger size; or at a smaller one. */
 bool survey_has_other_size(const struct survey *survey, const struct table *table, bool larger);
 
+/* TCP or a software device, whose figures follow the CPU's load. */
+bool survey_runs_on_cpu(const struct survey *survey, size_t index);
+
 static inline bool survey_is_loopback(const struct survey *survey, size_t cell)
 {
     return survey->ends[cell].from == survey->ends[cell].to;

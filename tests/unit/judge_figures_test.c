@@ -338,7 +338,7 @@ static void expectations_are_applied_afresh_and_can_be_waived(void **state)
     report->criteria.expect.latency_us = 5;
     judge_matrix(report);
     assert_text_has(assert_only(report, CAUSE_BELOW_EXPECTATION, RESULT_FAIL, "n2")->summary,
-                    "5.5 us at worst; at most 5 us");
+                    "5.5 us at worst; expected at most 5 us");
     assert_int_equal(count_cells(report, RESULT_FAIL, false), 6);
 
     report->findings.count = 0;
@@ -371,6 +371,33 @@ static void expected_bandwidth_is_that_of_the_largest_size_between_hosts(void **
     cluster_measure(report, TEST_WRITE_BW, 65536, in_world);
     judge_matrix(report);
     assert_only(report, CAUSE_BELOW_EXPECTATION, RESULT_FAIL, "n1");
+}
+
+static void judge_against_baseline(struct report *report, bool software, double p50_now)
+{
+    static const struct measurement before = {.iterations = 1, .latency_us = {.min = 9, .p50 = 10}};
+
+    cluster_flat(report, 2, software);
+    set_world(10, p50_now, BIT(1), BIT(2));
+    cluster_measure(report, TEST_SEND_LAT, 2, in_world);
+    FOR_EACH (cell, &report->cells)
+        cell->baseline = &before;
+    judge_matrix(report);
+}
+
+static void only_a_clear_loss_since_the_baseline_fails(void **state)
+{
+    struct report *report = *state;
+
+    judge_against_baseline(report, false, 40);
+    assert_text_has(assert_only(report, CAUSE_BELOW_EXPECTATION, RESULT_FAIL, "n[1-2]")->summary,
+                    "40 us at worst; the baseline had 10 us");
+    judge_against_baseline(report, false, 25);
+    assert_int_equal(report->findings.count, 0);
+    judge_against_baseline(report, true, 40);
+    assert_int_equal(report->findings.count, 0);
+    judge_against_baseline(report, true, 150);
+    assert_only(report, CAUSE_BELOW_EXPECTATION, RESULT_FAIL, "n[1-2]");
 }
 
 static void a_stall_is_noted_on_the_diagonal_too(void **state)
@@ -426,6 +453,7 @@ int main(void)
         CLUSTER_TEST(only_a_test_that_should_fill_the_link_is_held_to_it),
         CLUSTER_TEST(expectations_are_applied_afresh_and_can_be_waived),
         CLUSTER_TEST(expected_bandwidth_is_that_of_the_largest_size_between_hosts),
+        CLUSTER_TEST(only_a_clear_loss_since_the_baseline_fails),
         CLUSTER_TEST(a_stall_is_noted_on_the_diagonal_too),
         cmocka_unit_test(the_median_has_half_of_the_samples_on_each_side),
     };
