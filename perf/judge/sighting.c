@@ -7,9 +7,10 @@
 
 #define SLOW_FACTOR 3.0
 #define SLOW_MARGIN_US 10.0 /* a further switch hop can double a healthy latency */
+#define MINIMUM_FACTOR 6.0  /* healthy soft-RoCE minimums differ 3 times */
 #define MILD_FACTOR 1.5
-#define MILD_MIN_SHARE 0.75 /* of a host's peers */
-#define LOOPBACK_FACTOR 20.0
+#define MILD_MIN_SHARE 0.75   /* of a host's peers */
+#define LOOPBACK_FACTOR 100.0 /* healthy soft-RoCE is 20 to 60 times its loopback */
 #define LOOPBACK_MARGIN_US 200.0
 #define NARROW_FACTOR 2.0
 #define NARROW_FACTOR_ON_CPU 4.0      /* healthy soft-RoCE figures differ 2.5 times */
@@ -26,6 +27,7 @@ struct scan {
     struct link_list links; /* those that no sighting has claimed */
     struct sample_list samples;
     bool on_cpu;
+    bool by_minimum;
     struct sighting_list *sightings;
 };
 
@@ -44,22 +46,30 @@ static bool is_beyond(const struct standard *standard, double figure)
             figure - standard->figure >= margins_us[standard->yardstick]);
 }
 
+double standard_figure_of(const struct standard *standard, const struct measurement *measurement)
+{
+    return standard->by_minimum ? measurement->latency_us.min
+                                : figure_of(standard->test, measurement);
+}
+
 bool standard_missed(const struct standard *standard, const struct cell *cell,
                      const struct measurement *measurement)
 {
     if (standard->yardstick == YARD_LINK)
         return ceiling_missed(cell, measurement);
-    return is_beyond(standard, figure_of(cell->test, measurement));
-}
-
-static double figure_at(const struct scan *scan, size_t cell)
-{
-    return figure_of(scan->table->test, &scan->survey->cells[cell].measurement);
+    return is_beyond(standard, standard_figure_of(standard, measurement));
 }
 
 static double minimum_at(const struct scan *scan, size_t cell)
 {
     return scan->survey->cells[cell].measurement.latency_us.min;
+}
+
+static double figure_at(const struct scan *scan, size_t cell)
+{
+    if (scan->by_minimum)
+        return minimum_at(scan, cell);
+    return figure_of(scan->table->test, &scan->survey->cells[cell].measurement);
 }
 
 static bool is_better(const struct scan *scan, double a, double b)
@@ -134,7 +144,8 @@ static double typical_best_link(struct scan *scan)
  */
 static struct standard settle(struct scan *scan, enum yardstick yardstick, double factor)
 {
-    struct standard standard = {yardstick, scan->table->test, factor, typical_best_link(scan), 0};
+    struct standard standard = {yardstick, scan->table->test, factor, typical_best_link(scan),
+                                0,         scan->by_minimum};
 
     for (int step = 0; step < MOST_SETTLING_STEPS; step++) {
         const double before = standard.figure;
@@ -150,8 +161,9 @@ static struct standard plain_median(struct scan *scan, enum yardstick yardstick,
 {
     const double figure = median_link(scan, NULL, figure_at);
 
-    return (struct standard){yardstick, scan->table->test, factor, figure,
-                             median_link(scan, NULL, minimum_at)};
+    return (struct standard){
+        yardstick,       scan->table->test, factor, figure, median_link(scan, NULL, minimum_at),
+        scan->by_minimum};
 }
 
 static bool misses(const struct scan *scan, const struct standard *standard, size_t index)
@@ -293,7 +305,8 @@ static void look_for_mild_hosts(struct scan *scan)
 
 static void compare_with_loopbacks(struct scan *scan)
 {
-    struct standard standard = {YARD_LOOPBACK, scan->table->test, LOOPBACK_FACTOR, 0, 0};
+    struct standard standard = {
+        .yardstick = YARD_LOOPBACK, .test = scan->table->test, .factor = LOOPBACK_FACTOR};
 
     for (size_t i = scan->table->first; i < scan->table->end; i++) {
         if (survey_is_loopback(scan->survey, i) && cell_has_figure(&scan->survey->cells[i])) {
@@ -305,12 +318,26 @@ static void compare_with_loopbacks(struct scan *scan)
         look_for(scan, &standard);
 }
 
+/* Busy CPUs raise every median, which hides a delay. It still shows in the fastest exchanges. */
+static void look_at_minimums(struct scan *scan)
+{
+    scan->by_minimum = true;
+    const struct standard standard = settle(scan, YARD_PEERS, MINIMUM_FACTOR);
+    if (standard.figure > 0)
+        look_for(scan, &standard);
+    scan->by_minimum = false;
+}
+
 static void scan_latency(struct scan *scan)
 {
     if (scan->links.count == 1) {
         compare_with_loopbacks(scan);
         return;
     }
+    if (scan->on_cpu)
+        look_at_minimums(scan);
+    if (scan->links.count < 2)
+        return;
     const struct standard standard = settle(scan, YARD_PEERS, SLOW_FACTOR);
     look_for(scan, &standard);
     if (scan->links.count > 1)

@@ -18,6 +18,7 @@ struct standard {
     double factor;
     double figure;
     double minimum_us;
+    bool by_minimum; /* figures are minimums, not medians */
 };
 
 struct sighting {
@@ -36,6 +37,7 @@ struct sighting_list LIST_OF(struct sighting);
 void sightings_in(const struct survey *survey, const struct table *table,
                   struct sighting_list *sightings);
 
+double standard_figure_of(const struct standard *standard, const struct measurement *measurement);
 bool standard_missed(const struct standard *standard, const struct cell *cell,
                      const struct measurement *measurement);
 

@@ -124,6 +124,13 @@ static enum cause cause_of(const struct sighting *sighting)
     return sighting->blame.kind == BLAME_GROUP ? CAUSE_SLOW_GROUP : CAUSE_SLOW_PATH;
 }
 
+static const char *quantity(const struct sighting *sighting)
+{
+    if (test_is_bandwidth(sighting->table->test))
+        return "bandwidth";
+    return sighting->standard.by_minimum ? "minimum latency" : "median latency";
+}
+
 static const char *comparison(struct arena *arena, const struct sighting *sighting)
 {
     const struct standard *standard = &sighting->standard;
@@ -164,8 +171,8 @@ static void add_evidence(const struct trial *trial, struct finding *finding)
     for (size_t i = 0; i < sightings->count && i < MOST_SIGHTINGS_SHOWN; i++) {
         const struct sighting *sighting = &sightings->items[i];
         const struct table *table = sighting->table;
-        text_list_add(arena, &finding->evidence, "%s: %s in %zu cell%s, %s%s",
-                      words_table(arena, table->test, table->size_bytes),
+        text_list_add(arena, &finding->evidence, "%s: %s %s in %zu cell%s, %s%s",
+                      words_table(arena, table->test, table->size_bytes), quantity(sighting),
                       words_figure(arena, table->test, sighting->figure), sighting->cells.count,
                       sighting->cells.count == 1 ? "" : "s", comparison(arena, sighting),
                       direction(trial->verdicts->survey, sighting));
@@ -254,7 +261,7 @@ static void add_finding(const struct trial *trial)
     struct finding *finding = verdicts_add(
         trial->verdicts, cause_of(first), reservation ? RESULT_INFO : RESULT_FAIL, hosts,
         first->cells.items[0],
-        arena_printf(arena, "%s %s is %s, %s", test_is_bandwidth(test) ? "bandwidth" : "latency",
+        arena_printf(arena, "%s %s is %s, %s", quantity(first),
                      words_place(trial->verdicts, &first->blame),
                      words_figure(arena, test, first->figure), comparison(arena, first)));
 

@@ -185,7 +185,7 @@ static struct standard standard_now(const struct survey *survey, const struct si
 
     FOR_EACH (reference, &sighting->references) {
         const struct measurement *second = second_of(&survey->cells[*reference]);
-        const double figure = second ? figure_of(standard.test, second) : 0;
+        const double figure = second ? standard_figure_of(&standard, second) : 0;
 
         if (second && (best == 0 || times_worse(standard.test, figure, best) < 1))
             best = figure;
@@ -206,7 +206,7 @@ static void retry_sighting(const struct survey *survey, const struct sighting *s
 
         if (!second)
             continue;
-        const double figure = figure_of(cell->test, second);
+        const double figure = standard_figure_of(&standard, second);
         if (!retrial->sighting || (retrial->sighting == sighting &&
                                    times_worse(cell->test, figure, retrial->figure) < 1)) {
             retrial->sighting = sighting;

@@ -195,6 +195,19 @@ static void a_normal_minimum_is_taken_for_a_busy_cpu_unless_many_peers_agree(voi
     }
 }
 
+static void a_delay_is_found_under_load_by_the_minimums(void **state)
+{
+    struct report *report = *state;
+
+    cluster_flat(report, 3, true);
+    set_world(600, 11000, BIT(2), ~BIT(2));
+    measure_latencies(report);
+    FOR_EACH (cell, &report->cells)
+        cell->measurement.latency_us.p50 += 8000;
+    confirm_and_judge(report);
+    assert_text_has(assert_only(report, CAUSE_SLOW_HOST, RESULT_FAIL, "n2")->summary, "minimum");
+}
+
 static void a_ratio_alone_does_not_fail(void **state)
 {
     struct report *report = *state;
@@ -217,7 +230,7 @@ static void a_ratio_alone_does_not_fail(void **state)
 static void two_hosts_share_the_blame(void **state)
 {
     cluster_flat(*state, 2, true);
-    set_world(100, 10000, BIT(1), BIT(2));
+    set_world(40, 10000, BIT(1), BIT(2));
     measure_latencies(*state);
     confirm_and_judge(*state);
     assert_evidence(assert_only(*state, CAUSE_SLOW_PATH, RESULT_INFO, "n[1-2]"),
@@ -445,6 +458,7 @@ int main(void)
         CLUSTER_TEST(scatter_is_never_a_failure),
         CLUSTER_TEST(a_suspect_has_to_be_slow_alone_too),
         CLUSTER_TEST(a_normal_minimum_is_taken_for_a_busy_cpu_unless_many_peers_agree),
+        CLUSTER_TEST(a_delay_is_found_under_load_by_the_minimums),
         CLUSTER_TEST(a_ratio_alone_does_not_fail),
         CLUSTER_TEST(two_hosts_share_the_blame),
         CLUSTER_TEST(one_software_cell_has_to_be_further_out),
