@@ -21,7 +21,7 @@ static const struct {
 } hastes[] = {
     [QUICK] = {14, 3, 700},
     [LOSSY] = {14, 6, 1500},
-    [PATIENT] = {17, 4, 3500},
+    [PATIENT] = {17, 3, 2500},
 };
 
 struct trial trial_of(const struct pair *pair, enum verb verb, uint32_t size_bytes)
@@ -66,8 +66,11 @@ static void set_timeouts(const struct pair *pair, struct trial_list *trials, enu
         window_bytes += MIN((uint64_t)trial->size_bytes * trial->depth, WINDOW_BYTES);
         message_bytes += trial->size_bytes;
     }
+    /* Loss is what makes a lossy path slow, and a longer timeout would only make it slower. */
+    const uint64_t queue_ms = pair->lossy ? 0 : transfer_ms(pair, window_bytes);
+
     while (qp_timeout < LONGEST_QP_TIMEOUT &&
-           ack_timeout_ms(qp_timeout) < 2 * pair->round_trip_ms + transfer_ms(pair, window_bytes))
+           ack_timeout_ms(qp_timeout) < 2 * pair->round_trip_ms + queue_ms)
         qp_timeout++;
     const uint64_t retries_ms = (retry + 2U) * MAX(ack_timeout_ms(qp_timeout), FIRMWARE_TIMEOUT_MS);
     const uint64_t moving_ms = 4 * pair->round_trip_ms + 3 * transfer_ms(pair, message_bytes);

@@ -83,19 +83,26 @@ static size_t culprit_of(const struct symptom *symptom, const struct standing *h
     return hosts[pair->from].guilty ? pair->from : NOBODY;
 }
 
+static const struct pair *direction_of(const struct symptom *symptom)
+{
+    return symptom->backwards ? symptom->pair->reverse : symptom->pair;
+}
+
 static const char *where_text(struct arena *arena, const struct symptom_refs *members,
                               size_t culprit, const struct text_list *hosts)
 {
-    const struct pair *first = members->items[0]->pair;
+    const struct pair *first = direction_of(members->items[0]);
     const char *name = hosts->items[0];
     bool from = false;
     bool to = false;
     bool one_way = true;
 
     FOR_EACH (member, members) {
-        from |= (*member)->pair->from == culprit;
-        to |= (*member)->pair->to == culprit;
-        one_way &= (*member)->pair == first;
+        const struct pair *direction = direction_of(*member);
+
+        from |= direction->from == culprit;
+        to |= direction->to == culprit;
+        one_way &= direction == first;
     }
     if (pair_is_loopback(first))
         return arena_printf(arena, "on %s", name);

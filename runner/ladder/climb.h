@@ -50,6 +50,7 @@ struct symptom {
     enum result result;
     const char *kind; /* default: `subject` */
     const struct pair *pair;
+    bool backwards; /* what fails is travelling from the responder to the requester */
     size_t rung;
     const char *culprit;   /* a host that this evidence names by itself, or NULL */
     const char *subject;   /* "RDMA writes above 38000 bytes", then where, then */

@@ -33,6 +33,16 @@ static enum result try_on_loopback(struct climb *climb, size_t host, const struc
     return first_corruption(observation) ? RESULT_FAIL : RESULT_PASS;
 }
 
+/* Once may be a driver's slip while it recovered from a loss: worth a word, but not a host. */
+static const struct observation *try_again(struct climb *climb, struct pair *pair,
+                                           const struct trial *model)
+{
+    struct trial_list trials = {0};
+
+    trials_add(climb, &trials, trial_of(pair, model->verb, model->size_bytes), 1);
+    return ask(climb, pair, "integrity", trials, PATIENT);
+}
+
 static enum result report_corruption(struct climb *climb, struct pair *pair,
                                      const struct attempt *attempt)
 {
@@ -40,7 +50,9 @@ static enum result report_corruption(struct climb *climb, struct pair *pair,
     const enum result from = try_on_loopback(climb, pair->from, &attempt->trial);
     const enum result to = try_on_loopback(climb, pair->to, &attempt->trial);
 
-    if (from == RESULT_PENDING || to == RESULT_PENDING)
+    const struct observation *again = try_again(climb, pair, &attempt->trial);
+
+    if (from == RESULT_PENDING || to == RESULT_PENDING || !again)
         return RESULT_PENDING;
     struct symptom *symptom = symptom_add(climb, pair, CAUSE_DATA_CORRUPTION, "messages",
                                           "complete without an error, but with wrong bytes");
@@ -55,14 +67,20 @@ static enum result report_corruption(struct climb *climb, struct pair *pair,
         symptom_say(climb, symptom,
                     "%s spoils them on its own loopback too, so it is not the network",
                     symptom->culprit);
+    } else if (!first_corruption(again)) {
+        symptom->result = RESULT_INFO;
+        symptom_say(climb, symptom, "it happened once, and not when the message was sent again");
     }
     symptom_text(climb, symptom, "operation", verb_names[attempt->trial.verb]);
     symptom_number(climb, symptom, "offset", wrong->offset);
     symptom_number(climb, symptom, "expected", wrong->expected);
     symptom_number(climb, symptom, "received", wrong->received);
-    symptom->fix = "drain {host} and distrust its recent results; then look for memory and PCIe "
-                   "errors (`ras-mc-ctl --errors`, `dmesg`), and swap {device}";
-    return RESULT_FAIL;
+    symptom->fix = symptom->result == RESULT_INFO
+                       ? "see whether it comes back in a longer run: `uetdiag -P write_bw read_bw "
+                         "--verify --duration 30`"
+                       : "drain {host}, and distrust recent results; then look for memory and PCIe "
+                         "errors (`ras-mc-ctl --errors`), and swap {device}";
+    return symptom->result;
 }
 
 /* Every single message of the lower rungs was compared, byte for byte. */

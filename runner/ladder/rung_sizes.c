@@ -71,6 +71,7 @@ static void report_rdma_packet_edge(struct climb *climb, struct pair *pair, cons
         packet_bytes = climb->known_packet_bytes;
     struct symptom *symptom = report_path_mtu(climb, pair, packet_bytes);
 
+    symptom->backwards = edge->model.verb == VERB_READ;
     symptom_say(climb, symptom, "at path MTU %u, %s of %u bytes pass and of %u bytes fail",
                 edge->port_mtu_bytes, verb_plurals[edge->model.verb], edge->good_bytes,
                 edge->bad_bytes);
@@ -307,14 +308,14 @@ enum result rung_sizes(struct climb *climb, struct pair *pair)
     struct sweep sweep = {.step = "sizes", .floor_bytes = TWO_PACKETS_BYTES};
     struct trial_list trials = {0};
 
-    if (rate > 0 && largest_bytes / rate > LONGEST_MESSAGE_MS) {
+    if (pair->lossy || pair->mtu_bytes || (rate > 0 && largest_bytes / rate > LONGEST_MESSAGE_MS)) {
         largest_bytes = 128 * KIB;
-        climb->remark = "only up to 128 KiB where the path is very slow";
+        climb->remark = "up to 1 MiB, but only 128 KiB on a lossy, narrow or very slow path";
     }
     FOR_EACH_IN_ARRAY (verb, sized_verbs) {
         if (pair->limit_bytes[*verb])
             continue;
-        trials_add(climb, &trials, trial_of(pair, *verb, 64 * KIB), 1);
+        trials_add(climb, &trials, trial_of(pair, *verb, 32 * KIB), 1);
         trials_add(climb, &trials, trial_of(pair, *verb, largest_bytes), 1);
     }
     if (trials.count == 0)

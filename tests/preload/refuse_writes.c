@@ -62,7 +62,8 @@ static int poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *completions)
 
         if (completion->status == IBV_WC_SUCCESS && completion->opcode == IBV_WC_RDMA_WRITE)
             flight->bytes -= flight->size_bytes;
-        if (completion->status == IBV_WC_LOC_PROT_ERR) {
+        if (completion->status == IBV_WC_LOC_PROT_ERR ||
+            completion->status == IBV_WC_LOC_QP_OP_ERR) {
             completion->status = IBV_WC_LOC_QP_OP_ERR;
             completion->vendor_err = VENDOR_CODE;
         }

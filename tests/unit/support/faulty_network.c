@@ -11,7 +11,7 @@
 #define TCP_HEADER_BYTES 52U
 #define BYTES_PER_MS 10000U
 #define LONG_TIMEOUT 17
-#define LONG_STALL_MS 3000
+#define LONG_STALL_MS 2000
 #define MOST_WAVES 200
 
 /* One trial on its way. */
