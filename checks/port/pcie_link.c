@@ -6,8 +6,9 @@
 
 #include <math.h>
 
-/* Line codes round differently: a Gen2 x8 slot exactly carries a 4X QDR port. */
-#define SAME_RATE 0.99
+/* 128b/130b coding takes 1.5%, which must not turn a Gen3 x4 slot under a 4X QDR port into a fault.
+ */
+#define SAME_RATE 0.98
 
 /* A hypervisor's bridges report a link that does not exist. Device 0 is any. */
 static const struct {

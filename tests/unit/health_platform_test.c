@@ -59,6 +59,8 @@ static void without_a_maximum_the_ceiling_decides(void **state)
     SET(card.port->rate, "40 Gb/sec (4X QDR)");
     card.function->link = build_link(5, 8);
     assert_row_says("pcie-link", "qib0", "PASS", "32 Gb/s, the port 32 Gb/s");
+    card.function->link = build_link(8, 4);
+    assert_findings("");
     card.function->link = build_link(2.5, 8);
     assert_findings("FAIL pcie-downgraded n1");
 }
