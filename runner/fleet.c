@@ -32,6 +32,9 @@ struct fleet {
     struct member **by_name;
     size_t count;
     size_t collecting;
+    struct watch *absence_watch;
+    uint64_t awake_ms;
+    const char *refusal; /* bad usage that only a host could notice */
 };
 
 static bool any_remote(const struct target_list *targets)
@@ -101,6 +104,32 @@ static void enlist(struct fleet *fleet, const struct target *targets)
     qsort(fleet->by_name, fleet->count, sizeof(struct member *), compare_names);
 }
 
+static void hang_up(struct fleet *fleet)
+{
+    for (size_t i = 0; i < fleet->count; i++)
+        link_hang_up(fleet->members[i].link);
+}
+
+/* After a long Ctrl-Z the agents have left, and that is no fault of their hosts. */
+static void notice_absence(void *owner, short events)
+{
+    struct fleet *fleet = owner;
+    const uint64_t now_ms = clock_now_ms();
+    const uint64_t absent_ms = now_ms - fleet->awake_ms;
+
+    (void)events;
+    fleet->awake_ms = now_ms;
+    if (absent_ms < AGENT_SILENCE_LIMIT_MS - 2 * HEARTBEAT_MS) {
+        fleet->absence_watch->due_ms = now_ms + HEARTBEAT_MS;
+        return;
+    }
+    text_list_add(&fleet->report->arena, &fleet->report->notes,
+                  "uetdiag was suspended for %.0f s, which is longer than its agents wait.",
+                  (double)absent_ms / MS_PER_S);
+    fleet->report->interrupted = true;
+    hang_up(fleet);
+}
+
 static void fleet_free(struct fleet *fleet)
 {
     struct arena arena = fleet->arena;
@@ -124,24 +153,30 @@ int fleet_open(struct loop *loop, const struct options *options, struct report *
         fleet_free(opened);
         return status;
     }
+    /* Before the links' own watches, so that it is the first to wake. */
+    opened->awake_ms = clock_now_ms();
+    opened->absence_watch =
+        loop_add(loop, (struct watch){-1, 0, opened->awake_ms, notice_absence, opened});
     opened->count = options->targets.count ? options->targets.count : 1;
     enlist(opened, options->targets.count ? options->targets.items : &this_host);
     *fleet = opened;
     return 0;
 }
 
-void fleet_close(struct fleet *fleet)
+int fleet_close(struct fleet *fleet, struct error *error)
 {
+    const int status = fleet->refusal ? FAIL_WITH(error, EINVAL, "%s", fleet->refusal) : 0;
     const uint64_t deadline_ms = clock_now_ms() + FAREWELL_MS;
 
-    for (size_t i = 0; i < fleet->count; i++)
-        link_hang_up(fleet->members[i].link);
+    fleet->absence_watch->due_ms = 0;
+    hang_up(fleet);
     for (size_t i = 0; i < fleet->count; i++) {
         while (!link_is_closed(fleet->members[i].link) && clock_now_ms() < deadline_ms)
             loop_turn(fleet->loop, deadline_ms);
         link_free(fleet->members[i].link);
     }
     fleet_free(fleet);
+    return status;
 }
 
 /* Without -H nobody gave a name, and the host's own says more than "localhost" in a saved run. */
@@ -163,7 +198,14 @@ static void take_facts(void *owner, enum operation op, const struct reply *reply
 
     (void)op;
     member->fleet->collecting--;
-    if (reply->error) {
+    if (reply->error && reply->error->code == ESRCH && !member->host->facts) {
+        member->fleet->refusal =
+            arena_printf(&report->arena, "%s on %s", reply->error->message, member->host->name);
+        report->interrupted = true;
+    } else if (reply->error && reply->error->code == ESRCH) {
+        text_list_add(&report->arena, &report->notes, "%s was not read again: its --pid has ended.",
+                      member->host->name);
+    } else if (reply->error) {
         link_abandon(
             member->link, CAUSE_HOST_UNREACHABLE,
             arena_printf(&report->arena, "it could not be read: %s", reply->error->message),

@@ -17,8 +17,8 @@ struct loop;
 int fleet_open(struct loop *loop, const struct options *options, struct report *report,
                struct fleet **fleet, struct error *error);
 
-/* Ends every agent, and waits a moment to see them go. */
-void fleet_close(struct fleet *fleet);
+/* Ends every agent, and waits a moment to see them go. Fails when a host lacked the --pid. */
+int fleet_close(struct fleet *fleet, struct error *error);
 
 /*
  * Collects on every host at once, and waits. Returns one entry a host, in the report's arena: NULL

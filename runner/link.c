@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#define START_LIMIT_MS 45000 /* without a byte moving; above the limits of the SSH steps */
+#define START_LIMIT_MS 46000 /* without a byte being taken; above the limits of the SSH steps */
 #define SILENCE_LIMIT_MS 10000
 #define KEPT_LOG_LINES 4
 #define KEPT_LINE_BYTES 240
@@ -42,11 +42,12 @@ struct link {
     struct wire log;
     struct watch *watch;
     struct watch *log_watch;
-    uint64_t heard_ms;
+    uint32_t silent_beats; /* not the clock, which also runs while uetdiag is suspended */
     uint64_t last_id;
     struct LIST_OF(struct open_request) requests;
     char said[KEPT_LOG_LINES][KEPT_LINE_BYTES]; /* the last lines that were not protocol */
     size_t said_count;
+    size_t early_lines;
 };
 
 static void remember(struct link *link, const char *line)
@@ -166,7 +167,7 @@ static void take_hello(struct link *link, const char *line)
     }
     link->launcher->describe(&link->stream, link->arena, link->host);
     link->state = LINK_READY;
-    link->said_count = 0;
+    link->said_count = link->silent_beats = 0;
     FOR_EACH (request, &link->requests) {
         send_json(link, request->unsent);
         request->unsent = NULL;
@@ -186,7 +187,7 @@ static void take_early_line(struct link *link, const char *line)
         remember(link, line);
     if (link->state == LINK_STARTING && failure->cause != CAUSE_NONE)
         close_link(link);
-    else if (link->state == LINK_STARTING && link->said_count > MOST_STRAY_LINES)
+    else if (link->state == LINK_STARTING && ++link->early_lines > MOST_STRAY_LINES)
         lose(link, "its login prints without end");
 }
 
@@ -251,14 +252,13 @@ static void fail_open_requests(struct link *link)
 
 static void keep_time(struct link *link)
 {
-    const uint64_t now_ms = clock_now_ms();
-    const uint64_t silent_ms = now_ms - link->heard_ms;
+    const uint32_t silent_ms = link->silent_beats++ * HEARTBEAT_MS;
 
-    link->watch->due_ms = now_ms + HEARTBEAT_MS;
-    if (link->state == LINK_STARTING && silent_ms > START_LIMIT_MS)
+    link->watch->due_ms = clock_now_ms() + HEARTBEAT_MS;
+    if (link->state == LINK_STARTING && silent_ms >= START_LIMIT_MS)
         lose(link, arena_printf(link->arena, "the login made no progress for %d s",
                                 START_LIMIT_MS / 1000));
-    else if (link->state == LINK_READY && silent_ms > SILENCE_LIMIT_MS)
+    else if (link->state == LINK_READY && silent_ms >= SILENCE_LIMIT_MS)
         lose(link,
              arena_printf(link->arena, "its agent fell silent for %d s", SILENCE_LIMIT_MS / 1000));
     else if (link->state == LINK_READY)
@@ -273,9 +273,9 @@ static void on_stream(void *owner, short events)
         fail_open_requests(link);
         return;
     }
-    /* An upload that is being taken is progress too. */
-    if ((events & POLLIN) || (events && link->state == LINK_STARTING))
-        link->heard_ms = clock_now_ms();
+    /* Until the hello, progress is an upload that is being taken, and not what a login prints. */
+    if (events & (link->state == LINK_STARTING ? POLLOUT : POLLIN))
+        link->silent_beats = 0;
     if (!events)
         keep_time(link);
     else if (events & ~POLLOUT)
@@ -318,7 +318,6 @@ struct link *link_open(struct loop *loop, struct arena *arena, struct host *host
         .host = host,
         .context = context,
         .launcher = target->local ? &local_launcher : &libssh_launcher,
-        .heard_ms = now_ms,
         .log_watch = loop_add(loop, (struct watch){-1, POLLIN, 0, read_log, link}),
         .watch = loop_add(
             loop, (struct watch){-1, POLLIN | POLLOUT, now_ms + HEARTBEAT_MS, on_stream, link}),

@@ -50,17 +50,17 @@ static int run_mode(struct run *run, struct error *error)
         [MODE_MATRIX] = mode_matrix,
         [MODE_TROUBLESHOOT] = mode_troubleshoot,
     };
-    const int status = fleet_open(run->loop, run->options, run->report, &run->fleet, error);
+    int status = fleet_open(run->loop, run->options, run->report, &run->fleet, error);
 
     if (status < 0)
         return status;
     run->scheduler = scheduler_new(run->loop, run->fleet, run->report, run->options->parallel);
     terminal_go_live(run->terminal);
     modes[run->report->mode](run);
-    fleet_close(run->fleet);
+    status = fleet_close(run->fleet, error);
     scheduler_free(run->scheduler);
     drop_pending_cells(&run->report->cells);
-    return 0;
+    return status;
 }
 
 int run_observe(const struct options *options, struct report *report, struct error *error)
@@ -78,5 +78,5 @@ int run_observe(const struct options *options, struct report *report, struct err
         terminal_close(run.terminal);
     }
     loop_free(&loop);
-    return status;
+    return report->interrupted && !report->hosts.count ? 0 : status; /* Ctrl-C at a prompt */
 }

@@ -7,11 +7,12 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #define MAX_WORKERS 256
-#define SILENCE_LIMIT_MS 30000
 #define WATCHDOG_PERIOD_MS 500
 #define LAST_REAP_MS 1000
 #define STREAM_FDS 2
@@ -122,6 +123,19 @@ static int speak(struct supervisor *supervisor)
     return wire_flush(&supervisor->stream);
 }
 
+/*
+ * A program that a worker ran leads a process group, and dies with the worker. It is then ours to
+ * reap, and what it had started ends here. Returns as waitpid() does.
+ */
+static pid_t reap_one(void)
+{
+    const pid_t pid = waitpid(-1, NULL, WNOHANG);
+
+    if (pid > 0)
+        kill(-pid, SIGKILL);
+    return pid;
+}
+
 static int turn(struct supervisor *supervisor, struct error *error)
 {
     const short write_events = wire_write_events(&supervisor->stream);
@@ -139,12 +153,12 @@ static int turn(struct supervisor *supervisor, struct error *error)
     /* Backwards, because dismissing a worker moves the last one into its place. */
     for (size_t i = supervisor->child_count; i-- > 0;)
         tend_child(supervisor, i, fds[STREAM_FDS + i].revents);
-    while (waitpid(-1, NULL, WNOHANG) > 0)
+    while (reap_one() > 0)
         continue;
     const int status = fds[0].revents ? read_stream(supervisor, error) : 0;
     if (status < 0)
         return status;
-    if (clock_now_ms() - supervisor->heard_ms > SILENCE_LIMIT_MS)
+    if (clock_now_ms() - supervisor->heard_ms > AGENT_SILENCE_LIMIT_MS)
         return FAIL_WITH(error, ETIMEDOUT, "uetdiag fell silent");
     return speak(supervisor);
 }
@@ -157,7 +171,7 @@ static void end_children(struct supervisor *supervisor)
     while (supervisor->child_count)
         child_end(supervisor->children[--supervisor->child_count]);
     for (pid_t reaped = 0; reaped >= 0 && clock_now_ms() < deadline_ms;) {
-        reaped = waitpid(-1, NULL, WNOHANG);
+        reaped = reap_one();
         if (reaped == 0)
             poll(NULL, 0, 1);
     }
@@ -173,6 +187,7 @@ int supervisor_run(int read_fd, int write_fd, struct error *error)
 
     if (descriptor_set_nonblocking(read_fd) < 0 || descriptor_set_nonblocking(write_fd) < 0)
         return error_from_errno(error, "fcntl");
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     /* The empty line ends whatever a login script left unfinished. */
     wire_queue_line(&supervisor.stream, "");
     wire_queue_json(&supervisor.stream, codec_encode(&hello_codec, &hello));

@@ -40,7 +40,7 @@ extern const struct launcher local_launcher, libssh_launcher;
 int stream_pair(struct stream *near, struct stream *far, struct error *error);
 void stream_close(struct stream *stream);
 
-/* Whether a login is still stuck in a thread, so that library destructors must not run. */
+/* Whether a login may still be stuck in a thread, so that library destructors must not run. */
 bool libssh_logins_remain(void);
 
 #endif

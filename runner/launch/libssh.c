@@ -11,9 +11,11 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #define CHUNK_BYTES 32768
@@ -24,10 +26,12 @@ struct connection {
     struct ssh_login login;
     struct stream far;
     atomic_bool settled; /* the thread no longer writes login.address or login.failure */
+    atomic_bool ending;  /* nothing that the thread has left to do can block */
     atomic_int holders;
+    pthread_t thread;
 };
 
-static atomic_int running_threads;
+static bool any_thread_abandoned;
 
 static void let_go(struct connection *connection)
 {
@@ -49,20 +53,35 @@ static bool write_all(int fd, const char *bytes, size_t length)
     return true;
 }
 
-/* Reading one of a channel's streams can buffer bytes of the other, which poll() would not show. */
-static bool drain_channel(ssh_channel channel, const struct stream *far)
+/* Whether there was anything to copy, or -1. */
+static int copy_chunk(ssh_channel channel, bool is_stderr, int fd)
 {
     char chunk[CHUNK_BYTES];
+    const int got = ssh_channel_read_nonblocking(channel, chunk, sizeof(chunk), is_stderr);
 
-    for (int is_stderr = 0, empty_reads = 0; empty_reads < 3; is_stderr = !is_stderr) {
-        const int got = ssh_channel_read_nonblocking(channel, chunk, sizeof(chunk), is_stderr);
-        if (got == SSH_ERROR)
+    if (got == SSH_ERROR || (got > 0 && !write_all(fd, chunk, (size_t)got)))
+        return -1;
+    return got > 0;
+}
+
+/*
+ * Reading one of a channel's streams can buffer bytes of the other, which poll() would not show.
+ * So the last read is of stdout, and a reply is never left waiting.
+ */
+static bool drain_channel(ssh_channel channel, const struct stream *far)
+{
+    for (bool copied = true; copied;) {
+        const int logged = copy_chunk(channel, true, far->log_fd);
+        const int streamed = copy_chunk(channel, false, far->fd);
+
+        if (logged < 0 || streamed < 0)
             return false;
-        empty_reads = got > 0 ? 0 : empty_reads + 1;
-        if (got > 0 && !write_all(is_stderr ? far->log_fd : far->fd, chunk, (size_t)got))
-            return false;
+        copied = logged || streamed;
     }
-    return !ssh_channel_is_eof(channel) && !ssh_channel_is_closed(channel);
+    if (!ssh_channel_is_eof(channel) && !ssh_channel_is_closed(channel))
+        return true;
+    (void)copy_chunk(channel, true, far->log_fd); /* last words that came with the close */
+    return false;
 }
 
 /* The end of the stream is passed on, so that the agent leaves; its close is the end of us. */
@@ -118,24 +137,41 @@ static void *serve_connection(void *argument)
         pump(login->session, channel, &connection->far);
     ssh_disconnect(login->session);
     ssh_free(login->session);
-    atomic_fetch_sub(&running_threads, 1);
+    atomic_store(&connection->ending, true);
     stream_close(&connection->far);
     let_go(connection);
     return NULL;
 }
 
+/*
+ * libssh forks for a ProxyCommand, and ends it with SIGTERM, which this process blocks. Ctrl-C is
+ * left to the coordinator, or a proxy's death would look like a lost host.
+ */
+static void prepare_proxy(void)
+{
+    sigset_t no_signals;
+
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    (void)signal(SIGINT, SIG_IGN);
+    (void)signal(SIGPIPE, SIG_DFL);
+    sigemptyset(&no_signals);
+    sigprocmask(SIG_SETMASK, &no_signals, NULL);
+}
+
+static void watch_for_proxies(void)
+{
+    pthread_atfork(NULL, NULL, prepare_proxy);
+}
+
 static int start_thread(struct connection *connection)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_attr_t attributes;
-    pthread_t thread;
 
+    pthread_once(&once, watch_for_proxies);
     pthread_attr_init(&attributes);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
-    atomic_fetch_add(&running_threads, 1);
-    const int code = pthread_create(&thread, &attributes, serve_connection, connection);
-    if (code)
-        atomic_fetch_sub(&running_threads, 1);
+    const int code = pthread_create(&connection->thread, &attributes, serve_connection, connection);
     pthread_attr_destroy(&attributes);
     return code;
 }
@@ -188,14 +224,23 @@ static void describe(const struct stream *stream, struct arena *arena, struct ho
         text_list_add(arena, &host->failure.evidence, "%s", *line);
 }
 
+/* A thread's own destructors call into libcrypto, so it must be gone before those of exit(). */
 static void release(struct stream *stream)
 {
-    let_go(stream->state);
+    struct connection *connection = stream->state;
+
+    if (atomic_load(&connection->ending)) {
+        pthread_join(connection->thread, NULL);
+    } else {
+        pthread_detach(connection->thread);
+        any_thread_abandoned = true;
+    }
+    let_go(connection);
 }
 
 bool libssh_logins_remain(void)
 {
-    return atomic_load(&running_threads) > 0;
+    return any_thread_abandoned;
 }
 
 const struct launcher libssh_launcher = {true, start, describe, release};

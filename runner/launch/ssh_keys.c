@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -112,6 +113,36 @@ bool ssh_verify_host(struct ssh_login *login)
     }
 }
 
+static volatile sig_atomic_t ctrl_c_seen;
+
+static void note_ctrl_c(int number)
+{
+    (void)number;
+    ctrl_c_seen = true;
+}
+
+/*
+ * Ctrl-C is blocked for the event loop, which is not turning yet. Here it breaks off the read, so
+ * that libssh turns the echo on again, and is then left pending.
+ */
+static int ask_until_ctrl_c(const char *question, char *buffer, size_t length, int echo, int verify)
+{
+    struct sigaction earlier;
+    sigset_t ctrl_c;
+    sigset_t blocked;
+
+    sigemptyset(&ctrl_c);
+    sigaddset(&ctrl_c, SIGINT);
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = note_ctrl_c}, &earlier);
+    sigprocmask(SIG_UNBLOCK, &ctrl_c, &blocked);
+    const int status = ssh_getpass(question, buffer, length, echo, verify);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    sigaction(SIGINT, &earlier, NULL);
+    if (ctrl_c_seen)
+        (void)raise(SIGINT);
+    return status;
+}
+
 static int ask_passphrase(const char *prompt, char *buffer, size_t length, int echo, int verify,
                           void *path)
 {
@@ -121,7 +152,7 @@ static int ask_passphrase(const char *prompt, char *buffer, size_t length, int e
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return -1;
     (void)snprintf(question, sizeof(question), "Passphrase for %s: ", (const char *)path);
-    return ssh_getpass(question, buffer, length, echo, verify);
+    return ask_until_ctrl_c(question, buffer, length, echo, verify);
 }
 
 int ssh_read_key(const char *path, ssh_key *key, struct error *error)

@@ -58,3 +58,8 @@ eventually() {
         sleep 0.2
     done
 }
+
+# is_gone PID
+is_gone() {
+    [[ $(ps -o state= -p "$1") != [RSDT] ]]
+}

@@ -103,3 +103,11 @@ press() {
     start 80 50 "TERM=dumb $run; TERM=no-such-terminal NO_COLOR=1 $run"
     await $'^[^\e]*PASS: no fault found.*PASS:.*exit 0, terminal restored' -e
 }
+
+@test "Ctrl-C ends the question for a key's passphrase" {
+    ssh-keygen -q -t ed25519 -N secret -f "$BATS_TEST_TMPDIR/key"
+    start 80 24 "uetdiag -H 127.0.0.1:1 -k $BATS_TEST_TMPDIR/key"
+    await "Passphrase for"
+    terminal send-keys C-c
+    await "exit 130, terminal restored"
+}
