@@ -89,10 +89,12 @@ static void run_on_host(struct report *report, const struct host *host, void **s
 
 static void add_failure_row(struct report *report, const struct host *host)
 {
+    const bool allowed = report->allow_unreachable && host->failure.cause == CAUSE_HOST_UNREACHABLE;
+
     *LIST_ADD(&report->arena, &report->checks) = (struct check_row){
         .host = host->name,
         .check = FAILURE_ROW_CHECK,
-        .result = report->allow_unreachable ? RESULT_INFO : RESULT_FAIL,
+        .result = allowed ? RESULT_INFO : RESULT_FAIL,
         .summary = host->failure.summary ? host->failure.summary : cause_names[host->failure.cause],
         .evidence = host->failure.evidence,
         .cause = host->failure.cause,

@@ -70,5 +70,6 @@ enum result report_verdict(const struct report *report)
         failed |= cell->result == RESULT_FAIL;
         measured |= cell_measured(cell);
     }
-    return failed || (report->mode == MODE_MATRIX && !measured) ? RESULT_FAIL : RESULT_PASS;
+    failed |= report->mode == MODE_MATRIX && !measured && !report->interrupted;
+    return failed ? RESULT_FAIL : RESULT_PASS;
 }

@@ -148,7 +148,7 @@ void finding_add_text(struct report *report, struct finding *finding, const char
 /* FAIL before INFO, then in the order of the causes. Stable. */
 void report_sort_findings(struct report *report);
 
-/* FAIL when a row, cell or finding failed, or when cells were wanted and none was measured. */
+/* FAIL when a row, cell or finding failed, or when a whole matrix has no measured cell. */
 enum result report_verdict(const struct report *report);
 
 static inline bool cell_measured(const struct cell *cell)

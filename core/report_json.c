@@ -90,8 +90,11 @@ static CODEC_STRUCT(report_codec, CODEC_OPTIONAL(interrupted),
 
 json_t *report_to_json(const struct report *report)
 {
+    const enum result verdict = report_verdict(report);
+    /* A run that was cut short has not shown that anything is healthy. */
+    const bool unproven = report->interrupted && verdict == RESULT_PASS;
     json_t *json = json_pack("{si ss ss}", "schema", SCHEMA_VERSION, "version", UETDIAG_VERSION,
-                             "verdict", result_names[report_verdict(report)]);
+                             "verdict", result_names[unproven ? RESULT_SKIP : verdict]);
 
     json_object_update_new(json, codec_encode(&report_codec, report));
     return json;

@@ -66,6 +66,36 @@ static void note_idle_waivers(struct report *report)
     }
 }
 
+/* A PASS must not seem to cover an expectation that nothing in this run was held to. */
+static void note_idle_expectations(struct report *report)
+{
+    const struct criteria *criteria = &report->criteria;
+    const struct expectations *expect = &criteria->expect;
+    bool latency = false;
+    bool bandwidth = false;
+
+    FOR_EACH (cell, &report->cells) {
+        latency |= !test_is_bandwidth(cell->test);
+        bandwidth |= test_is_bandwidth(cell->test);
+    }
+    const struct {
+        bool idle;
+        const char *key;
+        const char *flag;
+    } keys[] = {
+        {expect->ports && !check_is_wanted(check_by_name("port-active"), criteria), "ports", "-d"},
+        {expect->rate_gbps > 0 && !check_is_wanted(check_by_name("link-rate"), criteria), "rate",
+         "-d"},
+        {expect->latency_us > 0 && !latency, "latency", "-p"},
+        {expect->bandwidth_gbps > 0 && !bandwidth, "bandwidth", "-P write_bw"},
+    };
+    FOR_EACH_IN_ARRAY (key, keys) {
+        if (key->idle)
+            text_list_add(&report->arena, &report->notes,
+                          "--expect %s was not judged: that takes %s.", key->key, key->flag);
+    }
+}
+
 void run_conclude(struct report *report)
 {
     report->findings = (struct finding_list){0};
@@ -81,5 +111,7 @@ void run_conclude(struct report *report)
     ladder_conclude(report);
     if (report->mode == MODE_MATRIX)
         note_what_was_not_tested(report);
+    if (report_verdict(report) == RESULT_PASS && !report->interrupted)
+        note_idle_expectations(report);
     report_sort_findings(report);
 }

@@ -102,6 +102,19 @@ static const char *final_path(const char *path, char resolved[PATH_MAX])
     return realpath(path, resolved) ? resolved : path;
 }
 
+/* `-o /dev/stdout >>log` must add to the log, and not replace it. Returns -1 for any other file. */
+static int own_stream(const struct stat *file)
+{
+    struct stat stream;
+
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fstat(fd, &stream) == 0 && stream.st_dev == file->st_dev &&
+            stream.st_ino == file->st_ino)
+            return fd;
+    }
+    return -1;
+}
+
 int file_check_writable(const char *path, struct error *error)
 {
     char resolved[PATH_MAX];
@@ -109,6 +122,8 @@ int file_check_writable(const char *path, struct error *error)
     struct stat status;
     const bool exists = stat(path, &status) == 0;
 
+    if (exists && own_stream(&status) >= 0)
+        return 0;
     if (exists && S_ISDIR(status.st_mode))
         return FAIL_WITH(error, EISDIR, "cannot write %s: it is a directory", path);
     if (exists && access(path, W_OK) < 0)
@@ -151,9 +166,11 @@ int file_replace(const char *path, void (*write_content)(FILE *file, const void 
     char temporary[PATH_MAX + sizeof(".XXXXXX")];
     struct stat status;
     const bool exists = stat(path, &status) == 0;
+    const int stream = exists ? own_stream(&status) : -1;
 
-    if (exists && !S_ISREG(status.st_mode)) {
-        if (write_and_close(open(path, O_WRONLY | O_CLOEXEC), write_content, content) < 0)
+    if (stream >= 0 || (exists && !S_ISREG(status.st_mode))) {
+        const int in_place = stream >= 0 ? dup(stream) : open(path, O_WRONLY | O_CLOEXEC);
+        if (write_and_close(in_place, write_content, content) < 0)
             return error_from_errno(error, "cannot write %s", path);
         return 0;
     }

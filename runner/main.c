@@ -7,6 +7,7 @@
 #include "runner/run.h"
 #include "runner/saved.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
@@ -43,10 +44,10 @@ static enum exit_code exit_code_of(const struct report *report)
 {
     if (report->interrupted)
         return EXIT_INTERRUPTED;
-    FOR_EACH (host, &report->hosts) {
-        const enum cause cause = host->failure.cause;
-
-        if (cause != CAUSE_NONE && !(report->allow_unreachable && cause == CAUSE_HOST_UNREACHABLE))
+    /* By the rows, so that --allow-unreachable and --ignore count. */
+    FOR_EACH (row, &report->checks) {
+        if (row->result == RESULT_FAIL &&
+            (row->cause == CAUSE_HOST_UNREACHABLE || row->cause == CAUSE_AGENT_INCOMPATIBLE))
             return EXIT_USAGE_OR_UNREACHABLE;
     }
     return report_verdict(report) == RESULT_FAIL ? EXIT_FAILED : EXIT_NOTHING_FAILED;
@@ -59,6 +60,10 @@ static int gather(struct program *program)
     const char *const destinations[] = {options->save, options->output};
     struct error *error = &program->error;
 
+    if (text_equal(options->save, options->output ?: "-"))
+        return FAIL_WITH(error, EINVAL,
+                         "--save and the report would both go to %s; move one with -o",
+                         text_equal(options->save, "-") ? "stdout" : options->save);
     FOR_EACH_IN_ARRAY (path, destinations) {
         if (*path && !text_equal(*path, "-") && file_check_writable(*path, error) < 0)
             return -1;
@@ -69,6 +74,9 @@ static int gather(struct program *program)
         return run_observe(options, &program->report, error);
     if (saved_read(options->load, &program->report, error) < 0)
         return -1;
+    if (options->mode != MODE_DIAGNOSE && options->mode != program->report.mode)
+        return FAIL_WITH(error, EINVAL, "%s is not a run of %s, and --load measures nothing",
+                         options->load, options->troubleshoot ? "-t" : "-p");
     criteria_override(&program->report.arena, &program->report.criteria, &options->criteria);
     program->report.allow_unreachable |= options->allow_unreachable;
     return 0;

@@ -1,6 +1,7 @@
 /* -d: read every host. */
 #include "core/clock.h"
 #include "core/facts.h"
+#include "core/hostrange.h"
 #include "runner/fleet.h"
 #include "runner/loop.h"
 #include "runner/run.h"
@@ -18,6 +19,21 @@ static void wait_out_interval(struct run *run)
     run->report->progress = (struct progress){0};
 }
 
+/* Most hosts lack the default directory, but one that was named was meant to be there. */
+static void warn_of_missing_checks(struct run *run)
+{
+    struct arena *arena = &run->report->arena;
+    struct text_list lacking = {0};
+
+    FOR_EACH (host, &run->report->hosts) {
+        if (host->facts && host->facts->site_checks.presence == FACT_NOT_THERE)
+            *LIST_ADD(arena, &lacking) = host->name;
+    }
+    if (lacking.count && !text_equal(run->options->checks_dir, DEFAULT_CHECKS_DIR))
+        run_warn(run, "No site check ran on %s: there is no %s.", hostrange_fold(arena, &lacking),
+                 run->options->checks_dir);
+}
+
 void mode_diagnose(struct run *run)
 {
     const struct criteria *criteria = &run->report->criteria;
@@ -26,6 +42,7 @@ void mode_diagnose(struct run *run)
             criteria->hpc_set || (criteria->hpc && text_list_has(&criteria->checks, "dapl2"))};
 
     fleet_refresh_facts(run->fleet, request);
+    warn_of_missing_checks(run);
     if (!run->options->interval_ms)
         return;
     wait_out_interval(run);

@@ -80,7 +80,9 @@ static int decode(const json_t *json, struct report *report, struct error *error
     const json_int_t format = json_integer_value(json_object_get(saved, "format"));
     struct arena arena = {0};
 
-    if (format < 1)
+    if (saved && format < 1)
+        return FAIL_WITH(error, EINVAL, "saved: format: expected a whole number from 1");
+    if (!saved)
         return FAIL_WITH(error, EINVAL, "it was not written by --save%s",
                          json_object_get(json, "schema") ? " (--json leaves out the facts)" : "");
     if (format > SAVED_FORMAT)

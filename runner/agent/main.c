@@ -42,6 +42,7 @@ int main(int argc, char *argv[])
     if (debug)
         debug_enable();
     (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGCHLD, SIG_DFL); /* ignored by inheritance, it would hide every exit status */
     if (claim_streams(&read_fd, &write_fd, &error) < 0 ||
         supervisor_run(read_fd, write_fd, &error) < 0) {
         (void)fprintf(stderr, "uetdiag-agent: %s\n", error.text);

@@ -10,8 +10,9 @@
 static bool overruled(const struct option_info *info, const struct option_use_list *command_line)
 {
     FOR_EACH (use, command_line) {
-        const bool both_modes =
-            use->info->section == SECTION_MODES && info->section == SECTION_MODES;
+        const bool sets_mode =
+            use->info->section == SECTION_MODES || text_equal(use->info->name, "load");
+        const bool both_modes = sets_mode && info->section == SECTION_MODES;
         const bool narrows =
             text_equal(use->info->name, "perftest") && text_equal(info->name, "perftests");
 
@@ -47,9 +48,11 @@ static int parse_switch(const char *value, struct error *error)
 static const char *with_home(struct arena *arena, const char *value)
 {
     const char *home = getenv("HOME");
+    const int marks = *value == '@';
 
-    return home && text_starts_with(value, "~/") ? arena_printf(arena, "%s%s", home, value + 1)
-                                                 : value;
+    if (!home || !text_starts_with(value + marks, "~/"))
+        return value;
+    return arena_printf(arena, "%.*s%s%s", marks, value, home, value + marks + 1);
 }
 
 static int add_setting(struct arena *arena, const struct option_info *info, char *value,

@@ -4,8 +4,10 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
+#define MOST_WORDS_IN_A_NAME 4
 #define VARIABLE_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
 
 static int refuse_name(struct arena *arena, const char *typed, const char *const *names,
@@ -142,18 +144,38 @@ int set_devices(const struct option_use *use, struct error *error)
     return set_texts(use, error);
 }
 
+/* Lists are split at spaces, and so were names such as "erdma install mode". Takes the longest. */
+static const char *next_waiver(struct arena *arena, const struct text_list *words, size_t *next)
+{
+    const size_t first = (*next)++;
+
+    for (size_t count = MIN(words->count - first, MOST_WORDS_IN_A_NAME); count > 1; count--) {
+        const struct text_list phrase = {words->items + first, count, count};
+        const char *joined = text_list_join(arena, &phrase, " ");
+        const char *name = arena_strndup(arena, joined, strcspn(joined, ":"));
+
+        if (!strchr(joined + strlen(name), ' ') &&
+            (check_by_name(name) || cause_by_name(name) != CAUSE_NONE)) {
+            *next = first + count;
+            return joined;
+        }
+    }
+    return words->items[first];
+}
+
 /* A name that nothing has may be a site check's, so only an alias is rewritten, and none refused.
  */
 int set_waivers(const struct option_use *use, struct error *error)
 {
     (void)error;
-    FOR_EACH (waiver, &use->values) {
-        const size_t length = strcspn(*waiver, ":");
-        const char *name = arena_strndup(use->arena, *waiver, length);
+    for (size_t next = 0; next < use->values.count;) {
+        const char *waiver = next_waiver(use->arena, &use->values, &next);
+        const size_t length = strcspn(waiver, ":");
+        const char *name = arena_strndup(use->arena, waiver, length);
         const struct check *check = check_by_name(name);
 
         text_list_add(use->arena, &use->options->criteria.waivers, "%s%s",
-                      check ? check->name : name, *waiver + length);
+                      check ? check->name : name, waiver + length);
     }
     return 0;
 }

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #define DEFAULT_CONFIG "/etc/uetdiag/uetdiag.conf"
-#define DEFAULT_CHECKS_DIR "/etc/uetdiag/checks.d"
 #define DEFAULT_TIMEOUT_MS 5000
 #define FIRST_LONG_CODE 256
 #define BARE_WORD 1 /* getopt's code for a word that is no option */
@@ -41,7 +40,8 @@ int option_uses_add(struct arena *arena, struct option_use_list *uses,
     if (info->arity == TAKES_VALUE && use->values.count && !text_equal(use->values.items[0], value))
         return FAIL_WITH(error, EINVAL, "--%s is given twice, as '%s' and as '%s'", info->name,
                          use->values.items[0], value);
-    if (info->arity != TAKES_LIST) {
+    /* The name of a host file may hold spaces and commas. */
+    if (info->arity != TAKES_LIST || (*value == '@' && access(value + 1, F_OK) == 0)) {
         *LIST_ADD(arena, &use->values) = value;
         return 0;
     }

@@ -5,6 +5,8 @@
 #include "core/report.h"
 #include "runner/cli/hosts.h"
 
+#define DEFAULT_CHECKS_DIR "/etc/uetdiag/checks.d"
+
 enum format {
     FORMAT_AUTO, /* ncurses on a terminal, text otherwise */
     FORMAT_TEXT,

@@ -29,10 +29,6 @@ finish_run() {
     output=$(<report.json)
 }
 
-is_gone() {
-    [[ $(ps -o state= -p "$1") != [RSDT] ]]
-}
-
 # fake_agent SCRIPT: runs -d against a program that does this instead.
 fake_agent() {
     printf '#!/bin/sh\n%s\n' "$1" >agent
@@ -46,7 +42,7 @@ fake_agent() {
     kill -INT "$coordinator"
     finish_run
     assert_status 130
-    assert_json '[.interrupted, .cells]' '[true,[]]'
+    assert_json '[.verdict, .interrupted, .cells]' '["SKIP",true,[]]'
     is_gone "$agent"
     is_gone "$worker"
 }
@@ -83,6 +79,67 @@ fake_agent() {
     assert_status 3
     assert_json '.findings[0] | [.cause, (.summary | test("silent"))]' '["host-unreachable",true]'
     eventually 10 is_gone "$worker"
+}
+
+# The agent stops too, as the threads that carry SSH would.
+@test "after a short Ctrl-Z, no host is blamed for the silence" {
+    start_long_run
+    kill -STOP "$agent" "$coordinator"
+    sleep 11
+    kill -CONT "$coordinator"
+    sleep 0.5
+    kill -CONT "$agent"
+    kill -INT "$coordinator"
+    finish_run
+    assert_json .findings '[]'
+}
+
+@test "a Ctrl-Z that outlasts the agent ends the run, and blames no host" {
+    start_long_run
+    kill -STOP "$coordinator"
+    kill -STOP "$worker" # spares the CPU
+    eventually 40 is_gone "$agent"
+    kill -CONT "$coordinator"
+    finish_run
+    assert_status 130
+    assert_json '[.findings, (.notes[0] | test("suspended"))]' '[[],true]'
+}
+
+# site_check SCRIPT
+site_check() {
+    mkdir -m 755 checks
+    printf '#!/bin/sh\n%s\n' "$1" >checks/mine
+    chmod 755 checks/mine
+}
+
+@test "Ctrl-C also ends what a site check had started" {
+    site_check "sleep 100 & echo \$! >$PWD/sleep.pid; wait"
+    uetdiag --checks-dir "$PWD/checks" --json >report.json 3>&- &
+    coordinator=$!
+    eventually 10 test -s sleep.pid
+    kill -INT "$coordinator"
+    finish_run
+    eventually 5 is_gone "$(<sleep.pid)"
+}
+
+@test "a site check's exit status is seen although the caller ignores SIGCHLD" {
+    site_check "exit 7"
+    run bash -c "trap '' CHLD; exec uetdiag --checks-dir '$PWD/checks'"
+    assert_output_has "exited with status 7"
+}
+
+@test "an agent that prints only empty lines is given up" {
+    fake_agent "exec yes ''"
+    assert_output_has "prints without end"
+}
+
+@test "the exit code follows the rows: a waived host is not 3, and an unusable agent is not allowed" {
+    fake_agent "exit 1"
+    run uetdiag --json --agent "$PWD/agent" --allow-unreachable
+    assert_status 3
+    assert_json .verdict FAIL
+    run uetdiag --json --agent "$PWD/agent" --ignore agent-incompatible
+    assert_status 0
 }
 
 @test "an agent that the loader refuses is explained" {

@@ -52,7 +52,7 @@ save_matrix() {
     local edit
     for edit in 'del(.saved):--json leaves out the facts' '.saved.format = 2:a later uetdiag' \
         '.cells[1].size = -1:cells: item 2: size' '.cells[0].to.host = "x":a host that the run lacks' \
-        '.saved.hosts += .saved.hosts:one name twice'; do
+        '.saved.hosts += .saved.hosts:one name twice' '.saved.format = "1":format: expected'; do
         jq "${edit%%:*}" run.json >bad.json
         run --separate-stderr uetdiag --load bad.json
         assert_status 3
@@ -78,4 +78,40 @@ save_matrix() {
     run --separate-stderr uetdiag -P tcp_lat --duration 600 -o absent/report.json
     assert_status 3
     assert_stderr_has "cannot write absent/report.json"
+}
+
+@test "-o /dev/stdout adds to a log, and does not replace it" {
+    echo earlier >log
+    uetdiag --version -o /dev/stdout >>log
+    [[ $(<log) == $'earlier\nuetdiag '* ]] || fail "the log holds: $(<log)"
+}
+
+@test "the saved run and the report cannot share a file" {
+    run --separate-stderr uetdiag --save run.json -o run.json
+    assert_status 3
+    assert_stderr_has "both go to run.json"
+    run --separate-stderr uetdiag --save -
+    assert_stderr_has "both go to stdout"
+}
+
+@test "--ignore takes diagnose.py's names, quoted or not" {
+    new_tree sick
+    run uetdiag --sysroot "$TREE" --save run.json --ignore 'erdma stats' dmesg hca active:rxe0 mine
+    run jq -c .saved.criteria.waivers run.json
+    assert_output_has '["counters","dmesg","port-active:rxe0","mine"]'
+}
+
+@test "a PASS says which expectations it did not judge" {
+    run uetdiag -P tcp_lat -i 10 --json --expect ports=8 latency=1000000 bandwidth=1
+    assert_status 0
+    assert_json '[.notes[] | capture("--expect (?<key>[a-z]+) was not").key]' '["ports","bandwidth"]'
+}
+
+@test "a saved -d cannot pass for a measurement, and a configured mode does not apply to it" {
+    uetdiag -D firmware --save run.json
+    run --separate-stderr uetdiag --load run.json -t
+    assert_status 3
+    assert_stderr_has "not a run of -t"
+    echo 'perftest = yes' >uetdiag.conf
+    uetdiag --load run.json --config uetdiag.conf
 }

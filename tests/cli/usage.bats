@@ -135,3 +135,22 @@ assert_hosts() {
     assert_status 2
     assert_output_has "install the package libjansson-dev"
 }
+
+@test "a host file may have spaces in its name, and may be under ~ in a configuration file" {
+    cd "$BATS_TEST_TMPDIR"
+    echo 'n[1-3]' >'rack 1, left.txt'
+    run uetdiag -P tcp_lat --dry-run --json -H '@rack 1, left.txt' n4
+    assert_json .plan.cells 16
+    echo 'hosts = @~/rack 1, left.txt' >uetdiag.conf
+    HOME=$PWD run uetdiag -P tcp_lat --dry-run --json --config uetdiag.conf
+    assert_json .plan.cells 9
+}
+
+@test "a --pid that no process has is bad usage, and no fault of the host" {
+    refused "--pid 2147483647: no such process on localhost" --pid 2147483647
+}
+
+@test "a --checks-dir that is not there is pointed out" {
+    run --separate-stderr uetdiag --checks-dir "$PWD/absent"
+    assert_stderr_has "there is no $PWD/absent"
+}
