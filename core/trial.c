@@ -14,7 +14,8 @@ CODEC_STRUCT(trial_codec, CODEC_FIELD_AS(verb, verb_codec), CODEC_OPTIONAL(size_
              CODEC_OPTIONAL(count), CODEC_OPTIONAL(depth), CODEC_OPTIONAL(duration_ms),
              CODEC_OPTIONAL(limit_ms), CODEC_OPTIONAL(stall_ms), CODEC_OPTIONAL(mtu_bytes),
              CODEC_OPTIONAL(flow_label), CODEC_OPTIONAL(qp_timeout), CODEC_OPTIONAL(retry),
-             CODEC_OPTIONAL(cm), CODEC_OPTIONAL(verify), CODEC_OPTIONAL(register_bytes));
+             CODEC_OPTIONAL(in_turn), CODEC_OPTIONAL(cm), CODEC_OPTIONAL(verify),
+             CODEC_OPTIONAL(register_bytes));
 #undef OWNER
 
 #define OWNER struct corruption

@@ -24,6 +24,7 @@ struct trial {
     uint32_t flow_label;
     uint8_t qp_timeout;
     uint8_t retry;
+    bool in_turn; /* starts when the trial before it has ended, or has had a head start */
     bool cm;
     bool verify;
     uint64_t register_bytes; /* registers this much more memory first */

@@ -10,6 +10,15 @@
 /* Beyond this share of packets, large messages take too long to be worth trying. */
 #define CLIMBABLE_LOSS 0.03
 
+/*
+ * Any network without flow control drops the odd packet of a burst. It is a fault when it is this
+ * share of the packets, or this many in a fraction of a second.
+ */
+#define SUSPICIOUS_LOSS 0.0015
+#define HARMFUL_LOSS 0.006
+#define HARMFUL_ERRORS 50
+#define TELLING_ERRORS 6
+
 struct load {
     const struct attempt *attempt;
     uint64_t errors;
@@ -30,6 +39,22 @@ static struct load load_of(const struct observation *observation)
 static double loss_share(struct load load)
 {
     return (double)load.errors / (double)MAX(load.packets, MAX(load.errors, 1));
+}
+
+static bool loses(struct load load, uint64_t least_errors, double least_share)
+{
+    return load.errors >= HARMFUL_ERRORS ||
+           (load.errors >= least_errors && loss_share(load) >= least_share);
+}
+
+static enum result tolerate(struct climb *climb, struct load load)
+{
+    if (load.errors > 0)
+        climb->remark = arena_printf(climb->arena,
+                                     "%" PRIu64 " sequence errors in %" PRIu64
+                                     " packets: too few to be a fault",
+                                     load.errors, load.packets);
+    return RESULT_PASS;
 }
 
 static const struct observation *ask_one(struct climb *climb, struct pair *pair, const char *step,
@@ -83,8 +108,9 @@ static enum result report_loss(struct climb *climb, struct pair *pair, struct lo
     /* A clean light run means something only if the heavy run's rate would have shown in it. */
     const double expected_errors = loss_share(many) * (double)few.packets;
     const bool only_under_load =
-        delivered(few.attempt) && (few.errors == 0 ? failed(many.attempt) || expected_errors >= 6
-                                                   : (double)few.errors * 20 < expected_errors);
+        delivered(few.attempt) &&
+        (few.errors == 0 ? failed(many.attempt) || expected_errors >= TELLING_ERRORS
+                         : (double)few.errors * 20 < expected_errors);
     const uint32_t tos = setting_or(climb->report->criteria.tos, 0);
     struct symptom *symptom = only_under_load
                                   ? symptom_add(climb, pair, CAUSE_LOAD_LIMIT, "packets",
@@ -188,6 +214,9 @@ static enum result judge_loss(struct climb *climb, struct pair *pair, const char
         pair->blocked = true;
         return symptom_unexplained(climb, pair, "streams of RDMA writes", many.attempt);
     }
+    if (delivered(many.attempt) && load_of(few).errors < 2 &&
+        !loses(many, TELLING_ERRORS, HARMFUL_LOSS))
+        return tolerate(climb, many);
     return report_loss(climb, pair, many, load_of(few));
 }
 
@@ -210,14 +239,16 @@ static enum result try_load(struct climb *climb, struct pair *pair, const char *
     const struct load first = load_of(observation);
 
     note_rate(pair, first.attempt);
-    if (!failed(first.attempt) && first.errors == 0) {
+    if (!failed(first.attempt) && !loses(first, 2, SUSPICIOUS_LOSS)) {
         if (!KNOWN(observation->sequence_errors))
             climb->remark = "delivered, but the device has no counters that show retransmission";
-        return RESULT_PASS;
+        return tolerate(climb, first);
     }
-    /* With sequence errors the far end was awake; without, it may only have stalled. */
+    /* With many sequence errors the far end was awake; without, it may only have stalled. */
+    const bool patient = failed(first.attempt) && first.errors < TELLING_ERRORS;
+
     trial.count *= 3;
-    observation = ask_one(climb, pair, step, ", again", trial, first.errors ? LOSSY : PATIENT);
+    observation = ask_one(climb, pair, step, ", again", trial, patient ? PATIENT : LOSSY);
     if (!observation)
         return RESULT_PENDING;
     const struct load again = load_of(observation);
@@ -227,9 +258,10 @@ static enum result try_load(struct climb *climb, struct pair *pair, const char *
         return RESULT_FAIL;
     if (again.attempt->result.outcome == TRIAL_REJECTED)
         return judge_refusal(climb, pair, step, again.attempt);
-    if (first.errors ? again.errors > 0 && first.errors + again.errors > 2 : failed(again.attempt))
+    if (loses(again, 3, SUSPICIOUS_LOSS) ||
+        (failed(again.attempt) && (patient || first.errors >= TELLING_ERRORS)))
         return judge_loss(climb, pair, step, again);
-    return RESULT_PASS;
+    return tolerate(climb, again);
 }
 
 /* Small messages, and before the size sweep: a large one is a burst too, and would fake an edge. */

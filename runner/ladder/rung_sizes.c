@@ -320,6 +320,9 @@ enum result rung_sizes(struct climb *climb, struct pair *pair)
     }
     if (trials.count == 0)
         return RESULT_SKIP;
+    /* Together they would be a burst, and a read recovers slowly from a loss. */
+    FOR_EACH (trial, &trials)
+        trial->in_turn = true;
     if (!observe(climb, pair, &sweep, trials))
         return RESULT_PENDING;
     if (symptom_if_not_run(climb, pair, sweep.observation))

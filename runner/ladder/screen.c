@@ -9,6 +9,7 @@
 #define MOST_SUSPECT_HOSTS 3
 #define PAIRS_FOR_A_SUSPECT 2 /* it takes two peers to place blame */
 #define SCREEN_PATHS 32
+#define STRAY_ERRORS 3 /* a burst may lose this many on a healthy path */
 
 bool ladder_pairs_hosts(size_t a, size_t b, size_t count)
 {
@@ -19,14 +20,18 @@ bool ladder_pairs_hosts(size_t a, size_t b, size_t count)
 
 static struct trial_list screen_trials(struct climb *climb, const struct pair *pair)
 {
+    static const enum verb verbs[] = {VERB_SEND, VERB_WRITE, VERB_READ};
     struct trial_list trials = {0};
 
     if (pair_has_ip(pair))
         trials_add(climb, &trials, trial_of(pair, VERB_TCP, 2 * TWO_PACKETS_BYTES), 1);
     trials_add(climb, &trials, trial_of(pair, VERB_SEND, SMALL_BYTES), SCREEN_PATHS);
-    trials_add(climb, &trials, trial_of(pair, VERB_SEND, MIB), 1);
-    trials_add(climb, &trials, trial_of(pair, VERB_WRITE, MIB), 1);
-    trials_add(climb, &trials, trial_of(pair, VERB_READ, MIB), 1);
+    FOR_EACH_IN_ARRAY (verb, verbs) {
+        struct trial large = trial_of(pair, *verb, MIB);
+
+        large.in_turn = true;
+        trials_add(climb, &trials, large, 1);
+    }
     return trials;
 }
 
@@ -36,7 +41,7 @@ static bool looks_wrong(const struct observation *observation)
         if (failed(attempt) || attempt->result.outcome == TRIAL_CORRUPT)
             return true;
     }
-    return KNOWN(observation->sequence_errors) && observation->sequence_errors.value > 0;
+    return KNOWN(observation->sequence_errors) && observation->sequence_errors.value > STRAY_ERRORS;
 }
 
 static bool is_candidate(const struct pair *pair)

@@ -123,6 +123,16 @@ static void other_jobs_losses_are_not_ours(void **state)
     assert_int_equal(rung("load"), RESULT_SKIP);
 }
 
+static void the_odd_packet_lost_in_a_burst_is_no_fault(void **state)
+{
+    (void)state;
+    FOR_EACH_SEED(seed)
+    {
+        troubleshoot_one(seed, (struct fault){FAULT_STRAY_LOSS, .amount = 5});
+        assert_int_equal(report.findings.count, 0);
+    }
+}
+
 static void dead_ip_is_no_route(void **state)
 {
     (void)state;
@@ -495,6 +505,7 @@ int main(void)
         TEST(healthy_hosts_pass_every_rung),
         TEST(a_host_that_stalls_is_not_blamed),
         TEST(other_jobs_losses_are_not_ours),
+        TEST(the_odd_packet_lost_in_a_burst_is_no_fault),
         TEST(dead_ip_is_no_route),
         TEST(a_firewall_that_spares_rdma_is_only_noted),
         TEST(a_filter_is_placed_on_the_common_host),

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #define POLL_BATCH 64
+#define HEAD_START_NS (300 * NS_PER_MS)
 #define FENCE_BIT (UINT64_C(1) << 32) /* in a request's id, above the lane's index */
 
 static struct ibv_send_wr request_for(const struct session *session, const struct lane *lane,
@@ -189,20 +190,24 @@ static int poll_completions(struct session *session)
     return count;
 }
 
-void trial_rdma_start(struct session *session)
+static bool may_start(const struct lane *lane, uint64_t now_ns)
 {
-    session->progress_ns = clock_now_ns();
-    FOR_EACH (lane, &session->lanes) {
-        if (lane_is_tcp(lane) || lane->settled)
-            continue;
+    if (!lane->trial.in_turn || lane->index == 0)
+        return true;
 
-        const struct qp *qp = &session->requester.qps[lane->slot];
-        lane->result->qp_number = qp->pair->qp_num;
-        lane->result->mtu_bytes = qp->mtu_bytes;
-        session->progress_ns = lane->started_ns = clock_now_ns();
-        drive(session, lane, lane->started_ns);
-        poll_completions(session);
-    }
+    const struct lane *before = lane - 1;
+    return before->settled || (before->started_ns && now_ns > before->started_ns + HEAD_START_NS);
+}
+
+static void start(struct session *session, struct lane *lane)
+{
+    const struct qp *qp = &session->requester.qps[lane->slot];
+
+    lane->result->qp_number = qp->pair->qp_num;
+    lane->result->mtu_bytes = qp->mtu_bytes;
+    session->progress_ns = lane->started_ns = clock_now_ns();
+    drive(session, lane, lane->started_ns);
+    poll_completions(session);
 }
 
 bool trial_rdma_advance(struct session *session)
@@ -216,6 +221,7 @@ bool trial_rdma_advance(struct session *session)
     const uint64_t now_ns = clock_now_ns();
     const int count = poll_completions(session);
     const bool was_armed = cq->armed;
+    bool started = false;
     const bool broken = count < 0 || (count == 0 && !was_armed && cq_arm(session->probe, cq) < 0);
 
     if (count < 0)
@@ -225,10 +231,14 @@ bool trial_rdma_advance(struct session *session)
             continue;
         if (broken)
             lane_settle(session, lane, TRIAL_NOT_RUN);
-        else
+        else if (lane->started_ns)
             drive(session, lane, now_ns);
+        else if (may_start(lane, now_ns)) {
+            start(session, lane);
+            started = true;
+        }
     }
-    return !broken && (count > 0 || !was_armed);
+    return !broken && (count > 0 || !was_armed || started);
 }
 
 /* By now the requester has its completions, so whatever it sent is in memory. */

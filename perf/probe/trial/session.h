@@ -89,7 +89,7 @@ void trial_rdma_connect(struct session *session);
 void trial_rdma_close(struct session *session);
 
 /* rdma_run.c */
-void trial_rdma_start(struct session *session);
+
 bool trial_rdma_advance(struct session *session); /* false when it may sleep on the CQ's channel */
 void trial_rdma_check_arrivals(struct session *session);
 

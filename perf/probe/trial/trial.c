@@ -154,7 +154,7 @@ static int trial_run(struct probe *probe)
 
     if (!session->requests)
         return 0;
-    trial_rdma_start(session);
+
     while (status == 0 && !all_settled(session)) {
         const bool busy = trial_rdma_advance(session);
 

@@ -124,6 +124,8 @@ static void apply_wire_fault(struct passage *passage, const struct fault *fault)
     if (fault->kind == FAULT_SMALL_BUFFER && receives && counted &&
         (uint64_t)trial->size_bytes * trial->depth > fault->amount)
         passage->sequence_errors += packets_of(passage) / 20;
+    if (fault->kind == FAULT_STRAY_LOSS && receives && trial->depth > 2)
+        passage->sequence_errors += network_draw(&passage->network->seed, 0, fault->amount);
     for (uint64_t i = 0;
          fault->kind == FAULT_LOSS && !receives && counted && i < packets_of(passage); i++)
         passage->sequence_errors += one_in(passage, fault->amount);

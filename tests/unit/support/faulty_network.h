@@ -19,6 +19,7 @@ enum fault_kind {
     FAULT_FLIGHT_REFUSAL,  /* likewise, above `amount` bytes in flight */
     FAULT_SMALL_BUFFER,    /* the host loses packets above `amount` bytes in flight */
     FAULT_LOSS,            /* the host loses one packet in `amount` of those it sends */
+    FAULT_STRAY_LOSS,      /* a burst to the host loses up to `amount` packets */
     FAULT_CORRUPTION,      /* the host flips the byte at offset `amount` of what it sends */
     FAULT_MEMLOCK,         /* the host registers at most `amount` bytes */
     FAULT_STALLS,          /* the host misses one short timeout in `amount`, but no long one */
