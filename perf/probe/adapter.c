@@ -7,7 +7,8 @@
 #include <sys/param.h>
 
 #define LOAD_WATCH_NS (25 * NS_PER_MS) /* drivers cache their counters for 10 ms */
-#define LOAD_NOISE_GBPS 0.001
+#define LOAD_NOISE_GBPS 0.005          /* logins, and our own messages */
+#define LOAD_NOISE_SHARE 0.01          /* of the link */
 
 struct traffic_counter {
     const char *path;
@@ -145,6 +146,8 @@ int adapter_note_load(struct probe *probe, const char *directory)
     }
 
     const double gbps = (double)most_bytes * NBBY / (double)(clock_now_ns() - started_ns);
-    probe->measurement.prior_load_gbps = gbps >= LOAD_NOISE_GBPS ? gbps : 0;
+    const double noise_gbps =
+        MAX(LOAD_NOISE_GBPS, probe->request->local.link_gbps * LOAD_NOISE_SHARE);
+    probe->measurement.prior_load_gbps = gbps >= noise_gbps ? gbps : 0;
     return status;
 }

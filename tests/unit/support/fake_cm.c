@@ -201,11 +201,11 @@ static void request(struct fake_id *id, struct fake_id *listener)
 {
     struct rdma_cm_id *created;
 
+    listener->device->seen.cm_tos = listener->tos;
     create_id(listener->id.channel, &created, NULL, RDMA_PS_TCP);
     id->peer = (struct fake_id *)created;
     id->peer->peer = id;
     attach(id->peer, listener->device);
-    listener->device->seen.cm_tos = listener->tos;
 
     struct rdma_conn_param *seen = &notify(id->peer, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->param.conn;
     *seen = id->offer;
@@ -225,7 +225,7 @@ static int start_connecting(struct rdma_cm_id *dialler, struct rdma_conn_param *
     if (id->device->faults.cm_unanswered)
         return 0;
     FOR_EACH (listener, &fake.ids) {
-        if ((*listener)->live && (*listener)->listening &&
+        if ((*listener)->live && (*listener)->listening && (*listener)->device &&
             (*listener)->device == device_at(&dialler->route.addr.dst_addr) &&
             (*listener)->id.route.addr.src_sin.sin_port == dialler->route.addr.dst_sin.sin_port) {
             request(id, *listener);
