@@ -93,6 +93,9 @@ summarise() {
 }
 
 uetdiag -P send_lat -H n1 n2 n3 -i 1 >/dev/null || (($? == 2)) # copies the agent
+for guest in 2 3; do
+    as_ops "$guest" true </dev/null # opens the connection that perftest's runs share
+done
 for ((pair = 0; pair < PAIRS; pair += 2)); do
     ! wanted latency || compare 'p50, us' lat 2 .latency_us.p50 5
     # perftest prints Gb/s to two places, too few here, so it is worked out from the message rate.
