@@ -21,6 +21,7 @@ BENCH_PROGRAMS := $(BENCH_SOURCES:%.c=$(BUILD)/%)
 PRELOADS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.so)
 CHOSEN_UNITS := $(if $(T),$(T:%_test=%),$(UNIT_SOURCES:tests/unit/%_test.c=%))
 CHOSEN_UNIT_PROGRAMS := $(CHOSEN_UNITS:%=$(BUILD)/tests/unit/%_test)
+CLI_TESTS := tests/cli $(if $(UETDIAG_TEST_ROOTS),tests/recorded)
 CHOSEN_BENCHES := $(if $(B),$(patsubst %,tests/bench/%.sh,$(B:.sh=)))
 
 .PHONY: setup demo test unit cli lab-test bench faults lint format format-check tidy shellcheck \
@@ -37,7 +38,7 @@ demo:
 
 test:
 	@$(MAKE) $(IN_PARALLEL) -s all preloads test-programs
-	@$(WITH_BUILD) tests/run $(UNIT_PROGRAMS) tests/cli tests/lab
+	@$(WITH_BUILD) tests/run $(UNIT_PROGRAMS) $(CLI_TESTS) tests/lab
 
 unit:
 	@$(MAKE) $(IN_PARALLEL) -s $(CHOSEN_UNIT_PROGRAMS)
@@ -45,7 +46,7 @@ unit:
 
 cli:
 	@$(MAKE) $(IN_PARALLEL) -s all preloads
-	@$(WITH_BUILD) tests/run $(if $(T),$(T:%=tests/cli/%.bats),tests/cli)
+	@$(WITH_BUILD) tests/run $(if $(T),$(T:%=tests/cli/%.bats),$(CLI_TESTS))
 
 lab-test:
 	@$(MAKE) $(IN_PARALLEL) -s all preloads

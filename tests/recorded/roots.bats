@@ -2,14 +2,13 @@
 # Trees copied from real hosts. They are other projects' data, so they are not in this repository:
 # UETDIAG_TEST_ROOTS names a directory that holds them as NAME.tar.gz.
 
-load helpers
-load tree
+load ../cli/helpers
+load ../cli/tree
 
 use_root() {
-    [[ -n ${UETDIAG_TEST_ROOTS:-} ]] || skip 'UETDIAG_TEST_ROOTS is not set'
     TREE=$BATS_TEST_TMPDIR/$1
     mkdir "$TREE"
-    tar -xzf "$UETDIAG_TEST_ROOTS/$1.tar.gz" -C "$TREE"
+    tar -xzf "${UETDIAG_TEST_ROOTS:?}/$1.tar.gz" -C "$TREE"
     diagnose 0
     assert_no_failure
 }
