@@ -17,7 +17,7 @@
 #define SUSPICIOUS_LOSS 0.0015
 #define HARMFUL_LOSS 0.006
 #define HARMFUL_ERRORS 50
-#define TELLING_ERRORS 6
+#define TELLING_ERRORS 10
 
 struct load {
     const struct attempt *attempt;
@@ -105,12 +105,9 @@ static const char *congestion_fix(enum fabric fabric)
 static enum result report_loss(struct climb *climb, struct pair *pair, struct load many,
                                struct load few)
 {
-    /* A clean light run means something only if the heavy run's rate would have shown in it. */
     const double expected_errors = loss_share(many) * (double)few.packets;
     const bool only_under_load =
-        delivered(few.attempt) &&
-        (few.errors == 0 ? failed(many.attempt) || expected_errors >= TELLING_ERRORS
-                         : (double)few.errors * 20 < expected_errors);
+        few.errors == 0 || (delivered(few.attempt) && (double)few.errors * 20 < expected_errors);
     const uint32_t tos = setting_or(climb->report->criteria.tos, 0);
     struct symptom *symptom = only_under_load
                                   ? symptom_add(climb, pair, CAUSE_LOAD_LIMIT, "packets",
@@ -201,6 +198,10 @@ static enum result judge_loss(struct climb *climb, struct pair *pair, const char
 
     if (!control || !few)
         return RESULT_PENDING;
+    if (failed(first_attempt(few)) && load_of(few).errors < 2)
+        few = ask_one(climb, pair, step, ", few in flight, patiently", light, PATIENT);
+    if (!few)
+        return RESULT_PENDING;
     if (symptom_if_not_run(climb, pair, few))
         return RESULT_FAIL;
     const double background = (double)load_of(control).errors / idle.duration_ms *
@@ -210,11 +211,11 @@ static enum result judge_loss(struct climb *climb, struct pair *pair, const char
         climb->remark = "other traffic on these ports loses packets too, so ours cannot be told";
         return RESULT_SKIP;
     }
-    if (many.errors == 0 && load_of(few).errors == 0 && failed(first_attempt(few))) {
+    if (load_of(few).errors == 0 && failed(first_attempt(few))) {
         pair->blocked = true;
         return symptom_unexplained(climb, pair, "streams of RDMA writes", many.attempt);
     }
-    if (delivered(many.attempt) && load_of(few).errors < 2 &&
+    if ((delivered(many.attempt) || many.errors > 0) && load_of(few).errors < 2 &&
         !loses(many, TELLING_ERRORS, HARMFUL_LOSS))
         return tolerate(climb, many);
     return report_loss(climb, pair, many, load_of(few));
@@ -260,7 +261,9 @@ static enum result try_load(struct climb *climb, struct pair *pair, const char *
         return judge_refusal(climb, pair, step, again.attempt);
     if (loses(again, 3, SUSPICIOUS_LOSS) ||
         (failed(again.attempt) && (patient || first.errors >= TELLING_ERRORS)))
-        return judge_loss(climb, pair, step, again);
+        return judge_loss(climb, pair, step,
+                          (struct load){again.attempt, first.errors + again.errors,
+                                        first.packets + again.packets});
     return tolerate(climb, again);
 }
 

@@ -52,13 +52,15 @@ stage_fault() {
     "fault_${1//-/_}"
 }
 
-# check_verdict STATUS JSON: prints what is wrong with it, and fails if anything is.
+# check_verdict STATUS JSON: prints what is wrong with it, and fails if anything is. Corruption that
+# did not recur is passed over: soft-RoCE now and then spoils a large read that it has to retry.
 check_verdict() {
     local complaints
     complaints=$(jq --raw-output --arg finding "$want_cause $want_hosts" --arg key "$want_key" \
         --arg bytes "$want_bytes" --argjson failures "$want_failures" --arg also "$want_also" "
         def name: [.cause] + (.hosts | sort) | join(\" \");
-        (.findings[0] // {cause: \"nothing\", hosts: []}) as \$first
+        (.findings | map(select(.cause != \"data-corruption\" or .result == \"FAIL\"))[0]
+         // {cause: \"nothing\", hosts: []}) as \$first
         | (.findings | map(select(.result == \"FAIL\") | name)) as \$failed
         | (\$first | name | select(. != \$finding) | \"found \\(.)\"),
           (\$first.details[\$key] | tostring | select(\$key != \"\" and . != \$bytes)

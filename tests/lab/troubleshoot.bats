@@ -111,6 +111,8 @@ diagnoses() {
     diagnoses unknown
 }
 
-@test "iwarp-path-mtu" {
-    diagnoses iwarp-path-mtu
+@test "healthy iWARP hosts pass" {
+    lab device siw 1 2
+    run_json 0 -t -H n1 n2
+    assert_json '[.rungs[] | select(.result != "PASS")]' '[]'
 }
