@@ -1,0 +1,195 @@
+/* The trial probe as a loopback, on the strict stand-ins for real adapters and on local TCP. */
+#include "core/trial.h"
+#include "perf/probe/rdma/device.h"
+#include "perf/probe/trial/trial.h"
+#include "tests/unit/support/fake_verbs.h"
+
+#include <errno.h>
+#include <setjmp.h>
+
+#include <cmocka.h>
+
+static struct arena arena;
+static struct trial_list trials;
+
+static int forget(void **state)
+{
+    (void)state;
+    device_close();
+    fake_reset();
+    arena_free(&arena);
+    trials = (struct trial_list){0};
+    return 0;
+}
+
+static struct trial *add(enum verb verb, uint32_t size_bytes)
+{
+    struct trial *trial = LIST_ADD(&arena, &trials);
+
+    *trial = (struct trial){.verb = verb,
+                            .size_bytes = size_bytes,
+                            .count = 1,
+                            .depth = 1,
+                            .stall_ms = 200,
+                            .qp_timeout = 8,
+                            .retry = 1,
+                            .verify = verb != VERB_ATOMIC && verb != VERB_TCP};
+    return trial;
+}
+
+static int take_steps(struct endpoint endpoint, struct trial_answer *answer)
+{
+    const struct probe_request request = {
+        TRIAL_PROBE, ROLE_LOOPBACK, {.timeout_ms = 1000}, endpoint, endpoint};
+    struct control control = {.wake_fd = -1};
+    json_t *arguments = codec_encode(&trial_list_codec, &trials);
+    struct probe probe = {.request = &request, .arguments = arguments, .control = &control};
+    json_t *address = NULL;
+    struct error error;
+    int status = trial_probe.prepare(&probe, &address);
+
+    if (status == 0)
+        status = trial_probe.connect(&probe, address);
+    if (status == 0)
+        status = trial_probe.run(&probe);
+    trial_probe.finish(&probe);
+    assert_int_equal(codec_decode(&trial_answer_codec, probe.details, answer, &arena, &error), 0);
+    json_decref(probe.details);
+    json_decref(address);
+    json_decref(arguments);
+    arena_free(&probe.arena);
+    device_close();
+    assert_string_equal(fake_violation(), "");
+    assert_int_equal(fake_live_objects(), 0);
+    return status;
+}
+
+static const struct trial_result *run_on(struct endpoint endpoint)
+{
+    struct trial_answer answer;
+
+    assert_int_equal(take_steps(endpoint, &answer), 0);
+    assert_int_equal(answer.results.count, trials.count);
+    return answer.results.items;
+}
+
+static void every_adapter_runs_every_kind_of_trial(void **state)
+{
+    const struct fake_profile *const profiles[] = {
+        &fake_mlx5_ib,    &fake_mlx5_roce,   &fake_mlx4,  &fake_bnxt_re,
+        &fake_irdma_roce, &fake_irdma_iwarp, &fake_erdma, &fake_erdma_compat};
+
+    FOR_EACH_IN_ARRAY (profile, profiles) {
+        forget(state);
+        add(VERB_ATOMIC, 8);
+        add(VERB_SEND, 8);
+        add(VERB_WRITE, 38001)->in_turn = true;
+        add(VERB_READ, 100000)->in_turn = true;
+
+        struct trial *stream = add(VERB_WRITE, 8192);
+        stream->count = 200;
+        stream->depth = 64;
+        stream->verify = false;
+
+        const struct trial_result *results = run_on(fake_endpoint(fake_add(*profile)));
+        assert_int_equal(results[0].outcome,
+                         (*profile)->has_atomics ? TRIAL_PASSED : TRIAL_UNSUPPORTED);
+        for (size_t i = 1; i < trials.count; i++) {
+            assert_int_equal(results[i].outcome, TRIAL_PASSED);
+            assert_int_equal(results[i].completed, trials.items[i].count);
+        }
+    }
+}
+
+static void a_device_without_connections_is_unsupported(void **state)
+{
+    (void)state;
+    add(VERB_SEND, 8);
+    assert_int_equal(run_on(fake_endpoint(fake_add(&fake_efa)))->outcome, TRIAL_UNSUPPORTED);
+}
+
+static void one_failure_leaves_the_other_trials_alone(void **state)
+{
+    struct fake_device *device = fake_add(&fake_mlx5_roce);
+
+    (void)state;
+    device->faults = (struct fake_faults){
+        .bad_key_message = 1, .corrupt_message = 2, .corrupt_offset = 77, .lose_from_message = 4};
+    for (int i = 0; i < 4; i++)
+        add(VERB_WRITE, 4096);
+
+    const struct trial_result *results = run_on(fake_endpoint(device));
+    assert_int_equal(results[0].outcome, TRIAL_REJECTED);
+    assert_int_equal(results[0].error->vendor_err.value, FAKE_VENDOR_ERR);
+    assert_int_equal(results[1].outcome, TRIAL_CORRUPT);
+    assert_int_equal(results[1].corruption.offset, 77);
+    assert_int_equal(results[1].corruption.wrong_bytes, 1);
+    assert_int_equal(results[2].outcome, TRIAL_PASSED);
+    assert_int_equal(results[3].outcome, TRIAL_LOST);
+    assert_int_equal(results[3].error->status.value, IBV_WC_RETRY_EXC_ERR);
+}
+
+static void silence_ends_at_the_deadline(void **state)
+{
+    struct fake_device *device = fake_add(&fake_irdma_iwarp);
+
+    (void)state;
+    device->faults = (struct fake_faults){.lose_from_message = 1, .lose_silently = true};
+    add(VERB_WRITE, 4096);
+
+    const struct trial_result *result = run_on(fake_endpoint(device));
+    assert_int_equal(result->outcome, TRIAL_LOST);
+    assert_int_equal(result->error->code, ETIMEDOUT);
+}
+
+static void a_refused_registration_is_a_result(void **state)
+{
+    struct fake_device *device = fake_add(&fake_mlx5_roce);
+
+    (void)state;
+    device->faults.memlock_bytes = 1 << 20;
+    add(VERB_WRITE, 8)->register_bytes = 2 << 20;
+
+    const struct trial_result *result = run_on(fake_endpoint(device));
+    assert_int_equal(result->outcome, TRIAL_NOT_RUN);
+    assert_int_equal(result->error->code, ENOMEM);
+}
+
+static void tcp_needs_no_device(void **state)
+{
+    (void)state;
+    add(VERB_TCP, 8)->stall_ms = 5000;
+    add(VERB_TCP, 300000)->stall_ms = 5000;
+
+    const struct trial_result *results =
+        run_on((struct endpoint){.host = "here", .address = "127.0.0.1"});
+    assert_int_equal(results[0].outcome, TRIAL_PASSED);
+    assert_int_equal(results[1].outcome, TRIAL_PASSED);
+    assert_in_range(results[1].header_bytes, 40, 52);
+}
+
+static void a_trial_out_of_range_is_refused(void **state)
+{
+    struct trial_answer answer;
+
+    (void)state;
+    add(VERB_WRITE, 8)->depth = TRIAL_DEPTH_MAX + 1;
+    assert_int_equal(take_steps(fake_endpoint(fake_add(&fake_mlx5_roce)), &answer), -EINVAL);
+}
+
+#define TEST(name) cmocka_unit_test_teardown(name, forget)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(every_adapter_runs_every_kind_of_trial),
+        TEST(a_device_without_connections_is_unsupported),
+        TEST(one_failure_leaves_the_other_trials_alone),
+        TEST(silence_ends_at_the_deadline),
+        TEST(a_refused_registration_is_a_result),
+        TEST(tcp_needs_no_device),
+        TEST(a_trial_out_of_range_is_refused),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
