@@ -14,6 +14,7 @@
 
 #define MOST_COUNTERS 6
 #define MOST_KERNEL_LINES 8
+#define PATIENT_QP_TIMEOUT 17
 #define LATENCY_CELL_MS 150
 #define BANDWIDTH_CELL_MS 250
 
@@ -126,6 +127,9 @@ static struct test_spec brief_spec(const struct run *run, enum test test)
 
     if (!run->options->spec.duration_ms && !run->options->spec.iterations)
         spec.duration_ms = test_is_bandwidth(test) ? BANDWIDTH_CELL_MS : LATENCY_CELL_MS;
+    /* A host that stalls for a moment must not fail a cell. */
+    if (!test_is_bandwidth(test) && !spec.path.qp_timeout.given)
+        spec.path.qp_timeout = (struct setting){true, PATIENT_QP_TIMEOUT};
     return spec;
 }
 

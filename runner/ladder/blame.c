@@ -92,7 +92,7 @@ static const char *where_text(struct arena *arena, const struct symptom_refs *me
                               size_t culprit, const struct text_list *hosts)
 {
     const struct pair *first = direction_of(members->items[0]);
-    const char *name = hosts->items[0];
+    const char *name = hostrange_fold(arena, hosts);
     bool from = false;
     bool to = false;
     bool one_way = true;
@@ -115,8 +115,8 @@ static const char *where_text(struct arena *arena, const struct symptom_refs *me
                                        : "to",
                             name);
     if (hosts->count == 2)
-        return arena_printf(arena, "between %s and %s", name, hosts->items[1]);
-    return arena_printf(arena, "among %s", hostrange_fold(arena, hosts));
+        return arena_printf(arena, "between %s", text_list_join(arena, hosts, " and "));
+    return arena_printf(arena, "among %s", name);
 }
 
 static const char *word_or(struct arena *arena, const char *text, const char *fallback)
@@ -213,8 +213,9 @@ static void add_finding(struct report *report, const struct symptom_refs *member
     finding->evidence = first->evidence;
     finding->details = first->details;
     finding->fix = fill_in(arena, first->fix, first->pair, culprit, &hosts);
-    finding->waived = first->result == RESULT_FAIL &&
-                      criteria_waives(&report->criteria, NULL, first->cause, hosts.items[0]);
+    finding->waived =
+        first->result == RESULT_FAIL &&
+        criteria_waives(&report->criteria, NULL, first->cause, hostrange_fold(arena, &hosts));
     if (finding->waived)
         finding->result = RESULT_INFO;
     say_why(report, finding, members, &involved);

@@ -201,6 +201,9 @@ const char *rungs_passed_text(struct arena *arena, const struct pair *pair);
 void add_host_rungs(struct arena *arena, const struct report *report, struct rung_list *rungs);
 void add_speed_rungs(struct arena *arena, const struct report *report, struct rung_list *rungs);
 
+/* A cell that failed between ports that had passed every trial. */
+void add_cell_symptoms(struct climb *climb);
+
 /* blame.c: from symptoms to findings. */
 void blame_symptoms(struct climb *climb, struct report *report);
 

@@ -248,6 +248,7 @@ void ladder_conclude(struct report *report)
     else
         add_speed_rungs(&report->arena, report, &rungs);
     report->rungs = rungs;
+    add_cell_symptoms(&climb);
     blame_symptoms(&climb, report);
     report_aftermath_faults(report);
     report_sort_findings(report);

@@ -93,3 +93,22 @@ void add_speed_rungs(struct arena *arena, const struct report *report, struct ru
     *LIST_ADD(arena, rungs) = speed_rung(arena, report, false);
     *LIST_ADD(arena, rungs) = speed_rung(arena, report, true);
 }
+
+static void add_cell_symptom(struct climb *climb, const struct cell *cell)
+{
+    struct attempt *attempt = ARENA_NEW(climb->arena, struct attempt);
+
+    attempt->result.error = cell->error;
+    FOR_EACH (pair, &climb->pairs) {
+        if (endpoint_same(&pair->log->from, cell->from) && endpoint_same(&pair->log->to, cell->to))
+            symptom_unexplained(climb, pair, "timed runs", attempt);
+    }
+}
+
+void add_cell_symptoms(struct climb *climb)
+{
+    FOR_EACH (cell, &climb->report->cells) {
+        if (cell->result == RESULT_FAIL && cell->error)
+            add_cell_symptom(climb, cell);
+    }
+}

@@ -319,7 +319,7 @@ fault_tail_latency() {
     # shellcheck disable=SC2016 # for the guest's shell
     in_background "$a" 'chrt --fifo --pid 50 $$; while sleep 0.4; do
         end=$((${EPOCHREALTIME/./} + 400000)); while ((${EPOCHREALTIME/./} < end)); do :; done; done'
-    arguments=(-P send_lat -i 2000 -H "n$a" "n$b")
+    arguments=(-P send_lat -i 2000 --qp-timeout 18 -H "n$a" "n$b")
     want tail-latency "$a" "$b"
     want_status=0 want_failures=0
 }

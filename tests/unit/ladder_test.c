@@ -457,6 +457,23 @@ static void a_fault_that_only_the_traffic_brought_out_is_a_finding(void **state)
     expect_only(CAUSE_LINK_ERRORS, "n2");
 }
 
+static void a_failed_cell_is_never_left_without_a_finding(void **state)
+{
+    static const struct probe_error stall = {.stage = STAGE_RUN, .message = "no progress for 5 s"};
+
+    (void)state;
+    observe((struct network){.host_count = 2});
+
+    const struct pair_log *pair = &report.observations->pairs.items[sound.items[0]];
+    *LIST_ADD(&report.arena, &report.cells) = (struct cell){.test = TEST_WRITE_BW,
+                                                            .result = RESULT_FAIL,
+                                                            .from = &pair->from,
+                                                            .to = &pair->to,
+                                                            .error = &stall};
+    ladder_conclude(&report);
+    assert_true(says(&expect_only(CAUSE_UNKNOWN, "n1 n2")->evidence, "no progress for 5 s"));
+}
+
 static void saved_observations_reach_the_same_verdict(void **state)
 {
     struct error error;
@@ -527,6 +544,7 @@ int main(void)
         TEST(many_hosts_are_screened_and_few_climbed),
         TEST(suspects_beyond_those_climbed_are_pointed_out),
         TEST(a_fault_that_only_the_traffic_brought_out_is_a_finding),
+        TEST(a_failed_cell_is_never_left_without_a_finding),
         TEST(saved_observations_reach_the_same_verdict),
         TEST(a_damaged_record_gives_no_clean_bill),
     };

@@ -128,10 +128,8 @@ static void drive(struct session *session, struct lane *lane, uint64_t now_ns)
     const uint64_t age_ms = (now_ns - lane->started_ns) / NS_PER_MS;
     const uint32_t due = messages_due(lane, age_ms);
     const bool drained = lane->posted == lane->result->completed && age_ms >= trial->duration_ms;
-    const bool cut_short =
-        trial->limit_ms && age_ms >= trial->limit_ms && lane->result->completed > 0;
 
-    if (cut_short || (drained && due == 0 && !needs_fence(session, lane))) {
+    if (drained && due == 0 && !needs_fence(session, lane)) {
         pass(session, lane);
     } else if (due > 0) {
         post_messages(session, lane, due);
@@ -174,10 +172,13 @@ static void take_completion(struct session *session, const struct ibv_wc *comple
     if (lane->settled)
         return;
     session->progress_ns = clock_now_ns();
-    if (completion->wr_id & FENCE_BIT)
+
+    /* The limit is looked at only here: a trial that has stopped moving must not pass by it. */
+    const bool fence = completion->wr_id & FENCE_BIT;
+    const uint64_t limit_ns = lane->trial.limit_ms * NS_PER_MS;
+    lane->result->completed += !fence;
+    if (fence || (limit_ns && session->progress_ns > lane->started_ns + limit_ns))
         pass(session, lane);
-    else
-        lane->result->completed++;
 }
 
 static int poll_completions(struct session *session)
