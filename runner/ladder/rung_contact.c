@@ -78,9 +78,9 @@ static struct symptom *report_no_route(struct climb *climb, struct pair *pair)
     struct symptom *symptom = symptom_add(climb, pair, CAUSE_NO_ROUTE, "IP traffic",
                                           "does not get through on the data network");
 
-    symptom->fix = "on {host}, check the address and the route (`ip -br address show {netdev}`, "
-                   "`ip route get {peer}`) and the filters (`nft list ruleset`); then its switch "
-                   "port's VLAN";
+    symptom->fix =
+        "check the VLAN of the switch port and, on {host}, the address, the route and the filters: "
+        "`ip -br address show {netdev}` `ip route get {peer}` `nft list ruleset`";
     pair->blocked = true;
     return symptom;
 }
@@ -101,7 +101,7 @@ static enum result report_unplanned(struct climb *climb, struct pair *pair)
     symptom->culprit = error->host;
     symptom_say(climb, symptom, "%s: %s", pair_text(climb->arena, pair), error->message);
     if (error->host)
-        symptom->fix = "run `uetdiag -d` on {host}, and check --device and --gid-index";
+        symptom->fix = "check --device and --gid-index against the ports of {host}: `uetdiag -d`";
     return RESULT_FAIL;
 }
 
@@ -165,14 +165,15 @@ static const char *filter_fix(enum fabric fabric)
 {
     switch (fabric) {
     case FABRIC_INFINIBAND:
-        return "check that {host} shares a partition with its peers, one of them as a full member "
-               "(/sys/class/infiniband/{device}/ports/*/pkeys), and the path (`ibtracert`)";
+        return "check that the subnet manager has a route to {host}, and that it shares a "
+               "partition with its peers, one of them as a full member: `grep -v 0x0000 "
+               "/sys/class/infiniband/{device}/ports/*/pkeys/*`";
     case FABRIC_IWARP:
         return "allow the iWARP connections' TCP ports in the firewall and the security group of "
-               "{host}, and check that `iwpmd` runs where the adapter needs it";
+               "{host}, and check that iwpmd runs where the adapter needs it";
     default:
-        return "allow UDP port 4791 in the firewall of {host} (`nft list ruleset`) and in the ACL "
-               "of its switch port";
+        return "allow UDP port 4791 in the switch ACL and the firewall of {host}; to see its "
+               "rules: `nft list ruleset`";
     }
 }
 

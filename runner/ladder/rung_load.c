@@ -50,10 +50,9 @@ static bool loses(struct load load, uint64_t least_errors, double least_share)
 static enum result tolerate(struct climb *climb, struct load load)
 {
     if (load.errors > 0)
-        climb->remark = arena_printf(climb->arena,
-                                     "%" PRIu64 " sequence errors in %" PRIu64
-                                     " packets: too few to be a fault",
-                                     load.errors, load.packets);
+        climb->remark = arena_printf(
+            climb->arena, "too little loss to be a fault: %" PRIu64 " in %" PRIu64 " packets",
+            load.errors, load.packets);
     return RESULT_PASS;
 }
 
@@ -95,11 +94,11 @@ static void say_load(struct climb *climb, struct symptom *symptom, struct load l
 static const char *congestion_fix(enum fabric fabric)
 {
     if (fabric == FABRIC_INFINIBAND)
-        return "read PortXmitDiscards and PortXmitWait on the switch ports that serve {host} "
-               "(`ibqueryerrors`)";
-    return "give this traffic class PFC or ECN on {host} (`dcb pfc show dev {netdev}`) and on "
-           "every "
-           "switch on the way, or name the lossless class with --tos; look for a rate limit too";
+        return "read PortXmitDiscards and PortXmitWait on the switch ports that serve {host}: "
+               "`ibqueryerrors`";
+    return "give this traffic class PFC or ECN on {host} and on every switch on the way, or name "
+           "the lossless class with --tos; look for a rate limit too: `dcb pfc show dev {netdev}` "
+           "`tc -s qdisc show`";
 }
 
 static enum result report_loss(struct climb *climb, struct pair *pair, struct load many,
@@ -122,10 +121,9 @@ static enum result report_loss(struct climb *climb, struct pair *pair, struct lo
     symptom_number(climb, symptom, "sequence_errors", (double)(few.errors + many.errors));
     symptom_number(climb, symptom, "packets", (double)(few.packets + many.packets));
     symptom_number(climb, symptom, "traffic_class", tos);
-    symptom->fix = only_under_load
-                       ? congestion_fix(pair->log->from.fabric)
-                       : "check the cable, the optics and the switch port of {host}: see "
-                         "which error counters grow there and in `ethtool -S {netdev}`";
+    symptom->fix = only_under_load ? congestion_fix(pair->log->from.fabric)
+                                   : "check the cable, the optics and the switch port of {host}, "
+                                     "and see which error counters grow: `ethtool -S {netdev}`";
     pair->lossy = pair->reverse->lossy = true;
     pair->blocked |= only_under_load || failed(few.attempt) || loss_share(few) > CLIMBABLE_LOSS;
     return RESULT_FAIL;

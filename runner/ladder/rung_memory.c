@@ -78,8 +78,8 @@ static enum result report_corruption(struct climb *climb, struct pair *pair,
     symptom->fix = symptom->result == RESULT_INFO
                        ? "see whether it comes back in a longer run: `uetdiag -P write_bw read_bw "
                          "--verify --duration 30`"
-                       : "drain {host}, and distrust recent results; then look for memory and PCIe "
-                         "errors (`ras-mc-ctl --errors`), and swap {device}";
+                       : "drain {host} and distrust recent results; swap {device} unless memory or "
+                         "PCIe errors explain it: `ras-mc-ctl --errors`";
     return symptom->result;
 }
 
@@ -136,7 +136,7 @@ enum result rung_registration(struct climb *climb, struct pair *pair)
     symptom->result = refused(modest) ? RESULT_FAIL : RESULT_INFO;
     symptom->culprit = pair->log->from.host;
     symptom_say(climb, symptom, "%s", failure_text(climb->arena, smallest));
-    symptom->fix = "on {host}, raise `ulimit -l` to unlimited; if it already is, look at `free -m` "
-                   "and for IOMMU errors in `dmesg`";
+    symptom->fix = "make the memlock limit on {host} unlimited; if it is, look for a lack of "
+                   "memory or IOMMU errors: `ulimit -l` `free -m` `dmesg -T`";
     return symptom->result;
 }

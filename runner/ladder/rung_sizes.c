@@ -54,8 +54,8 @@ static struct symptom *report_path_mtu(struct climb *climb, struct pair *pair,
                           "raise the MTU of the switch ports and tunnels that serve "
                           "{host}; until then, on every host: `ip link set {netdev} mtu %u`",
                           packet_bytes)
-           : "compare the MTU of the switch ports (`ibportstate`) and of the partition "
-             "that serve {host} with the adapters'";
+           : "compare the MTU of the switch ports and of the partition that serve {host} with the "
+             "adapters'";
     climb->known_packet_bytes = packet_bytes;
     return symptom;
 }
@@ -90,9 +90,9 @@ static const char *size_limit_fix(const struct symptom *symptom)
     return symptom->culprit
                ? "the request never left {host}: update the driver and firmware of {device}, and "
                  "give the vendor this code; until then, split messages at that size"
-               : "look for a filter or offload that inspects RDMA headers on {host} (`nft list "
-                 "ruleset`, `tc filter show dev {netdev} ingress`) and on its switch port; until "
-                 "then, split messages at that size";
+               : "split messages at that size, until you find the filter or offload that inspects "
+                 "RDMA headers on {host} or its switch port: `nft list ruleset` `tc filter show "
+                 "dev {netdev} ingress`";
 }
 
 static void report_size_limit(struct climb *climb, struct pair *pair, const struct edge *edge)

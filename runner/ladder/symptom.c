@@ -98,13 +98,11 @@ enum result symptom_unexplained(struct climb *climb, struct pair *pair, const ch
     symptom_cite(climb, symptom, attempt);
     if (pair->passed)
         symptom_say(climb, symptom, "ruled out: %s", rungs_passed_text(climb->arena, pair));
-    symptom->fix =
-        "read `dmesg` and `rdma statistic show` on {host}, and send the adapter's vendor "
-        "this run, saved with --save";
+    symptom->fix = "send the adapter's vendor this run, saved with --save, and look on {host}: "
+                   "`dmesg -T` `rdma statistic show`";
     if (error && error->status.given)
-        symptom->fix =
-            arena_printf(climb->arena, "`uetdiag --explain %u` lists the usual causes; %s",
-                         error->status.value, symptom->fix);
+        symptom->fix = arena_printf(climb->arena, "%s `uetdiag --explain %u`", symptom->fix,
+                                    error->status.value);
     return RESULT_FAIL;
 }
 
@@ -117,8 +115,9 @@ static void report_not_run(struct climb *climb, struct pair *pair, const struct 
 
     symptom->culprit = error ? error->host : NULL;
     symptom_cite(climb, symptom, attempt);
-    symptom->fix = memory ? "on {host}, raise `ulimit -l` to unlimited, and look at `free -m`"
-                          : "run `uetdiag -d --debug` on {host}, and read its `dmesg`";
+    symptom->fix = memory ? "make the memlock limit on {host} unlimited, and see that it has "
+                            "memory to spare: `ulimit -l` `free -m`"
+                          : "look on {host}: `uetdiag -d --debug` `dmesg -T`";
 }
 
 bool symptom_if_not_run(struct climb *climb, struct pair *pair,
