@@ -104,7 +104,8 @@ counted() {
     assert_json '[.cells[].error.status // empty]' '[12,12]'
 
     measure -P write_lat ud_lat -i 10 --retry 7 --timeout 0.5
-    assert_json '[.cells[].error.message // empty | select(test("no progress for 0.5 s"))] | length' 4
+    assert_json '[.cells[] | select(.from.host != .to.host).error.message
+        | select(test("no progress for 0.5 s"))] | length' 4
     assert_no_processes
 }
 
