@@ -161,7 +161,7 @@ fault_link_flapping() {
     # shellcheck disable=SC2016 # for the guest's shell
     in_background "$a" 'until [[ $(/opt/lab/strays "uetdiag-agen*") ]]; do sleep 0.2; done
         sleep 3; ip link set eth1 down; ip link set eth1 up'
-    arguments+=(--interval 8)
+    arguments=(-d -H n1 n2 n3 --interval 8)
     want link-flapping "$a"
 }
 
