@@ -1,7 +1,6 @@
 #include "perf/plan/plan.h"
 
 #include "perf/plan/match.h"
-#include "perf/plan/rounds.h"
 
 /* How many peers are asked which port a host really uses, for its loopback. */
 #define LOOPBACK_PEERS 4
@@ -246,27 +245,26 @@ static void reserve_cells(struct report *report, size_t more)
     cells->capacity = capacity;
 }
 
-size_t plan_table(struct planner *planner, enum test test, uint64_t size_bytes)
+size_t plan_cells(struct planner *planner, const struct host_pair_list *pairs, enum test test,
+                  uint64_t size_bytes)
 {
     struct report *report = planner->report;
-    const struct host *all = report->hosts.items;
+    const struct host *hosts = report->hosts.items;
     const size_t first = report->cells.count;
-    struct arena scratch = {0};
-    size_t *present = ARENA_ARRAY(&scratch, size_t, report->hosts.count);
-    struct host_pair *pairs = ARENA_ARRAY(&scratch, struct host_pair, report->hosts.count);
-    size_t count = 0;
 
-    for (size_t i = 0; i < report->hosts.count; i++) {
-        if (all[i].facts)
-            present[count++] = i;
-    }
-    reserve_cells(report, count * count);
-    for (size_t round = 0; round < rounds_count(count); round++) {
-        const size_t pair_count = round_pairs(count, round, pairs);
-        for (const struct host_pair *pair = pairs; pair < pairs + pair_count; pair++)
-            *LIST_ADD(&report->arena, &report->cells) = plan_cell(
-                planner, &all[present[pair->from]], &all[present[pair->to]], test, size_bytes);
-    }
+    reserve_cells(report, pairs->count);
+    FOR_EACH (pair, pairs)
+        *LIST_ADD(&report->arena, &report->cells) =
+            plan_cell(planner, &hosts[pair->from], &hosts[pair->to], test, size_bytes);
+    return first;
+}
+
+size_t plan_table(struct planner *planner, enum test test, uint64_t size_bytes)
+{
+    struct arena scratch = {0};
+    const struct host_pair_list pairs = pairs_all_to_all(&scratch, &planner->report->hosts);
+    const size_t first = plan_cells(planner, &pairs, test, size_bytes);
+
     arena_free(&scratch);
     return first;
 }

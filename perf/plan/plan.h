@@ -3,6 +3,7 @@
 #define PERF_PLAN_PLAN_H
 
 #include "core/report.h"
+#include "perf/plan/pairs.h"
 
 struct planner;
 
@@ -27,10 +28,14 @@ struct pairing plan_pair(struct planner *planner, const struct host *from, const
                          enum test test);
 
 /*
- * Appends one table to report->cells: every ordered pair of the hosts that have facts, in the
- * order of perf/plan/rounds.h, which is the order to measure them in. A cell is PENDING, or FAIL
- * or SKIP with the pairing's error. Returns the index of the first.
+ * Appends one table to report->cells: the cells of these pairs of hosts, in their order, which is
+ * the order to measure them in. A cell is PENDING, or FAIL or SKIP with the pairing's error.
+ * Returns the index of the first.
  */
+size_t plan_cells(struct planner *planner, const struct host_pair_list *pairs, enum test test,
+                  uint64_t size_bytes);
+
+/* The same for every ordered pair of the hosts that have facts. */
 size_t plan_table(struct planner *planner, enum test test, uint64_t size_bytes);
 
 #endif
