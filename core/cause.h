@@ -13,6 +13,8 @@
     X(LIBRARY_MISSING, "library-missing")             \
     X(DEVICE_NODE, "device-node")                     \
     X(PROVIDER_MISSING, "provider-missing")           \
+    X(TOOL_MISSING, "tool-missing")                   \
+    X(NO_PRIVILEGE, "no-privilege")                   \
     X(MEMLOCK, "memlock")                             \
     X(PORT_DOWN, "port-down")                         \
     X(NO_SUBNET_MANAGER, "no-subnet-manager")         \
@@ -29,9 +31,11 @@
     X(DUPLICATE_ADDRESS, "duplicate-address")         \
     X(NO_ROUTE, "no-route")                           \
     X(RDMA_FILTERED, "rdma-filtered")                 \
+    X(UET_FILTERED, "uet-filtered")                   \
     X(BAD_PATH, "bad-path")                           \
     X(MTU_MISMATCH, "mtu-mismatch")                   \
     X(PATH_MTU, "path-mtu")                           \
+    X(DSCP_REWRITTEN, "dscp-rewritten")               \
     X(SIZE_LIMIT, "size-limit")                       \
     X(LOAD_LIMIT, "load-limit")                       \
     X(PACKET_LOSS, "packet-loss")                     \
@@ -47,6 +51,7 @@
     X(NUMA_REMOTE, "numa-remote")                     \
     X(POWER_SAVING, "power-saving")                   \
     X(ERDMA_SETTING, "erdma-setting")                 \
+    X(UET_SETTING, "uet-setting")                     \
     X(PORT_CONFLICT, "port-conflict")                 \
     X(DAPL_UNUSABLE, "dapl-unusable")                 \
     X(SITE_CHECK, "site-check")                       \

@@ -62,7 +62,9 @@ static bool speaks_uet(const struct rdma_device *device, const struct rdma_port 
         if (entry->type == GID_TYPE_UET_UDP || entry->type == GID_TYPE_UET_IP)
             return true;
     }
-    return text_equal(device->protocol.value, "uet") || text_equal(device->driver, "rdma_uprot");
+    /* rdma-ndd may rewrite the description, and a copied tree has no driver id: either will do. */
+    return text_equal(device->protocol.value, "uet") || text_equal(device->driver, "rdma_uprot") ||
+           (device->parent && text_equal(device->node_desc.value, "uprot"));
 }
 
 enum fabric port_fabric(const struct rdma_device *device, const struct rdma_port *port)
@@ -124,6 +126,15 @@ const struct rdma_port *device_port(const struct rdma_device *device, uint32_t n
             return port;
     }
     return NULL;
+}
+
+bool device_has_fabric(const struct rdma_device *device, enum fabric fabric)
+{
+    FOR_EACH (port, &device->ports) {
+        if (port_fabric(device, port) == fabric)
+            return true;
+    }
+    return false;
 }
 
 bool device_is_software(const struct rdma_device *device)

@@ -145,8 +145,10 @@ enum phys_state port_phys_state(const struct rdma_port *port);
 bool port_is_active(const struct rdma_port *port);
 struct port_rate port_rate(const struct rdma_port *port);
 
-/* FABRIC_NONE when nothing tells. */
+/* FABRIC_NONE when nothing tells. Both generations of UET device are FABRIC_UET, with no provider.
+ */
 enum fabric port_fabric(const struct rdma_device *device, const struct rdma_port *port);
+bool device_has_fabric(const struct rdma_device *device, enum fabric fabric); /* on any port */
 
 /* The data rate; 0 when the port is not up or the device makes its rate up. */
 double port_data_gbps(const struct rdma_device *device, const struct rdma_port *port);

@@ -58,6 +58,19 @@ const struct explanation cause_explanations[CAUSE_COUNT] = {
             "Install ibverbs-providers or the vendor's package, from the same release as "
             "libibverbs.",
         },
+    [CAUSE_TOOL_MISSING] =
+        {
+            "A program that the UET stack runs is not on the host.",
+            "The UET library finds its next hop with `ip` and `ping`, which small images leave "
+            "out; or the rdma-core fork's test programs are not built.",
+            "Install iproute2 and ping, or build the fork and name its programs with --bin-dir.",
+        },
+    [CAUSE_NO_PRIVILEGE] =
+        {
+            "The UET library sends from a raw socket, and this login may not open one.",
+            "The login is a plain user, or a container has dropped CAP_NET_RAW.",
+            "Add --sudo, which needs sudo without a password, or log in as root.",
+        },
     [CAUSE_MEMLOCK] =
         {
             "The limit on locked memory is too low to register a job's buffers.",
@@ -171,6 +184,14 @@ const struct explanation cause_explanations[CAUSE_COUNT] = {
             "A firewall, security group or switch ACL that drops RoCE's UDP port 4791.",
             "Allow that port in both directions, on the host and on the switches.",
         },
+    [CAUSE_UET_FILTERED] =
+        {
+            "Other IP traffic passes between the data addresses, and UET's does not.",
+            "A switch ACL or a security group that allows only TCP, UDP and ICMP drops IP protocol "
+            "253, which uprot sends. UET over UDP needs port 4793.",
+            "Allow IP protocol 253 and UDP port 4793 in both directions, on the switches and the "
+            "hosts.",
+        },
     [CAUSE_BAD_PATH] =
         {
             "Some queue pairs between two hosts work, and others do not.",
@@ -190,6 +211,14 @@ const struct explanation cause_explanations[CAUSE_COUNT] = {
             "A switch port or tunnel with a smaller MTU than the hosts'.",
             "Raise the MTU along the path, or lower the hosts'. `ping -M do -s SIZE PEER` "
             "confirms it.",
+        },
+    [CAUSE_DSCP_REWRITTEN] =
+        {
+            "Packets arrive with other DSCP or ECN bits than they were sent with. UET tells "
+            "acknowledgements from data by DSCP, and learns of congestion by ECN.",
+            "A switch port that does not trust DSCP, a tunnel that does not copy the bits, or a "
+            "firewall rule that sets them.",
+            "Make the switch ports trust DSCP, and watch the bits arrive with `tcpdump -v`.",
         },
     [CAUSE_SIZE_LIMIT] =
         {
@@ -290,6 +319,14 @@ const struct explanation cause_explanations[CAUSE_COUNT] = {
             "An eRDMA device lacks a setting that HPC jobs need.",
             "The driver was installed with its defaults, or is too old to have the setting.",
             "Read the raw value in the row, and change it with eadm or the module's parameters.",
+        },
+    [CAUSE_UET_SETTING] =
+        {
+            "A setting of the UET library is invalid, differs between hosts, or will disturb a "
+            "run.",
+            "A typo in a UET_* variable, or fault injection or an XDP program left from an earlier "
+            "test.",
+            "Give every host the same values with --env NAME=VALUE.",
         },
     [CAUSE_PORT_CONFLICT] =
         {

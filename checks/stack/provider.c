@@ -27,15 +27,6 @@ static const char *provider_of(struct arena *arena, const char *driver)
     return suffix ? arena_strndup(arena, driver, (size_t)(suffix - driver)) : driver;
 }
 
-static bool has_fabric(const struct rdma_device *device, enum fabric fabric)
-{
-    FOR_EACH (port, &device->ports) {
-        if (port_fabric(device, port) == fabric)
-            return true;
-    }
-    return false;
-}
-
 static void explain_provider(const struct check_context *context, struct check_row *row,
                              const char *provider)
 {
@@ -56,7 +47,7 @@ static void report_unlisted(const struct check_context *context, const struct rd
                                         "the kernel has the device, and libibverbs cannot see it");
 
     row_evidence(context, row, "it is in /sys/class/infiniband, and not in ibv_get_device_list()");
-    if (has_fabric(device, FABRIC_UET)) {
+    if (device_has_fabric(device, FABRIC_UET)) {
         row_evidence(context, row, "it is a UET device, and stock rdma-core has no UET provider");
         row_fix(context, row,
                 "build the rdma-core that has the device's provider, and pass "

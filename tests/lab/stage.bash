@@ -74,6 +74,20 @@ second_rail() {
         /opt/lab/device ${2:-rxe1} rxe eth2"
 }
 
+# make_uet K...: uprot0 replaces rxe0 on eth1. It is soft-RoCE under uprot's description, which is
+# how uetdiag knows a UET device where there is no driver id; verbs programs can still use it.
+make_uet() {
+    local k pids=()
+    for k; do
+        on "$k" '/opt/lab/device uprot0 rxe eth1 &&
+            printf uprot >/sys/class/infiniband/uprot0/node_desc' </dev/null &
+        pids+=($!)
+    done
+    for k in "${pids[@]}"; do
+        wait "$k" || return
+    done
+}
+
 # Prints "nK PID NAME" for each process of the product, on any guest.
 product_processes() {
     local k

@@ -113,9 +113,13 @@ static void the_fabric_follows_the_transport_before_the_link_layer(void **state)
         "{'name':'c','driver':'efa','ports':[{'number':1,'link_layer':'Unknown'}]},"
         "{'name':'d','driver':'rdma_uprot','ports':[{'number':1,'link_layer':'Ethernet'}]},"
         "{'name':'e','ports':[{'number':1,'gids':[{'index':0,'gid':'::1','type':'UET IP'}]}]},"
-        "{'name':'f','ports':[{'number':1,'link_layer':'Unknown'}]}]}");
+        "{'name':'f','ports':[{'number':1,'link_layer':'Unknown'}]},"
+        "{'name':'g','node_desc':'uprot','parent':'eth1','ports':[{'number':1}]},"
+        "{'name':'h','protocol':'uet','ports':[{'number':1,'link_layer':'Ethernet'}]},"
+        "{'name':'uprot0','node_desc':'uprot','ports':[{'number':1,'link_layer':'Ethernet'}]}]}");
     static const enum fabric expected[] = {FABRIC_ROCE, FABRIC_IWARP, FABRIC_EFA,
-                                           FABRIC_UET,  FABRIC_UET,   FABRIC_NONE};
+                                           FABRIC_UET,  FABRIC_UET,   FABRIC_NONE,
+                                           FABRIC_UET,  FABRIC_UET,   FABRIC_ROCE};
 
     (void)state;
     for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
