@@ -5,6 +5,9 @@ const char *const result_names[RESULT_COUNT] = {
     [RESULT_INFO] = "INFO", [RESULT_PENDING] = "PENDING",
 };
 
+const char *const mode_names[MODE_COUNT] = {
+    [MODE_DIAGNOSE] = "diagnose", [MODE_MATRIX] = "matrix", [MODE_TROUBLESHOOT] = "troubleshoot"};
+
 const struct host *report_host(const struct report *report, const char *name)
 {
     FOR_EACH (host, &report->hosts) {

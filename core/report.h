@@ -133,6 +133,7 @@ struct report {
 };
 
 extern const char *const result_names[RESULT_COUNT];
+extern const char *const mode_names[MODE_COUNT];
 extern const struct codec result_codec, cell_codec, cell_list_codec;
 
 const struct host *report_host(const struct report *report, const char *name); /* or NULL */

@@ -1,15 +1,22 @@
 #include "runner/output.h"
 
 #include "runner/file.h"
+#include "ui/formats.h"
 #include "ui/ui.h"
 
 #include <errno.h>
+
+static void (*const printers[FORMAT_COUNT])(const struct report *, FILE *) = {
+    [FORMAT_AUTO] = ui_print_text,   [FORMAT_TEXT] = ui_print_text,
+    [FORMAT_CSV] = ui_print_csv,     [FORMAT_PROMETHEUS] = ui_print_prometheus,
+    [FORMAT_QUIET] = ui_print_quiet, [FORMAT_FAILED_HOSTS] = ui_print_failed_hosts,
+};
 
 struct output report_output(const struct report *report, enum format format)
 {
     if (format == FORMAT_JSON)
         return (struct output){.json = report_to_json(report)};
-    return (struct output){.report = report};
+    return (struct output){.report = report, .format = format};
 }
 
 static void print(FILE *file, const void *content)
@@ -20,7 +27,7 @@ static void print(FILE *file, const void *content)
         json_dumpf(output->json, file, REPORT_JSON_FLAGS);
         (void)fputc('\n', file);
     } else if (output->report) {
-        ui_print_text(output->report, file);
+        printers[output->format](output->report, file);
     } else {
         (void)fputs(output->text, file);
     }

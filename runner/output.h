@@ -4,11 +4,12 @@
 
 #include "runner/cli/options.h"
 
-/* Exactly one is set. */
+/* Exactly one of the three is set. */
 struct output {
     const char *text;
     json_t *json;
-    const struct report *report; /* to be laid out as text */
+    const struct report *report;
+    enum format format; /* of the report */
 };
 
 struct output report_output(const struct report *report, enum format format);

@@ -12,8 +12,6 @@
 #define SAVED_FORMAT 1
 #define LARGEST_SAVED_BYTES ((size_t)1 << 30)
 
-static const char *const mode_names[MODE_COUNT] = {
-    [MODE_DIAGNOSE] = "diagnose", [MODE_MATRIX] = "matrix", [MODE_TROUBLESHOOT] = "troubleshoot"};
 static CODEC_ENUM(mode_codec, enum mode, mode_names);
 
 #define OWNER struct host_failure

@@ -99,7 +99,7 @@ void terminal_go_live(struct terminal *terminal)
 
     if (takes_time && options->format == FORMAT_AUTO && !options->output && !options->debug)
         terminal->view = live_view_open();
-    if (terminal->view || options->format != FORMAT_JSON)
+    if (terminal->view || options->format == FORMAT_AUTO || options->format == FORMAT_TEXT)
         terminal->keys->due_ms = clock_now_ms();
 }
 

@@ -48,7 +48,12 @@ int set_post(const struct option_use *use, struct error *error)
 
 int set_format(const struct option_use *use, struct error *error)
 {
-    static const char *const names[FORMAT_COUNT] = {[FORMAT_TEXT] = "text", [FORMAT_JSON] = "json"};
+    static const char *const names[FORMAT_COUNT] = {
+        [FORMAT_TEXT] = "text",
+        [FORMAT_JSON] = "json",
+        [FORMAT_CSV] = "csv",
+        [FORMAT_PROMETHEUS] = "prometheus",
+    };
     const int index = choose(use, names, FORMAT_COUNT, error);
 
     if (index >= 0)
@@ -56,17 +61,10 @@ int set_format(const struct option_use *use, struct error *error)
     return index < 0 ? index : 0;
 }
 
-int set_json(const struct option_use *use, struct error *error)
+int set_own_format(const struct option_use *use, struct error *error)
 {
     (void)error;
-    use->options->format = FORMAT_JSON;
-    return 0;
-}
-
-int set_plain(const struct option_use *use, struct error *error)
-{
-    (void)error;
-    use->options->format = FORMAT_TEXT;
+    use->options->format = (enum format)use->info->min;
     return 0;
 }
 

@@ -185,6 +185,20 @@ static int refuse_unused(const struct option_use_list *uses, const struct option
     return 0;
 }
 
+static int refuse_format(const struct option_use_list *uses, const struct options *options,
+                         struct error *error)
+{
+    const struct option_use *format = find_use(uses, option_by_name("format"));
+    const bool has_report = !options->list && !options->explain.count && !options->dry_run;
+
+    if (!format || format->origin || has_report || options->format <= FORMAT_JSON)
+        return 0;
+    return FAIL_WITH(
+        error, EINVAL,
+        "--format %s is for reports: --list, --explain and --dry-run give text or json",
+        format->values.items[0]);
+}
+
 static void apply_defaults(struct arena *arena, struct options *options)
 {
     static const enum test default_tests[] = {TEST_SEND_LAT, TEST_READ_LAT, TEST_WRITE_LAT};
@@ -213,5 +227,5 @@ int options_parse(struct arena *arena, int argc, char *const argv[], struct opti
         read_configuration(arena, &uses, error) < 0 || set_all(arena, &uses, options, error) < 0)
         return -EINVAL;
     apply_defaults(arena, options);
-    return options->help ? 0 : refuse_unused(&uses, options, error);
+    return options->help ? 0 : refuse_unused(&uses, options, error) ?: refuse_format(&uses, options, error);
 }

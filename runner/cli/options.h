@@ -11,6 +11,11 @@ enum format {
     FORMAT_AUTO, /* ncurses on a terminal, text otherwise */
     FORMAT_TEXT,
     FORMAT_JSON,
+    FORMAT_CSV,
+    FORMAT_PROMETHEUS,
+    FORMAT_HTML,
+    FORMAT_QUIET,
+    FORMAT_FAILED_HOSTS,
     FORMAT_COUNT
 };
 

@@ -16,6 +16,8 @@
     {name, letter, section, TAKES_WORDS, value, help, setter, offset, 0, 0}
 #define NUMBER(section, name, letter, value, help, setter, offset, min, max) \
     {name, letter, section, TAKES_VALUE, value, help, setter, offset, min, max}
+#define FORMAT(name, help, format) \
+    {name, 0, SECTION_OUTPUT, TAKES_NOTHING, NULL, help, set_own_format, 0, format, format}
 
 const struct option_info option_table[] = {
     FLAG(SECTION_MODES, "diagnose", 'd', "run all basic checks (the default)", set_diagnose, 0),
@@ -105,9 +107,12 @@ const struct option_info option_table[] = {
     NUMBER(SECTION_MEASURING, "retry", 0, "N", "resends before a request fails",
            set_setting, AT(spec.path.retry), 0, 7),
 
-    TEXT(SECTION_OUTPUT, "format", 0, "text|json", "default: live on a terminal, then text", set_format, 0),
-    FLAG(SECTION_OUTPUT, "json", 0, "the same as --format json", set_json, 0),
-    FLAG(SECTION_OUTPUT, "plain", 0, "the same as --format text", set_plain, 0),
+    TEXT(SECTION_OUTPUT, "format", 0, "text|json|csv|prometheus",
+         "default: live on a terminal, then text", set_format, 0),
+    FORMAT("json", "the same as --format json", FORMAT_JSON),
+    FORMAT("plain", "the same as --format text", FORMAT_TEXT),
+    FORMAT("quiet", "print one line: the verdict and the first fault", FORMAT_QUIET),
+    FORMAT("failed-hosts", "print only the hosts to blame, as a range", FORMAT_FAILED_HOSTS),
     TEXT(SECTION_OUTPUT, "output", 'o', "FILE", "write the report here", set_text, AT(output)),
     TEXT(SECTION_OUTPUT, "save", 0, "FILE", "keep the run with its facts, for --load", set_text, AT(save)),
     TEXT(SECTION_OUTPUT, "config", 0, "FILE", "flags from a file (/etc/uetdiag/uetdiag.conf)",
@@ -136,6 +141,8 @@ static const struct {
     {"events", "no-events"},
     {"format", "json plain"},
     {"json", "plain"},
+    {"quiet", "format json plain failed-hosts list explain dry-run"},
+    {"failed-hosts", "format json plain list explain dry-run"},
 };
 
 const struct option_info *option_by_name(const char *name)

@@ -1,0 +1,133 @@
+#include "ui/conclusion.h"
+
+#include "ui/wording.h"
+
+#include <string.h>
+
+#define VERDICT_MAX_HOST_COLUMNS 30
+
+/* Drops what only joined prose to a command that now has its own line. */
+static const char *trim_prose(struct page *page, const char *text, size_t length)
+{
+    char *prose = arena_strndup(&page->arena, text, length);
+
+    if (strspn(prose, ",;.") == strcspn(prose, " "))
+        prose += strspn(prose, ",;.");
+    return text_trim(prose);
+}
+
+struct fix_step_list fix_steps(struct page *page, const char *fix)
+{
+    struct fix_step_list steps = {0};
+
+    while (fix && *fix) {
+        const char *opening = strchr(fix, '`');
+        const char *closing = opening ? strchr(opening + 1, '`') : NULL;
+        const char *prose = trim_prose(page, fix, closing ? (size_t)(opening - fix) : strlen(fix));
+
+        if (*prose)
+            *LIST_ADD(&page->arena, &steps) = (struct fix_step){.text = prose};
+        if (!closing)
+            break;
+        const char *command =
+            arena_strndup(&page->arena, opening + 1, (size_t)(closing - opening - 1));
+        *LIST_ADD(&page->arena, &steps) = (struct fix_step){.text = command, .is_command = true};
+        fix = closing + 1;
+    }
+    return steps;
+}
+
+const char *finding_title(struct page *page, const struct finding *finding)
+{
+    const char *cause = finding->cause == CAUSE_NONE || finding->cause == CAUSE_UNKNOWN
+                            ? "unknown cause"
+                            : cause_names[finding->cause];
+
+    if (finding->hosts.count == 0)
+        return cause;
+    return page_format(page, "%s on %s", cause, word_range(page, &finding->hosts));
+}
+
+struct text_list blamed_hosts(struct arena *arena, const struct report *report)
+{
+    struct text_list hosts = {0};
+
+    FOR_EACH (finding, &report->findings) {
+        if (finding->result != RESULT_FAIL)
+            continue;
+        FOR_EACH (host, &finding->hosts)
+            *LIST_ADD(arena, &hosts) = *host;
+    }
+    return hosts;
+}
+
+static const char *describe_faults(struct page *page, const struct finding *first, size_t faults)
+{
+    struct finding brief = *first;
+
+    if (strlen(word_range(page, &first->hosts)) > VERDICT_MAX_HOST_COLUMNS) {
+        const char *count = word_count(page, first->hosts.count, "host");
+
+        brief.hosts = (struct text_list){0};
+        *LIST_ADD(&page->arena, &brief.hosts) = count;
+    }
+    if (faults == 1)
+        return finding_title(page, &brief);
+    return page_format(page, "%s, and %s", finding_title(page, &brief),
+                       word_count(page, faults - 1, "more fault"));
+}
+
+static const char *count_work(struct page *page, const struct report *report)
+{
+    static const char *const units[MODE_COUNT] = {
+        [MODE_DIAGNOSE] = "checks", [MODE_MATRIX] = "cells", [MODE_TROUBLESHOOT] = "steps"};
+    size_t counts[MODE_COUNT][RESULT_COUNT] = {0};
+
+    FOR_EACH (row, &report->checks)
+        counts[MODE_DIAGNOSE][row->result]++;
+    FOR_EACH (cell, &report->cells)
+        counts[MODE_MATRIX][cell->result]++;
+    FOR_EACH (rung, &report->rungs)
+        counts[MODE_TROUBLESHOOT][rung->result]++;
+    const char *results = word_results(page, counts[report->mode]);
+    return *results ? page_format(page, "%s: %s", units[report->mode], results) : NULL;
+}
+
+static bool anything_measured(const struct report *report)
+{
+    FOR_EACH (cell, &report->cells) {
+        if (cell_measured(cell))
+            return true;
+    }
+    return false;
+}
+
+struct verdict verdict_of(struct page *page, const struct report *report)
+{
+    const enum result result = report_verdict(report);
+    /* A run that was cut short has not passed. */
+    struct verdict verdict = {
+        .word = report->interrupted ? "INTERRUPTED" : result_names[result],
+        .style = report->interrupted ? STYLE_NOTICE : result_styles[result],
+        .counts = count_work(page, report),
+    };
+    size_t faults = 0;
+
+    FOR_EACH (finding, &report->findings) {
+        if (finding->result == RESULT_FAIL && faults++ == 0)
+            verdict.first_fault = finding;
+    }
+    if (verdict.first_fault)
+        verdict.headline = describe_faults(page, verdict.first_fault, faults);
+    else if (report->mode == MODE_MATRIX && !anything_measured(report))
+        verdict.headline = "nothing was measured";
+    else if (result == RESULT_PASS)
+        verdict.headline = report->interrupted ? "no fault found so far" : "no fault found";
+    return verdict;
+}
+
+const char *verdict_sentence(struct page *page, const char *headline, const char *detail)
+{
+    return page_format(page, "%s%s%s", headline ?: "", headline && detail ? "; " : "",
+                       detail ?: "");
+}

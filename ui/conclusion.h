@@ -1,0 +1,36 @@
+/* The verdict and the findings in words, which every format shares. */
+#ifndef UI_CONCLUSION_H
+#define UI_CONCLUSION_H
+
+#include "ui/page.h"
+
+struct verdict {
+    const char *word; /* PASS, FAIL or INTERRUPTED */
+    enum style style;
+    const char *headline;              /* "port-down on n1, and 1 more fault"; or NULL */
+    const char *counts;                /* "checks: 2 failed, 25 passed"; or NULL */
+    const struct finding *first_fault; /* or NULL */
+};
+
+struct verdict verdict_of(struct page *page, const struct report *report);
+
+/* Joins the two, either of which may be NULL. */
+const char *verdict_sentence(struct page *page, const char *headline, const char *detail);
+
+/* "port-down on n[1-2]". */
+const char *finding_title(struct page *page, const struct finding *finding);
+
+/* Those of every FAIL finding. A name may come more than once. */
+struct text_list blamed_hosts(struct arena *arena, const struct report *report);
+
+struct fix_step {
+    const char *text;
+    bool is_command;
+};
+
+struct fix_step_list LIST_OF(struct fix_step);
+
+/* Parts a fix's prose from its `commands`, so that each can be copied whole. */
+struct fix_step_list fix_steps(struct page *page, const char *fix);
+
+#endif
