@@ -51,3 +51,19 @@ struct latency_us histogram_latency(const struct histogram *histogram, enum metr
         .max = (double)histogram->max / divisor,
     };
 }
+
+struct distribution histogram_distribution(const struct histogram *histogram)
+{
+    const double min = (double)histogram->min;
+    const double max = (double)histogram->max;
+    struct distribution distribution = {0};
+
+    for (uint64_t bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
+        if (histogram->buckets[bucket] == 0)
+            continue;
+        uint32_t *count =
+            &distribution.counts[distribution_bin(min, max, (double)bucket_middle(bucket))];
+        *count = (uint32_t)MIN(*count + histogram->buckets[bucket], UINT32_MAX);
+    }
+    return distribution;
+}

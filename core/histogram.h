@@ -45,4 +45,6 @@ uint64_t histogram_percentile(const struct histogram *histogram, uint32_t per_mi
 /* For a histogram of round trips in nanoseconds; halved where the metric says so. */
 struct latency_us histogram_latency(const struct histogram *histogram, enum metric metric);
 
+struct distribution histogram_distribution(const struct histogram *histogram);
+
 #endif

@@ -42,7 +42,8 @@ CODEC_STRUCT(probe_method_codec, CODEC_OPTIONAL(mtu_bytes), CODEC_OPTIONAL(inlin
 
 #define OWNER struct measurement
 CODEC_STRUCT(measurement_codec, CODEC_OPTIONAL(iterations), CODEC_OPTIONAL(elapsed_ns),
-             CODEC_OPTIONAL_AS(latency_us, latency_us_codec), CODEC_OPTIONAL(bandwidth_gbps),
+             CODEC_OPTIONAL_AS(latency_us, latency_us_codec),
+             CODEC_OPTIONAL_AS(distribution, distribution_codec), CODEC_OPTIONAL(bandwidth_gbps),
              CODEC_OPTIONAL(msg_rate_mpps), CODEC_OPTIONAL_AS(method, probe_method_codec),
              CODEC_OPTIONAL(prior_load_gbps));
 #undef OWNER

@@ -3,6 +3,7 @@
 #define CORE_RESULT_H
 
 #include "core/cause.h"
+#include "core/distribution.h"
 #include "core/endpoint.h"
 #include "core/spec.h"
 
@@ -73,6 +74,7 @@ struct measurement {
     uint64_t iterations;
     uint64_t elapsed_ns;
     struct latency_us latency_us;
+    struct distribution distribution; /* from latency_us.min to latency_us.max */
     double bandwidth_gbps;
     double msg_rate_mpps;
     struct probe_method method;

@@ -8,7 +8,7 @@
     }
 
 /* The first whose ids the host has is taken, so a derivative stands before its parent. */
-static const struct distribution {
+static const struct linux_family {
     const char *ids; /* from os-release's ID and ID_LIKE */
     const char *install;
     const char *modules_prefix; /* of the package, before the kernel's release */
@@ -26,7 +26,7 @@ static const struct distribution {
      {"libibverbs1", "libibverbs", "librdmacm1", "libibverbs-utils", "iproute2", "opensm"}},
 };
 
-static const struct distribution *distribution_of(const struct check_context *context)
+static const struct linux_family *distribution_of(const struct check_context *context)
 {
     const char *os_id = context->facts->identity.os_id.value;
     const struct text_list host_ids = text_split(context->arena, os_id ? os_id : "", " ");
@@ -44,7 +44,7 @@ static const struct distribution *distribution_of(const struct check_context *co
 
 const char *install_command(const struct check_context *context, enum package package)
 {
-    const struct distribution *distribution = distribution_of(context);
+    const struct linux_family *distribution = distribution_of(context);
 
     if (!distribution)
         return arena_printf(context->arena, "install the package that Debian calls %s",
@@ -55,7 +55,7 @@ const char *install_command(const struct check_context *context, enum package pa
 
 const char *install_modules_command(const struct check_context *context)
 {
-    const struct distribution *distribution = distribution_of(context);
+    const struct linux_family *distribution = distribution_of(context);
 
     if (!distribution || !distribution->modules_prefix)
         return "install the running kernel's extra modules";

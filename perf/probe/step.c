@@ -124,6 +124,7 @@ void probe_record_latency(struct probe *probe, const struct histogram *round_tri
     probe->measurement.elapsed_ns = round_trips_ns->sum;
     probe->measurement.latency_us =
         histogram_latency(round_trips_ns, test_infos[probe->request->spec.test].metric);
+    probe->measurement.distribution = histogram_distribution(round_trips_ns);
 }
 
 void probe_record_bandwidth(struct probe *probe, uint64_t messages, uint64_t elapsed_ns)

@@ -45,12 +45,54 @@ static void percentiles_stay_between_the_extremes(void **state)
     assert_int_equal(histogram_percentile(&histogram, 500), 1048577);
 }
 
+static void the_distribution_puts_every_sample_between_its_bins_edges(void **state)
+{
+    (void)state;
+    histogram_reset(&histogram);
+    assert_int_equal(distribution_peak((struct distribution[]){histogram_distribution(&histogram)}),
+                     0);
+    histogram_add(&histogram, 1000);
+    assert_int_equal(histogram_distribution(&histogram).counts[0], 1);
+    histogram_add(&histogram, 1000 << DISTRIBUTION_BINS);
+    for (int i = 0; i < 500; i++)
+        histogram_add(&histogram, 12000);
+
+    const struct distribution distribution = histogram_distribution(&histogram);
+    const struct distribution expected = {{[0] = 1, [3] = 500, [DISTRIBUTION_BINS - 1] = 1}};
+    assert_memory_equal(&distribution, &expected, sizeof(expected));
+    assert_true(fabs(distribution_edge(1, 1 << DISTRIBUTION_BINS, 3) - 8) < 1e-9);
+    assert_true(distribution_edge(0, 5, 0) == 0 && distribution_edge(0, 5, DISTRIBUTION_BINS) == 5);
+    assert_int_equal(distribution_bin(0, 5, 4), DISTRIBUTION_BINS - 1);
+}
+
+static void a_distribution_survives_json_and_a_damaged_one_is_refused(void **state)
+{
+    const struct distribution sent = {{7, 0, UINT32_MAX, [DISTRIBUTION_BINS - 1] = 1}};
+    static const char *const damaged[] = {"", "1 2 3", "1 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0",
+                                          "4294967296 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0",
+                                          "-1 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0"};
+    struct distribution read;
+    struct error error;
+    json_t *json = codec_encode(&distribution_codec, &sent);
+
+    (void)state;
+    assert_int_equal(codec_decode(&distribution_codec, json, &read, NULL, &error), 0);
+    assert_memory_equal(&read, &sent, sizeof(sent));
+    FOR_EACH_IN_ARRAY (text, damaged) {
+        json_string_set(json, *text);
+        assert_true(codec_decode(&distribution_codec, json, &read, NULL, &error) < 0);
+    }
+    json_decref(json);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_percentile_is_within_one_percent_at_every_scale),
         cmocka_unit_test(extremes_and_mean_are_exact_and_no_sample_is_trimmed),
         cmocka_unit_test(percentiles_stay_between_the_extremes),
+        cmocka_unit_test(the_distribution_puts_every_sample_between_its_bins_edges),
+        cmocka_unit_test(a_distribution_survives_json_and_a_damaged_one_is_refused),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
