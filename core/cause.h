@@ -29,6 +29,7 @@
     X(KERNEL_FAULT, "kernel-fault")                   \
     X(BELOW_EXPECTATION, "below-expectation")         \
     X(DUPLICATE_ADDRESS, "duplicate-address")         \
+    X(SWAPPED_CABLE, "swapped-cable")                 \
     X(NO_ROUTE, "no-route")                           \
     X(RDMA_FILTERED, "rdma-filtered")                 \
     X(UET_FILTERED, "uet-filtered")                   \

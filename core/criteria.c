@@ -15,8 +15,9 @@ static CODEC_STRUCT(expectations_codec, CODEC_OPTIONAL(ports), CODEC_OPTIONAL(ra
 CODEC_STRUCT(criteria_codec, CODEC_OPTIONAL(basic_set), CODEC_OPTIONAL(hpc_set),
              CODEC_OPTIONAL(hpc), CODEC_OPTIONAL(failures_only), CODEC_OPTIONAL(checks),
              CODEC_OPTIONAL(devices), CODEC_OPTIONAL(excludes), CODEC_OPTIONAL(waivers),
-             CODEC_OPTIONAL_AS(gid_index, setting_codec), CODEC_OPTIONAL_AS(pkey, setting_codec),
-             CODEC_OPTIONAL_AS(tos, setting_codec), CODEC_OPTIONAL_AS(expect, expectations_codec));
+             CODEC_OPTIONAL(cross_rail), CODEC_OPTIONAL_AS(gid_index, setting_codec),
+             CODEC_OPTIONAL_AS(pkey, setting_codec), CODEC_OPTIONAL_AS(tos, setting_codec),
+             CODEC_OPTIONAL_AS(expect, expectations_codec));
 #undef OWNER
 
 static void override_expectations(struct expectations *saved, const struct expectations *asked)

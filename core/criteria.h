@@ -22,6 +22,7 @@ struct criteria {
     struct text_list devices;  /* NAME[:PORT], with globs */
     struct text_list excludes; /* likewise */
     struct text_list waivers;  /* CHECK[:SUBJECT] or CAUSE[:SUBJECT], the subject with globs */
+    bool cross_rail;           /* every NIC against every NIC of each peer */
     struct setting gid_index;
     struct setting pkey;
     struct setting tos; /* from --tos, or from the hosts' environment */

@@ -39,6 +39,7 @@ struct host {
     const char *data_address;    /* from `=data-address`, or NULL */
     const struct facts *facts;   /* NULL until collected */
     const struct facts *earlier; /* from --interval or --baseline, or NULL */
+    struct text_list rail_ports; /* "mlx5_1/1": unusable, though its peers use that rail */
     struct host_failure failure;
 };
 
@@ -160,6 +161,12 @@ static inline bool cell_measured(const struct cell *cell)
 static inline bool cell_is_loopback(const struct cell *cell)
 {
     return endpoint_same(cell->from, cell->to);
+}
+
+/* The rail that both ends are on, or 0. */
+static inline uint8_t cell_rail(const struct cell *cell)
+{
+    return cell->from->rail == cell->to->rail ? cell->from->rail : 0;
 }
 
 /* What --json prints. A new reference; dump it with REPORT_JSON_FLAGS. */

@@ -22,7 +22,7 @@ static CODEC_STRUCT(host_failure_codec, CODEC_FIELD_AS(cause, cause_codec), CODE
 #define OWNER struct host
 static CODEC_STRUCT(host_codec, CODEC_FIELD(name), CODEC_FIELD(argument),
                     CODEC_OPTIONAL(login_address), CODEC_OPTIONAL(data_address),
-                    CODEC_OPTIONAL_AS(failure, host_failure_codec),
+                    CODEC_OPTIONAL(rail_ports), CODEC_OPTIONAL_AS(failure, host_failure_codec),
                     CODEC_OPTIONAL_AS(facts, facts_pointer_codec),
                     CODEC_OPTIONAL_AS(earlier, facts_pointer_codec));
 #undef OWNER

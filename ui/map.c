@@ -166,7 +166,8 @@ static void put_pairs_of_note(struct page *page, const struct matrix *matrix,
         add_pair(page, &table, ranks[rank], matrix_pair_name(page, matrix, ranked[rank]),
                  cell_entry(page, ranked[rank], marks));
     FOR_EACH (cell, &matrix->cells) {
-        if (cell->outlier && cell_measured(cell) && listed++ < MAX_OUTLIERS_LISTED)
+        if (matrix_has(matrix, cell) && cell->outlier && cell_measured(cell) &&
+            listed++ < MAX_OUTLIERS_LISTED)
             add_pair(page, &table, "outlier", matrix_pair_name(page, matrix, cell),
                      cell_entry(page, cell, marks));
     }
@@ -181,14 +182,14 @@ static void put_pairs_of_note(struct page *page, const struct matrix *matrix,
 
 void layout_map(struct page *page, const struct matrix *matrix, struct marks *marks)
 {
-    const struct overview overview = overview_of(page, matrix->cells);
+    const struct overview overview = matrix_overview(page, matrix);
     struct map map = plan_map(page, matrix);
 
     page_line(page, 0);
     page_wrap(page, STYLE_PLAIN,
               page_format(page, "%s, %s: %s",
                           word_count(page, matrix->labels.count, matrix->by_port ? "port" : "host"),
-                          word_count(page, matrix->cells.count, "cell"),
+                          word_count(page, overview.cell_count, "cell"),
                           word_results(page, overview.results)));
     put_pairs_of_note(page, matrix, &overview, marks);
     put_ruler(page, &map);

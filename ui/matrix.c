@@ -1,9 +1,11 @@
 #include "ui/matrix.h"
 
+#include "core/nics.h"
 #include "ui/groups.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 static const char *axis_label(char buffer[MAX_KEY_BYTES], const struct endpoint *endpoint,
                               bool by_port)
@@ -14,31 +16,52 @@ static const char *axis_label(char buffer[MAX_KEY_BYTES], const struct endpoint 
     return buffer;
 }
 
-/* The labels that the cells use, in the order in which the user named the hosts. */
-static struct groups make_axis(struct page *page, const struct report *report,
-                               const struct matrix *matrix)
+/* Each host's distinct endpoints, in the order in which the user named the hosts. */
+static struct groups ends_by_host(struct page *page, const struct report *report,
+                                  const struct matrix *matrix)
 {
     struct groups hosts = {0};
-    struct groups axis = {0};
-    char buffer[MAX_KEY_BYTES];
 
     FOR_EACH (host, &report->hosts)
         groups_get(&page->arena, &hosts, host->name);
     FOR_EACH (cell, &matrix->cells) {
         const struct endpoint *const ends[] = {cell->from, cell->to};
 
+        if (!matrix_has(matrix, cell))
+            continue;
         FOR_EACH_IN_ARRAY (end, ends) {
-            struct text_list *labels = &groups_get(&page->arena, &hosts, (*end)->host)->names;
-            const char *label = axis_label(buffer, *end, matrix->by_port);
+            struct member_list *known = &groups_get(&page->arena, &hosts, (*end)->host)->members;
+            bool is_new = true;
 
-            if (!text_list_has(labels, label))
-                text_list_add(&page->arena, labels, "%s", label);
+            FOR_EACH (other, known)
+                is_new = is_new && matrix->by_port && !endpoint_same(*other, *end);
+            if (is_new)
+                *LIST_ADD(&page->arena, known) = *end;
         }
     }
     groups_close(&hosts);
-    FOR_EACH (host, &hosts) {
-        FOR_EACH (label, &host->names)
-            groups_get(&page->arena, &axis, *label);
+    return hosts;
+}
+
+/* Ports go rail by rail, so that each rail is a block on the diagonal. */
+static struct groups make_axis(struct page *page, const struct report *report,
+                               const struct matrix *matrix)
+{
+    const struct groups hosts = ends_by_host(page, report, matrix);
+    struct groups axis = {0};
+    char buffer[MAX_KEY_BYTES];
+
+    for (unsigned int rail = 0, last = 0; rail <= last; rail++) {
+        FOR_EACH (host, &hosts) {
+            FOR_EACH (member, &host->members) {
+                const struct endpoint *end = *member;
+                const unsigned int own = matrix->by_port ? end->rail : 0;
+
+                last = MAX(last, own);
+                if (own == rail)
+                    groups_get(&page->arena, &axis, axis_label(buffer, end, matrix->by_port));
+            }
+        }
     }
     return axis;
 }
@@ -63,6 +86,8 @@ static bool place_cells(struct page *page, const struct report *report, struct m
         *LIST_ADD(&page->arena, &matrix->labels) = label->key;
     matrix->grid = ARENA_ARRAY(&page->arena, const struct cell *, axis.count *axis.count);
     FOR_EACH (cell, &matrix->cells) {
+        if (!matrix_has(matrix, cell))
+            continue;
         const size_t from = axis_position(page, &axis, cell->from, matrix->by_port);
         const size_t to = axis_position(page, &axis, cell->to, matrix->by_port);
         const struct cell **place = &matrix->grid[from * axis.count + to];
@@ -74,15 +99,42 @@ static bool place_cells(struct page *page, const struct report *report, struct m
     return distinct;
 }
 
-struct matrix matrix_arrange(struct page *page, const struct report *report, struct cell_run cells)
+static struct matrix arrange(struct page *page, const struct report *report, struct matrix part)
 {
-    struct matrix by_host = {.cells = cells};
-    struct matrix by_port = {.cells = cells, .by_port = true};
+    struct matrix by_host = part;
 
     if (place_cells(page, report, &by_host))
         return by_host;
-    place_cells(page, report, &by_port);
-    return by_port;
+    part.by_port = true;
+    place_cells(page, report, &part);
+    return part;
+}
+
+struct matrix matrix_arrange(struct page *page, const struct report *report, struct cell_run cells)
+{
+    return arrange(page, report, (struct matrix){.cells = cells});
+}
+
+struct matrix_list matrix_split(struct page *page, const struct report *report,
+                                struct cell_run cells)
+{
+    const struct endpoint *on_rail[UINT8_MAX + 1] = {0};
+    struct matrix_list parts = {0};
+
+    FOR_EACH (cell, &cells)
+        on_rail[cell_rail(cell)] = cell->from;
+    for (unsigned int rail = 1; rail <= UINT8_MAX && !report->criteria.cross_rail; rail++) {
+        if (on_rail[rail])
+            *LIST_ADD(&page->arena, &parts) =
+                arrange(page, report,
+                        (struct matrix){.cells = cells,
+                                        .title = nic_rail_text(&page->arena, on_rail[rail]),
+                                        .rail = (uint8_t)rail});
+    }
+    const struct matrix rest = {.cells = cells, .title = parts.count ? "off the rails" : NULL};
+    if (parts.count == 0 || on_rail[0])
+        *LIST_ADD(&page->arena, &parts) = arrange(page, report, rest);
+    return parts;
 }
 
 const char *matrix_pair_name(struct page *page, const struct matrix *matrix,
@@ -109,12 +161,12 @@ static int compare_badness(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static size_t rank_cells(struct ranked *ranks, struct cell_run cells, bool loopback)
+static size_t rank_cells(struct ranked *ranks, const struct matrix *matrix, bool loopback)
 {
     size_t count = 0;
 
-    FOR_EACH (cell, &cells) {
-        if (cell_measured(cell) && cell_is_loopback(cell) == loopback)
+    FOR_EACH (cell, &matrix->cells) {
+        if (matrix_has(matrix, cell) && cell_measured(cell) && cell_is_loopback(cell) == loopback)
             ranks[count++] = (struct ranked){
                 test_is_bandwidth(cell->test) ? -cell_figure(cell) : cell_figure(cell), cell};
     }
@@ -124,15 +176,23 @@ static size_t rank_cells(struct ranked *ranks, struct cell_run cells, bool loopb
 
 struct overview overview_of(struct page *page, struct cell_run cells)
 {
-    struct ranked *ranks = ARENA_ARRAY(&page->arena, struct ranked, cells.count);
+    return matrix_overview(page, &(struct matrix){.cells = cells});
+}
+
+struct overview matrix_overview(struct page *page, const struct matrix *matrix)
+{
     struct overview overview = {0};
     bool only_loopback = true;
 
-    FOR_EACH (cell, &cells) {
+    FOR_EACH (cell, &matrix->cells) {
+        if (!matrix_has(matrix, cell))
+            continue;
+        overview.cell_count++;
         overview.results[cell->result]++;
         only_loopback = only_loopback && cell_is_loopback(cell);
     }
-    const size_t count = rank_cells(ranks, cells, only_loopback);
+    struct ranked *ranks = ARENA_ARRAY(&page->arena, struct ranked, overview.cell_count);
+    const size_t count = rank_cells(ranks, matrix, only_loopback);
     if (count > 0) {
         overview.best = ranks[0].cell;
         overview.median = ranks[count / 2].cell;

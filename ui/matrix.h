@@ -22,9 +22,24 @@ struct matrix {
     struct text_list labels;
     const struct cell **grid;
     bool by_port;
+    const char *title; /* of a part: "rail 2 (10.0.1.0/24)". NULL when it has all of `cells` */
+    uint8_t rail;      /* of a part; 0 for the cells that are on none */
 };
 
+struct matrix_list LIST_OF(struct matrix);
+
+/* All the cells in one matrix. With rails it is by port, rail after rail, and mostly empty. */
 struct matrix matrix_arrange(struct page *page, const struct report *report, struct cell_run cells);
+
+/* A matrix of hosts for each rail. Without rails, and with --cross-rail, just the whole. */
+struct matrix_list matrix_split(struct page *page, const struct report *report,
+                                struct cell_run cells);
+
+/* Whether one of matrix->cells is in this part. */
+static inline bool matrix_has(const struct matrix *matrix, const struct cell *cell)
+{
+    return !matrix->title || cell_rail(cell) == matrix->rail;
+}
 
 /* NULL where the pattern has no such pair. */
 static inline const struct cell *matrix_at(const struct matrix *matrix, size_t from, size_t to)
@@ -41,6 +56,7 @@ struct marks {
     bool missed;
     bool spread;
     bool share;
+    bool nics;
 };
 
 /* The figure that leads a cell: its mean latency, or its bandwidth. */
@@ -56,6 +72,7 @@ void table_add_cells(struct page *page, struct table *table, const char *label,
 
 /* The ranking leaves out the diagonal, unless there is nothing else. */
 struct overview {
+    size_t cell_count;
     size_t results[RESULT_COUNT];
     const struct cell *best; /* these three are NULL when nothing was measured */
     const struct cell *median;
@@ -63,6 +80,7 @@ struct overview {
 };
 
 struct overview overview_of(struct page *page, struct cell_run cells);
+struct overview matrix_overview(struct page *page, const struct matrix *matrix);
 
 /* "n1 -> n2", with the ports where the matrix has them. */
 const char *matrix_pair_name(struct page *page, const struct matrix *matrix,

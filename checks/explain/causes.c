@@ -172,6 +172,14 @@ const struct explanation cause_explanations[CAUSE_COUNT] = {
             "A cloned image or a copied configuration.",
             "Give one of them another address, then flush the peers' neighbour caches.",
         },
+    [CAUSE_SWAPPED_CABLE] =
+        {
+            "A NIC reaches the peers' NICs of another rail, and not those of its own.",
+            "Two cables of a host are in each other's ports, or two netdevs have each other's "
+            "addresses or VLANs.",
+            "Run `uetdiag -p --cross-rail` on three hosts, and compare the switch ports that "
+            "`uetdiag -D neighbour` shows.",
+        },
     [CAUSE_NO_ROUTE] =
         {
             "IP itself does not pass between the data addresses.",

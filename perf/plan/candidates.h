@@ -3,9 +3,7 @@
 #define PERF_PLAN_CANDIDATES_H
 
 #include "core/facts.h"
-#include "core/report.h"
-
-struct endpoint_list LIST_OF(const struct endpoint *);
+#include "core/nics.h"
 
 /* An active port with one of its addresses; or, with FABRIC_NONE, just an address. */
 struct candidate {

@@ -1,0 +1,113 @@
+#include "core/nics.h"
+
+#include "core/hostrange.h"
+
+#include <string.h>
+
+#define MOST_NICS_NAMED 4
+
+void nics_add(struct arena *arena, struct endpoint_list *nics, const struct endpoint *nic)
+{
+    FOR_EACH (known, nics) {
+        if (endpoint_same(*known, nic))
+            return;
+    }
+    *LIST_ADD(arena, nics) = nic;
+}
+
+/* The hosts that have the port among `nics`; with NULL, all of their hosts. */
+static const char *hosts_with(struct arena *arena, const struct endpoint_list *nics,
+                              const char *port)
+{
+    struct arena scratch = {0};
+    struct text_list hosts = {0};
+
+    FOR_EACH (nic, nics) {
+        if (!port || text_equal(endpoint_port_label(&scratch, *nic), port))
+            *LIST_ADD(&scratch, &hosts) = (*nic)->host;
+    }
+    const char *range = hostrange_fold(arena, &hosts);
+    arena_free(&scratch);
+    return range;
+}
+
+const char *nics_text(struct arena *arena, const struct endpoint_list *nics)
+{
+    struct text_list ports = {0};
+
+    FOR_EACH (nic, nics) {
+        if (!(*nic)->rail)
+            return hosts_with(arena, nics, NULL);
+        if (ports.count <= MOST_NICS_NAMED)
+            text_list_add_unique(arena, &ports, endpoint_port_label(arena, *nic));
+    }
+    if (ports.count > MOST_NICS_NAMED)
+        return arena_printf(arena, "%s (%zu NICs)", hosts_with(arena, nics, NULL), nics->count);
+
+    struct text_list parts = {0};
+    const char *before = NULL;
+    FOR_EACH (port, &ports) {
+        const char *hosts = hosts_with(arena, nics, *port);
+
+        *LIST_ADD(arena, &parts) =
+            text_equal(hosts, before) ? *port : arena_printf(arena, "%s %s", hosts, *port);
+        before = hosts;
+    }
+    return text_list_join(arena, &parts, ", ");
+}
+
+const char *nic_rail_text(struct arena *arena, const struct endpoint *nic)
+{
+    return nic->rail_subnet ? arena_printf(arena, "rail %u (%s)", nic->rail, nic->rail_subnet)
+                            : arena_printf(arena, "rail %u", nic->rail);
+}
+
+void finding_add_nics(struct report *report, struct finding *finding,
+                      const struct endpoint_list *nics)
+{
+    const struct endpoint *first = NULL;
+    struct text_list labels = {0};
+    bool one_port = true;
+    bool one_rail = true;
+
+    FOR_EACH (each, nics) {
+        const struct endpoint *nic = *each;
+
+        if (!nic->rail)
+            continue;
+        first = first ? first : nic;
+        one_port &= text_equal(nic->device, first->device) && nic->port == first->port;
+        one_rail &= nic->rail == first->rail;
+        *LIST_ADD(&report->arena, &labels) = endpoint_label(&report->arena, nic);
+    }
+    if (!first)
+        return;
+    finding_add_text(report, finding, "nics", text_list_join(&report->arena, &labels, ", "));
+    if (one_port && first->device) {
+        finding_add_text(report, finding, "device", first->device);
+        finding_add_number(report, finding, "port", first->port);
+    }
+    if (one_rail)
+        finding_add_number(report, finding, "rail", first->rail);
+}
+
+bool cause_is_on_other_nics(const struct report *report, enum cause cause,
+                            const struct endpoint *nic)
+{
+    struct arena scratch = {0};
+    const char *port = endpoint_port_label(&scratch, nic);
+    bool elsewhere = false;
+    bool here = !nic->rail;
+
+    FOR_EACH (row, &report->checks) {
+        if (row->cause != cause || (row->result != RESULT_FAIL && !row->waived) ||
+            !text_equal(row->host, nic->host))
+            continue;
+        if (row->subject && strchr(row->subject, '/') && !text_equal(row->subject, port))
+            elsewhere = true;
+        else
+            here = true;
+    }
+    arena_free(&scratch);
+    return elsewhere && !here;
+}
