@@ -41,6 +41,7 @@
     X(LOAD_LIMIT, "load-limit")                       \
     X(PACKET_LOSS, "packet-loss")                     \
     X(DATA_CORRUPTION, "data-corruption")             \
+    X(BYTE_MISMATCH, "byte-mismatch")                 \
     X(SLOW_HOST, "slow-host")                         \
     X(SLOW_PATH, "slow-path")                         \
     X(SLOW_GROUP, "slow-group")                       \

@@ -17,6 +17,31 @@ const struct host *report_host(const struct report *report, const char *name)
     return NULL;
 }
 
+struct cell_list report_workload_cells(const struct report *report, uint16_t workload)
+{
+    struct cell_list cells = {0};
+
+    FOR_EACH (cell, &report->cells) {
+        if (cell->workload == workload && cells.count++ == 0)
+            cells.items = cell;
+    }
+    cells.capacity = cells.count;
+    return cells;
+}
+
+struct criteria report_workload_criteria(struct report *report, uint16_t workload)
+{
+    struct criteria criteria = report->criteria;
+
+    if (workload) {
+        const struct criteria *own = &report->workloads.items[workload - 1].criteria;
+
+        criteria_override(&report->arena, &criteria, own);
+        criteria.cross_rail |= own->cross_rail;
+    }
+    return criteria;
+}
+
 struct finding *report_add_finding(struct report *report, enum cause cause, enum result result,
                                    const char *summary_format, ...)
 {

@@ -4,6 +4,7 @@
 
 #include "core/criteria.h"
 #include "core/result.h"
+#include "core/workload.h"
 
 struct facts;
 struct observations;
@@ -64,6 +65,9 @@ struct spread {
 
 struct cell {
     enum test test;
+    uint16_t workload; /* from 1, into report->workloads; 0 in a plain matrix */
+    bool concurrent; /* it ran at once with the rest of its table, so its figure shows contention */
+    bool follow_up;  /* no flow of the pattern: it was added to tell which host is to blame */
     uint64_t size_bytes;
     enum result result; /* FAIL with figures and no error: it missed --expect */
     const struct endpoint *from;
@@ -74,6 +78,8 @@ struct cell {
     const struct probe_error *error;    /* why it failed or was skipped, or NULL */
     const struct measurement *alone;    /* a suspect's second measurement, or NULL */
     const struct measurement *baseline; /* the same cell in --baseline, or NULL */
+    const struct byte_counts *bytes;    /* NULL unless both ends could count bytes */
+    double reverse_gbps;                /* the responder's part of a two-way bandwidth */
     bool outlier;
 };
 
@@ -126,6 +132,8 @@ struct report {
     struct host_list hosts;
     struct check_row_list checks;
     struct cell_list cells; /* those of one test and size stand together: they are one table */
+    struct workload_list workloads; /* each one's cells stand together too */
+    struct total_list totals;
     struct rung_list rungs;
     struct observations *observations; /* what -t tried and saw, or NULL */
     struct finding_list findings;
@@ -150,12 +158,25 @@ void finding_add_text(struct report *report, struct finding *finding, const char
 /* FAIL before INFO, then in the order of the causes. Stable. */
 void report_sort_findings(struct report *report);
 
+/* The cells of one workload, which are still the report's. 0 gives those of a plain matrix. */
+struct cell_list report_workload_cells(const struct report *report, uint16_t workload);
+
+/* The report's criteria, with those that the workload sets for itself laid over them. */
+struct criteria report_workload_criteria(struct report *report, uint16_t workload);
+
 /* FAIL when a row, cell or finding failed, or when a whole matrix has no measured cell. */
 enum result report_verdict(const struct report *report);
 
 static inline bool cell_measured(const struct cell *cell)
 {
     return cell->measurement.iterations > 0;
+}
+
+/* For neighbours in report->cells. No table has two cells for one pair of endpoints. */
+static inline bool cell_same_table(const struct cell *a, const struct cell *b)
+{
+    return a->test == b->test && a->size_bytes == b->size_bytes && a->workload == b->workload &&
+           a->concurrent == b->concurrent;
 }
 
 static inline bool cell_is_loopback(const struct cell *cell)

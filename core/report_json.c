@@ -34,7 +34,9 @@ CODEC_STRUCT(cell_codec, CODEC_FIELD_AS(test, test_codec),
              MEASURED(prior_load_gbps, codec_double), CODEC_OPTIONAL_AS(spread, spread_codec),
              CODEC_OPTIONAL_AS(error, probe_error_pointer_codec),
              CODEC_OPTIONAL_AS(alone, measurement_pointer_codec),
-             CODEC_OPTIONAL_AS(baseline, measurement_pointer_codec), CODEC_OPTIONAL(outlier));
+             CODEC_OPTIONAL_AS(baseline, measurement_pointer_codec), CODEC_OPTIONAL(outlier),
+             CODEC_OPTIONAL_AS(bytes, byte_counts_pointer_codec), CODEC_OPTIONAL(reverse_gbps),
+             CODEC_OPTIONAL(workload), CODEC_OPTIONAL(concurrent), CODEC_OPTIONAL(follow_up));
 #undef OWNER
 
 static json_t *encode_detail(const struct detail *detail)
@@ -84,6 +86,8 @@ static CODEC_LIST(rung_list_codec, struct rung_list, rung_codec);
 static CODEC_STRUCT(report_codec, CODEC_OPTIONAL(interrupted),
                     CODEC_FIELD_AS(checks, check_row_list_codec),
                     CODEC_FIELD_AS(cells, cell_list_codec),
+                    CODEC_OPTIONAL_AS(workloads, workload_list_codec),
+                    CODEC_OPTIONAL_AS(totals, total_list_codec),
                     CODEC_OPTIONAL_AS(rungs, rung_list_codec),
                     CODEC_FIELD_AS(findings, finding_list_codec), CODEC_OPTIONAL(notes));
 #undef OWNER

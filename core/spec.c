@@ -77,6 +77,6 @@ CODEC_STRUCT(test_spec_codec, CODEC_FIELD_AS(test, test_codec), CODEC_FIELD(size
              CODEC_OPTIONAL(iterations), CODEC_OPTIONAL(duration_ms), CODEC_FIELD(timeout_ms),
              CODEC_OPTIONAL(qps), CODEC_OPTIONAL(depth), CODEC_OPTIONAL(bidirectional),
              CODEC_OPTIONAL(events), CODEC_OPTIONAL(verify), CODEC_OPTIONAL(cm),
-             CODEC_OPTIONAL_AS(post, post_style_codec), CODEC_OPTIONAL_AS(cpu, setting_codec),
-             CODEC_OPTIONAL_AS(path, path_settings_codec));
+             CODEC_OPTIONAL(concurrent), CODEC_OPTIONAL_AS(post, post_style_codec),
+             CODEC_OPTIONAL_AS(cpu, setting_codec), CODEC_OPTIONAL_AS(path, path_settings_codec));
 #undef OWNER

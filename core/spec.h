@@ -74,7 +74,8 @@ struct test_spec {
     bool bidirectional;
     bool events;
     bool verify;
-    bool cm; /* iWARP uses RDMA CM whatever this says */
+    bool concurrent; /* it starts with other flows, and no warm-up may shift its window */
+    bool cm;         /* iWARP uses RDMA CM whatever this says */
     enum post_style post;
     struct setting cpu;
     struct path_settings path;

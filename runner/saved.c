@@ -34,6 +34,7 @@ static CODEC_STRUCT(observed_codec, CODEC_FIELD_AS(mode, mode_codec),
                     CODEC_FIELD_AS(criteria, criteria_codec), CODEC_OPTIONAL(login_flags),
                     CODEC_OPTIONAL(allow_unreachable), CODEC_OPTIONAL(interrupted),
                     CODEC_OPTIONAL(notes), CODEC_FIELD_AS(hosts, host_list_codec),
+                    CODEC_OPTIONAL_AS(workloads, workload_list_codec),
                     CODEC_OPTIONAL_AS(observations, observations_pointer_codec));
 #undef OWNER
 
@@ -60,11 +61,17 @@ static int check_cells(const struct report *report, struct error *error)
         json_object_set_new(names, host->name, json_true());
     if (!report->hosts.count || json_object_size(names) != report->hosts.count)
         status = FAIL_WITH(error, EINVAL, "hosts: none, or one name twice");
+    if (report->workloads.count > MAX_WORKLOADS)
+        status = FAIL_WITH(error, EINVAL, "more than %d workloads", MAX_WORKLOADS);
     for (size_t i = 0; status == 0 && i < report->cells.count; i++) {
         const struct cell *cell = &report->cells.items[i];
 
         if (!json_object_get(names, cell->from->host) || !json_object_get(names, cell->to->host))
             status = FAIL_WITH(error, EINVAL, "cell %zu names a host that the run lacks", i + 1);
+        else if (cell->workload > report->workloads.count ||
+                 (report->workloads.count && !cell->workload) ||
+                 (i > 0 && cell->workload < cell[-1].workload))
+            status = FAIL_WITH(error, EINVAL, "cell %zu is not among those of its workload", i + 1);
         else if (cell->result == RESULT_PENDING || cell_measured(cell) == (cell->error != NULL))
             status = FAIL_WITH(error, EINVAL, "cell %zu needs either figures or an error", i + 1);
     }
@@ -150,7 +157,7 @@ static void compare_cells(struct report *report, const struct report *baseline)
     struct arena scratch = {0};
 
     for (size_t i = 0; i < baseline->cells.count; i++) {
-        if (cell_measured(&baseline->cells.items[i]))
+        if (cell_measured(&baseline->cells.items[i]) && !baseline->cells.items[i].concurrent)
             json_object_set_new_nocheck(indexes, cell_key(&scratch, &baseline->cells.items[i]),
                                         json_integer((json_int_t)i));
         arena_free(&scratch);
@@ -158,8 +165,10 @@ static void compare_cells(struct report *report, const struct report *baseline)
     FOR_EACH (cell, &report->cells) {
         const json_t *index = json_object_get(indexes, cell_key(&scratch, cell));
 
-        cell->baseline =
-            index ? &baseline->cells.items[json_integer_value(index)].measurement : NULL;
+        /* How contending flows share a link differs from run to run. */
+        cell->baseline = index && !cell->concurrent
+                             ? &baseline->cells.items[json_integer_value(index)].measurement
+                             : NULL;
         arena_free(&scratch);
     }
     json_decref(indexes);

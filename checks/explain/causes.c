@@ -256,6 +256,13 @@ const struct explanation cause_explanations[CAUSE_COUNT] = {
             "Faulty memory, adapter or firmware, or a library that changes a buffer in flight.",
             "Take the hosts out of service, and repeat with --verify against a third host.",
         },
+    [CAUSE_BYTE_MISMATCH] =
+        {
+            "The two ends of a bandwidth test counted different numbers of bytes.",
+            "Traffic that took another port than the one named, a port counter that was reset, or "
+            "a driver that completes what it did not deliver.",
+            "Repeat the pair with --verify, and compare both ports' counters before and after.",
+        },
     [CAUSE_SLOW_HOST] =
         {
             "Latency to and from one host is far above the other pairs'.",

@@ -54,6 +54,11 @@ struct options {
     uint32_t parallel; /* 0 for no limit */
     bool dry_run;
 
+    struct workload workload; /* `concurrent` is also set where the pattern implies it */
+    const char *scenario;
+    /* Empty for a plain matrix. Else the options of each workload, with its own hosts. */
+    struct LIST_OF(struct options) workloads;
+
     const char *sysroot;
     const char *checks_dir;
     uint32_t pid;
