@@ -9,6 +9,7 @@
 static void (*const printers[FORMAT_COUNT])(const struct report *, FILE *) = {
     [FORMAT_AUTO] = ui_print_text,   [FORMAT_TEXT] = ui_print_text,
     [FORMAT_CSV] = ui_print_csv,     [FORMAT_PROMETHEUS] = ui_print_prometheus,
+    [FORMAT_HTML] = ui_print_html,
     [FORMAT_QUIET] = ui_print_quiet, [FORMAT_FAILED_HOSTS] = ui_print_failed_hosts,
 };
 

@@ -2,7 +2,7 @@
 
 #include "ui/table.h"
 
-static void layout_rungs(struct page *page, const struct report *report)
+void layout_rungs(struct page *page, const struct report *report)
 {
     struct table table = {.column_count = 3};
 

@@ -12,6 +12,7 @@ void layout_checks(struct page *page, const struct report *report);
 void layout_endpoints(struct page *page, const struct report *report);
 void layout_cells(struct page *page, const struct report *report);
 void layout_reasons(struct page *page, const struct report *report);
+void layout_rungs(struct page *page, const struct report *report);
 void layout_findings(struct page *page, const struct report *report);
 void layout_verdict(struct page *page, const struct report *report);
 

@@ -53,6 +53,7 @@ int set_format(const struct option_use *use, struct error *error)
         [FORMAT_JSON] = "json",
         [FORMAT_CSV] = "csv",
         [FORMAT_PROMETHEUS] = "prometheus",
+        [FORMAT_HTML] = "html",
     };
     const int index = choose(use, names, FORMAT_COUNT, error);
 

@@ -107,7 +107,7 @@ const struct option_info option_table[] = {
     NUMBER(SECTION_MEASURING, "retry", 0, "N", "resends before a request fails",
            set_setting, AT(spec.path.retry), 0, 7),
 
-    TEXT(SECTION_OUTPUT, "format", 0, "text|json|csv|prometheus",
+    TEXT(SECTION_OUTPUT, "format", 0, "text|json|csv|prometheus|html",
          "default: live on a terminal, then text", set_format, 0),
     FORMAT("json", "the same as --format json", FORMAT_JSON),
     FORMAT("plain", "the same as --format text", FORMAT_TEXT),

@@ -1,0 +1,147 @@
+/* The page from top to bottom. The conclusion comes first, because that is what is seen first. */
+#include "ui/conclusion.h"
+#include "ui/formats.h"
+#include "ui/html/html.h"
+#include "ui/layout.h"
+#include "ui/wording.h"
+
+#include <time.h>
+
+#define TEXT_COLUMNS 120
+
+/* Even a slip in escaping could then run no script, and load nothing. */
+#define CONTENT_POLICY "default-src 'none'; style-src 'unsafe-inline'; form-action 'none'"
+
+static void put_head(const struct html *html, const struct verdict *verdict)
+{
+    html_put(html,
+             "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+             "<meta http-equiv=\"Content-Security-Policy\" content=\"" CONTENT_POLICY "\">\n"
+             "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+             "<title>%s: %s - uetdiag</title>\n<style>\n",
+             verdict->word, html_text(html, verdict->headline ?: verdict->counts));
+    for (const char *const *rule = html_style_sheet; *rule; rule++)
+        html_put(html, "%s\n", *rule);
+    html_put(html, "</style></head>\n");
+}
+
+/* Only cells carry a time. NULL where there is none. */
+static const char *start_time(struct page *page, const struct report *report)
+{
+    uint64_t earliest_ms = UINT64_MAX;
+    char text[sizeof("-2147483648-12-31 23:59:59 UTC")];
+    struct tm parts;
+
+    FOR_EACH (cell, &report->cells) {
+        if (cell->started_unix_ms && cell->started_unix_ms < earliest_ms)
+            earliest_ms = cell->started_unix_ms;
+    }
+    if (earliest_ms == UINT64_MAX || !gmtime_r(&(time_t){(time_t)(earliest_ms / 1000)}, &parts) ||
+        !strftime(text, sizeof(text), "%F %T UTC", &parts))
+        return NULL;
+    return arena_strdup(&page->arena, text);
+}
+
+static void put_banner(const struct html *html, const struct verdict *verdict)
+{
+    const struct report *report = html->report;
+    struct page *page = html->page;
+    struct text_list names = {0};
+
+    FOR_EACH (host, &report->hosts)
+        *LIST_ADD(&page->arena, &names) = host->name;
+    const char *const facts[] = {
+        page_format(page, "%s: %s", word_count(page, names.count, "host"),
+                    word_range(page, &names)),
+        verdict->counts,
+        start_time(page, report),
+        "uetdiag " UETDIAG_VERSION,
+    };
+    html_put(html, "<header class=\"%s\"><h1><b>%s</b> %s</h1>\n<p>",
+             html_style_classes[verdict->style], verdict->word, html_text(html, verdict->headline));
+    FOR_EACH_IN_ARRAY (fact, facts) {
+        if (*fact)
+            html_put(html, "<span>%s</span> ", html_text(html, *fact));
+    }
+    html_put(html, "</p></header>\n");
+}
+
+static void put_items(const struct html *html, const struct text_list *items)
+{
+    if (items->count == 0)
+        return;
+    html_put(html, "<ul>\n");
+    FOR_EACH (item, items)
+        html_put(html, "<li>%s\n", html_text(html, *item));
+    html_put(html, "</ul>\n");
+}
+
+static void put_finding(const struct html *html, const struct finding *finding)
+{
+    const struct fix_step_list steps = fix_steps(html->page, finding->fix);
+
+    html_put(html, "<article class=\"%s\"><h3><b>%s</b> %s%s</h3>\n<p>%s</p>\n",
+             html_style_classes[result_styles[finding->result]], result_names[finding->result],
+             html_text(html, finding_title(html->page, finding)),
+             finding->waived ? " (waived)" : "", html_text(html, finding->summary));
+    put_items(html, &finding->evidence);
+    if (steps.count > 0)
+        html_put(html, "<h4>Fix</h4>\n");
+    FOR_EACH (step, &steps) {
+        const char *tag = step->is_command ? "code" : "p";
+
+        html_put(html, "<%s>%s</%s>\n", tag, html_text(html, step->text), tag);
+    }
+    html_put(html, "</article>\n");
+}
+
+static void put_findings(const struct html *html)
+{
+    if (html->report->findings.count == 0)
+        return;
+    html_put(html, "<section id=\"findings\"><h2>Findings</h2>\n");
+    FOR_EACH (finding, &html->report->findings)
+        put_finding(html, finding);
+    html_put(html, "</section>\n");
+}
+
+static void put_notes(const struct html *html)
+{
+    if (html->report->notes.count == 0)
+        return;
+    html_put(html, "<section><h2>Notes</h2>\n");
+    put_items(html, &html->report->notes);
+    html_put(html, "</section>\n");
+}
+
+static void put_text_report(const struct html *html)
+{
+    struct page page = {.width = TEXT_COLUMNS};
+
+    layout_report(&page, html->report);
+    html_put(html, "<details><summary>The report as text, for a ticket</summary>\n");
+    html_put_preformatted(html, &page);
+    html_put(html, "</details>\n");
+    arena_free(&page.arena);
+}
+
+void ui_print_html(const struct report *report, FILE *out)
+{
+    struct page page = {.width = PAGE_UNLIMITED};
+    const struct html html = {.out = out, .report = report, .page = &page};
+    const struct verdict verdict = verdict_of(&page, report);
+
+    put_head(&html, &verdict);
+    html_put(&html, "<body>\n");
+    put_banner(&html, &verdict);
+    put_findings(&html);
+    html_put_section(&html, layout_rungs);
+    html_put_tests(&html);
+    html_put_section(&html, layout_reasons);
+    html_put_section(&html, layout_checks);
+    html_put_section(&html, layout_endpoints);
+    put_notes(&html);
+    put_text_report(&html);
+    html_put(&html, "</body></html>\n");
+    arena_free(&page.arena);
+}

@@ -1,0 +1,294 @@
+/*
+ * A matrix in colour: a table of figures while they fit, and then a picture. Colours go by the
+ * ratio to the median pair, so a healthy fabric looks flat however small its differences are.
+ */
+#include "ui/conclusion.h"
+#include "ui/groups.h"
+#include "ui/html/html.h"
+#include "ui/wording.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#define MOST_SQUARES 256 /* along one side; beyond it, a square stands for a block of cells */
+#define MAP_PIXELS 768
+#define MOST_SQUARE_PIXELS 24
+#define LABEL_PIXELS 13 /* from one label to the next */
+#define LETTER_PIXELS 7
+#define MOST_LABEL_LETTERS 32
+#define LABEL_GAP_PIXELS 6
+#define MOST_UPRIGHT_COLUMNS 8
+
+/* In rising order of interest: where a square stands for several cells, the highest wins. */
+enum heat {
+    HEAT_NO_CELL,
+    HEAT_LOOPBACK,
+    HEAT_SKIPPED,
+    HEAT_BETTER,
+    HEAT_USUAL,
+    HEAT_WARM,
+    HEAT_WARMER,
+    HEAT_HOT,
+    HEAT_HOTTEST,
+    HEAT_FAILED,
+    HEAT_COUNT
+};
+
+static const struct {
+    const char *class_name;
+    double up_to; /* times worse than the median */
+    const char *meaning;
+} heats[HEAT_COUNT] = {
+    [HEAT_NO_CELL] = {"absent", 0, "not measured"},
+    [HEAT_LOOPBACK] = {"loopback", 0, "loopback"},
+    [HEAT_SKIPPED] = {"skipped", 0, "skipped"},
+    [HEAT_BETTER] = {"heat0", 0.85, "better"},
+    [HEAT_USUAL] = {"heat1", 1.15, "within 15%"},
+    [HEAT_WARM] = {"heat2", 1.5, "up to 1.5&times; worse"},
+    [HEAT_WARMER] = {"heat3", 2, "up to 2&times;"},
+    [HEAT_HOT] = {"heat4", 4, "up to 4&times;"},
+    [HEAT_HOTTEST] = {"heat5", 0, "over 4&times;"},
+    [HEAT_FAILED] = {"failed", 0, "failed"},
+};
+
+struct heat_map {
+    const struct html *html;
+    const struct matrix *matrix;
+    const struct cell *median; /* NULL when nothing was measured */
+    bool *blamed;              /* by label */
+    bool used[HEAT_COUNT];
+};
+
+struct picture {
+    size_t block;  /* a square stands for block x block cells */
+    size_t side;   /* in squares */
+    size_t square; /* in pixels, as is the margin */
+    size_t margin;
+    enum heat *heats;
+};
+
+static enum heat heat_of(const struct heat_map *map, const struct cell *cell)
+{
+    if (!cell)
+        return HEAT_NO_CELL;
+    if (cell->result == RESULT_FAIL)
+        return HEAT_FAILED;
+    if (!cell_measured(cell))
+        return HEAT_SKIPPED;
+    if (cell_is_loopback(cell) || !map->median)
+        return HEAT_LOOPBACK;
+    const double ratio = cell_figure(cell) / cell_figure(map->median);
+    const double worse = test_is_bandwidth(cell->test) ? 1 / ratio : ratio;
+    enum heat heat = HEAT_BETTER;
+
+    while (heat < HEAT_HOTTEST && worse > heats[heat].up_to)
+        heat++;
+    return heat;
+}
+
+/* A label is a host's name, or that, a space and a port. */
+static bool *blamed_labels(const struct html *html, const struct text_list *labels)
+{
+    struct arena *arena = &html->page->arena;
+    const struct text_list hosts = blamed_hosts(arena, html->report);
+    bool *blamed = ARENA_ARRAY(arena, bool, labels->count);
+    struct groups index = {0};
+
+    FOR_EACH (host, &hosts)
+        groups_add(arena, &index, *host, NULL, *host);
+    FOR_EACH (label, labels) {
+        const char *host = arena_strndup(arena, *label, strcspn(*label, " "));
+
+        blamed[label - labels->items] = groups_get(arena, &index, host)->names.count > 0;
+    }
+    groups_close(&index);
+    return blamed;
+}
+
+static void put_table_label(const struct heat_map *map, size_t index)
+{
+    html_put(map->html, "<th%s><span>%s</span>", map->blamed[index] ? " class=\"bad\"" : "",
+             html_text(map->html, map->matrix->labels.items[index]));
+}
+
+static void put_table_cell(struct heat_map *map, const struct cell *cell, struct marks *marks)
+{
+    const struct html *html = map->html;
+    const enum heat heat = heat_of(map, cell);
+
+    map->used[heat] = true;
+    html_put(html, "<td class=\"%s%s\"", heats[heat].class_name,
+             cell && cell->outlier ? " outlier" : "");
+    if (cell)
+        html_put(html, " title=\"%s%s%s\"",
+                 html_text(html, matrix_pair_name(html->page, map->matrix, cell)),
+                 cell->error ? ": " : "", cell->error ? html_text(html, cell->error->message) : "");
+    html_put(html, ">%s", html_entry(html, cell_entry(html->page, cell, marks)));
+}
+
+static void put_table(struct heat_map *map)
+{
+    const size_t count = map->matrix->labels.count;
+    struct marks marks = {0};
+
+    html_put(map->html, "<table class=\"heat%s\"><thead><tr><th class=\"faint\">from \\ to",
+             count > MOST_UPRIGHT_COLUMNS ? " dense" : "");
+    for (size_t to = 0; to < count; to++)
+        put_table_label(map, to);
+    html_put(map->html, "</thead>");
+    for (size_t from = 0; from < count; from++) {
+        html_put(map->html, "\n<tr>");
+        put_table_label(map, from);
+        for (size_t to = 0; to < count; to++)
+            put_table_cell(map, matrix_at(map->matrix, from, to), &marks);
+    }
+    html_put(map->html, "</table>\n");
+}
+
+static struct picture plan_picture(struct heat_map *map)
+{
+    const struct text_list *labels = &map->matrix->labels;
+    struct picture picture = {.block = MAX(howmany(labels->count, MOST_SQUARES), 1)};
+    size_t letters = 0;
+
+    picture.side = MAX(howmany(labels->count, picture.block), 1);
+    picture.square = MIN(MAP_PIXELS / picture.side, MOST_SQUARE_PIXELS);
+    FOR_EACH (label, labels)
+        letters = MAX(letters, strlen(*label));
+    picture.margin =
+        MIN(letters, MOST_LABEL_LETTERS) * LETTER_PIXELS + (size_t)2 * LABEL_GAP_PIXELS;
+    picture.heats = ARENA_ARRAY(&map->html->page->arena, enum heat, picture.side * picture.side);
+    for (size_t from = 0; from < labels->count; from++) {
+        enum heat *row = &picture.heats[from / picture.block * picture.side];
+
+        for (size_t to = 0; to < labels->count; to++) {
+            const enum heat heat = heat_of(map, matrix_at(map->matrix, from, to));
+
+            row[to / picture.block] = MAX(row[to / picture.block], heat);
+        }
+    }
+    for (size_t i = 0; i < picture.side * picture.side; i++)
+        map->used[picture.heats[i]] = true;
+    return picture;
+}
+
+/* One path a colour, with a stroke for each run of squares, keeps 65536 cells to a few kB. */
+static void put_squares(const struct html *html, const struct picture *picture, enum heat heat)
+{
+    html_put(html, "<path class=\"%s\" d=\"", heats[heat].class_name);
+    for (size_t row = 0; row < picture->side; row++) {
+        const enum heat *squares = &picture->heats[row * picture->side];
+
+        for (size_t start = 0, end = 0; start < picture->side; start = end) {
+            while (end < picture->side && squares[end] == squares[start])
+                end++;
+            if (squares[start] == heat)
+                html_put(html, "M%zu %zu.5h%zu", start, row, end - start);
+        }
+    }
+    html_put(html, "\"/>\n");
+}
+
+/* Pointing at a row names it, for the rows that have no room for a label. */
+static void put_row_names(const struct heat_map *map, const struct picture *picture)
+{
+    const struct text_list *labels = &map->matrix->labels;
+
+    for (size_t row = 0; row < picture->side; row++) {
+        const size_t first = row * picture->block;
+        const struct text_list names = {labels->items + first,
+                                        MIN(picture->block, labels->count - first), 0};
+
+        html_put(map->html,
+                 "<rect y=\"%zu\" width=\"%zu\" height=\"1\"><title>from %s</title></rect>\n", row,
+                 picture->side, html_text(map->html, word_range(map->html->page, &names)));
+    }
+}
+
+/* Labels are placed where no earlier one is in the way, and those of blamed hosts go first. */
+static void put_labels(const struct heat_map *map, const struct picture *picture, bool blamed,
+                       bool *taken)
+{
+    const struct text_list *labels = &map->matrix->labels;
+    const size_t apart = howmany(LABEL_PIXELS, picture->square);
+    size_t stride = 1;
+
+    while (!blamed && apart > 1 && stride < 2 * apart * picture->block)
+        stride *= 2;
+    for (size_t index = 0; index < labels->count; index += stride) {
+        const size_t row = index / picture->block;
+        const size_t middle = row * picture->square + picture->square / 2;
+        const char *class_name = map->blamed[index] ? "bad" : "plain";
+
+        if ((blamed && !map->blamed[index]) || taken[row])
+            continue;
+        for (size_t near = row - MIN(row, apart - 1); near < MIN(row + apart, picture->side);
+             near++)
+            taken[near] = true;
+        const char *label = html_text(map->html, labels->items[index]);
+        html_put(map->html,
+                 "<text class=\"%s\" x=\"-%d\" y=\"%zu\" text-anchor=\"end\">%s</text>"
+                 "<text class=\"%s\" x=\"%d\" y=\"%zu\" transform=\"rotate(-90)\">%s</text>\n",
+                 class_name, LABEL_GAP_PIXELS, middle, label, class_name, LABEL_GAP_PIXELS, middle,
+                 label);
+    }
+}
+
+static void put_picture(struct heat_map *map)
+{
+    const struct html *html = map->html;
+    const struct picture picture = plan_picture(map);
+    const size_t pixels = picture.margin + picture.side * picture.square + LABEL_GAP_PIXELS;
+    bool *taken = ARENA_ARRAY(&html->page->arena, bool, picture.side);
+
+    html_put(html,
+             "<svg class=\"map\" role=\"img\" aria-label=\"heat map\" width=\"%zu\" "
+             "viewBox=\"-%zu -%zu %zu %zu\">\n<g transform=\"scale(%zu)\">\n",
+             pixels, picture.margin, picture.margin, pixels, pixels, picture.square);
+    for (enum heat heat = 0; heat < HEAT_COUNT; heat++) {
+        if (map->used[heat])
+            put_squares(html, &picture, heat);
+    }
+    put_row_names(map, &picture);
+    html_put(html, "</g>\n");
+    put_labels(map, &picture, true, taken);
+    put_labels(map, &picture, false, taken);
+    html_put(html, "</svg>\n");
+    if (picture.block > 1)
+        html_put(html, "<p class=\"faint\">Each square is the worst of %zu&times;%zu cells.</p>\n",
+                 picture.block, picture.block);
+}
+
+static void put_key(const struct heat_map *map)
+{
+    const struct html *html = map->html;
+    const bool compared = map->median && !cell_is_loopback(map->median);
+
+    html_put(html, "<p class=\"key\">");
+    if (compared)
+        html_put(html, "<span>Against the median pair's %s %s:</span>",
+                 word_figure(html->page, cell_figure(map->median)), html_unit(map->median));
+    for (size_t i = 0; i < HEAT_COUNT; i++) {
+        /* The scale comes first, and whole. */
+        const size_t heat = (HEAT_BETTER + i) % HEAT_COUNT;
+
+        if (map->used[heat] || (compared && heat >= HEAT_BETTER && heat <= HEAT_HOTTEST))
+            html_put(html, " <span><i class=\"%s\"></i>%s</span>", heats[heat].class_name,
+                     heats[heat].meaning);
+    }
+    html_put(html, "</p>\n");
+}
+
+void html_put_heat_map(const struct html *html, const struct matrix *matrix,
+                       const struct overview *overview)
+{
+    struct heat_map map = {.html = html,
+                           .matrix = matrix,
+                           .median = overview->median,
+                           .blamed = blamed_labels(html, &matrix->labels)};
+
+    html_put(html, "<figure>\n");
+    (matrix->labels.count > MAX_TABLE_HOSTS ? put_picture : put_table)(&map);
+    put_key(&map);
+    html_put(html, "</figure>\n");
+}

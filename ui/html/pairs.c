@@ -1,0 +1,194 @@
+/* A row for each pair of note: its figures, and its latencies on an axis that all rows share. */
+#include "ui/html/html.h"
+#include "ui/wording.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define MOST_PAIRS_ALL_SHOWN 16
+#define MOST_OUTLIERS_SHOWN 6
+#define STRIP_WIDTH 380
+#define STRIP_HEIGHT 26
+#define STRIP_MARGIN 20 /* for half a tick's label */
+#define AXIS_HEIGHT 16
+#define LEAST_BAR_WIDTH 1.0
+
+struct pair {
+    const struct cell *cell;
+    const char *why; /* it was chosen */
+};
+
+struct pair_list LIST_OF(struct pair);
+
+struct pair_table {
+    const struct html *html;
+    struct pair_list pairs;
+    size_t outliers_left_out;
+    bool has_histograms;
+    struct scale scale;
+    struct tick_list ticks;
+};
+
+static void add_pair(struct pair_table *table, const struct cell *cell, const char *why)
+{
+    *LIST_ADD(&table->html->page->arena, &table->pairs) = (struct pair){cell, why};
+}
+
+static void choose_all(struct pair_table *table, const struct matrix *matrix)
+{
+    for (size_t from = 0; from < matrix->labels.count; from++) {
+        for (size_t to = 0; to < matrix->labels.count; to++) {
+            const struct cell *cell = matrix_at(matrix, from, to);
+
+            if (cell && cell_measured(cell))
+                add_pair(table, cell, cell->outlier ? "outlier" : from == to ? "loopback" : "");
+        }
+    }
+}
+
+static void choose_notable(struct pair_table *table, const struct matrix *matrix,
+                           const struct overview *overview)
+{
+    size_t shown = 0;
+
+    add_pair(table, overview->best, "best");
+    add_pair(table, overview->median, "median");
+    add_pair(table, overview->worst, "worst");
+    FOR_EACH (cell, &matrix->cells) {
+        if (!matrix_has(matrix, cell) || !cell->outlier || !cell_measured(cell) ||
+            cell == overview->worst)
+            continue;
+        if (shown++ < MOST_OUTLIERS_SHOWN)
+            add_pair(table, cell, "outlier");
+        else
+            table->outliers_left_out++;
+    }
+}
+
+static void choose_scale(struct pair_table *table)
+{
+    double least = INFINITY;
+    double most = 0;
+
+    FOR_EACH (pair, &table->pairs) {
+        const struct measurement *measured = &pair->cell->measurement;
+
+        if (distribution_peak(&measured->distribution) == 0)
+            continue;
+        table->has_histograms = true;
+        least = fmin(least, measured->latency_us.min ?: measured->latency_us.p50);
+        most = fmax(most, measured->latency_us.max);
+    }
+    table->scale = scale_logarithmic(least, most);
+    table->ticks = scale_ticks(&table->html->page->arena, &table->scale);
+}
+
+static double x_of(const struct pair_table *table, double latency_us)
+{
+    return STRIP_MARGIN +
+           (STRIP_WIDTH - 2 * STRIP_MARGIN) * scale_position(&table->scale, latency_us);
+}
+
+static void put_axis(const struct pair_table *table)
+{
+    html_put(table->html, "<th><svg width=\"%d\" height=\"%d\">", STRIP_WIDTH, AXIS_HEIGHT);
+    FOR_EACH (tick, &table->ticks)
+        html_put(table->html, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">%.10g</text>",
+                 x_of(table, *tick), AXIS_HEIGHT / 2, *tick);
+    html_put(table->html, "</svg>");
+}
+
+/* Heights go by the logarithm of the count, or a tail of ten samples could not be seen. */
+static void put_bar(const struct pair_table *table, const struct measurement *measured,
+                    uint32_t bin)
+{
+    const struct html *html = table->html;
+    const struct latency_us *latency = &measured->latency_us;
+    const uint32_t count = measured->distribution.counts[bin];
+    const double start_us = distribution_edge(latency->min, latency->max, bin);
+    const double end_us = distribution_edge(latency->min, latency->max, bin + 1);
+    const double height =
+        STRIP_HEIGHT * log1p(count) / log1p(distribution_peak(&measured->distribution));
+
+    html_put(html,
+             "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\">"
+             "<title>%" PRIu32 " from %s to %s &micro;s</title></rect>",
+             x_of(table, start_us), STRIP_HEIGHT - height,
+             fmax(x_of(table, end_us) - x_of(table, start_us), LEAST_BAR_WIDTH), height, count,
+             word_figure(html->page, start_us), word_figure(html->page, end_us));
+}
+
+static void put_histogram(const struct pair_table *table, const struct cell *cell)
+{
+    html_put(table->html, "<td><svg class=\"histogram%s\" width=\"%d\" height=\"%d\">",
+             cell->outlier ? " outlier" : "", STRIP_WIDTH, STRIP_HEIGHT);
+    FOR_EACH (tick, &table->ticks)
+        html_put(table->html, "<path class=\"grid\" d=\"M%.1f 0v%d\"/>", x_of(table, *tick),
+                 STRIP_HEIGHT);
+    for (uint32_t bin = 0; bin < DISTRIBUTION_BINS; bin++) {
+        if (cell->measurement.distribution.counts[bin] > 0)
+            put_bar(table, &cell->measurement, bin);
+    }
+    html_put(table->html, "</svg>");
+}
+
+static void put_figures(const struct html *html, const double *figures, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        html_put(html, "<td>%s", figures[i] > 0 ? word_figure(html->page, figures[i]) : "-");
+}
+
+static void put_pair(const struct pair_table *table, const struct matrix *matrix,
+                     const struct pair *pair)
+{
+    const struct html *html = table->html;
+    const struct measurement *measured = &pair->cell->measurement;
+    const struct latency_us *latency = &measured->latency_us;
+    const double latencies[] = {latency->min, latency->p50,  latency->mean,
+                                latency->p99, latency->p999, latency->max};
+    const double rates[] = {measured->bandwidth_gbps, measured->msg_rate_mpps};
+
+    html_put(html, "<tr><th>%s <small class=\"%s\">%s</small>",
+             html_text(html, matrix_pair_name(html->page, matrix, pair->cell)),
+             pair->cell->outlier ? "notice" : "faint", pair->why);
+    if (table->has_histograms)
+        put_histogram(table, pair->cell);
+    if (test_is_bandwidth(pair->cell->test))
+        put_figures(html, rates, ARRAY_SIZE(rates));
+    else
+        put_figures(html, latencies, ARRAY_SIZE(latencies));
+    html_put(html, "<td>%" PRIu64 "\n", measured->iterations);
+}
+
+void html_put_pairs(const struct html *html, const struct matrix *matrix,
+                    const struct overview *overview)
+{
+    struct pair_table table = {.html = html};
+
+    if (!overview->best)
+        return;
+    const bool bandwidth = test_is_bandwidth(overview->best->test);
+    if (overview->cell_count > MOST_PAIRS_ALL_SHOWN)
+        choose_notable(&table, matrix, overview);
+    else if (!bandwidth) /* the heat map has said all that there is */
+        choose_all(&table, matrix);
+    if (table.pairs.count == 0)
+        return;
+    choose_scale(&table);
+    html_put(html, "<figure><table class=\"pairs\"><thead><tr><th>%s",
+             bandwidth ? "Pair" : "Latency, &micro;s");
+    if (table.has_histograms)
+        put_axis(&table);
+    html_put(html, "%s</thead>\n",
+             bandwidth ? "<th>Gb/s<th>million messages/s<th>messages"
+                       : "<th>min<th>p50<th>mean<th>p99<th>p99.9<th>max<th>samples");
+    FOR_EACH (pair, &table.pairs)
+        put_pair(&table, matrix, pair);
+    html_put(html, "</table><figcaption>");
+    if (table.has_histograms)
+        html_put(html, "Both axes of a histogram are logarithmic, so that its tail shows. ");
+    if (table.outliers_left_out > 0)
+        html_put(html, "Not shown: %s; --format csv has every cell.",
+                 word_count(html->page, table.outliers_left_out, "more outlier"));
+    html_put(html, "</figcaption></figure>\n");
+}

@@ -1,0 +1,106 @@
+/* A section for each test: its heat map and pairs, or its sweep with those of every size. */
+#include "ui/html/html.h"
+#include "ui/wording.h"
+
+static const char *const metric_titles[] = {
+    [METRIC_HALF_ROUND_TRIP] = "mean (p99.9) in &micro;s, half the round trip",
+    [METRIC_ROUND_TRIP] = "mean (p99.9) in &micro;s, the whole round trip",
+    [METRIC_BANDWIDTH] = "Gb/s (messages/s)",
+};
+
+static void put_matrices(const struct html *html, struct cell_run cells)
+{
+    /* A sweep over hundreds of hosts would otherwise keep every grid until the end. */
+    struct page scratch = {.width = PAGE_UNLIMITED};
+    const struct html own = {.out = html->out, .report = html->report, .page = &scratch};
+    const struct matrix_list parts = matrix_split(&scratch, html->report, cells);
+
+    FOR_EACH (matrix, &parts) {
+        const struct overview overview = matrix_overview(&scratch, matrix);
+
+        if (matrix->title)
+            html_put(&own, "<h3>%s</h3>\n", html_text(&own, matrix->title));
+        if (matrix->labels.count > MAX_TABLE_HOSTS)
+            html_put(&own, "<p>%s: %s</p>\n", word_count(&scratch, overview.cell_count, "cell"),
+                     word_results(&scratch, overview.results));
+        html_put_heat_map(&own, matrix, &overview);
+        html_put_pairs(&own, matrix, &overview);
+    }
+    arena_free(&scratch.arena);
+}
+
+static void put_size(const struct html *html, struct cell_run cells)
+{
+    struct page *page = html->page;
+    const struct overview overview = overview_of(page, cells);
+
+    html_put(html, "<details><summary><b>%s</b>: ", word_size(page, cells.items->size_bytes));
+    if (overview.median)
+        html_put(html, "median %s %s, worst %s; ", word_figure(page, cell_figure(overview.median)),
+                 html_unit(overview.median), word_figure(page, cell_figure(overview.worst)));
+    html_put(html, "<span class=\"%s\">%s</span></summary>\n",
+             overview.results[RESULT_FAIL] ? "bad" : "faint", word_results(page, overview.results));
+    put_matrices(html, cells);
+    html_put(html, "</details>\n");
+}
+
+static void put_sweep(const struct html *html, const struct cell_run_list *sizes)
+{
+    const struct matrix shape = matrix_arrange(html->page, html->report, sizes->items[0]);
+
+    html_put_sweep_plot(html, &shape, sizes);
+    FOR_EACH (cells, sizes)
+        put_size(html, *cells);
+}
+
+static void put_method(const struct html *html, const struct cell_run_list *sizes)
+{
+    struct page page = {.width = PAGE_UNLIMITED};
+
+    layout_method(&page, sizes);
+    FOR_EACH (line, &page.lines) {
+        FOR_EACH (span, &line->spans)
+            html_put(html, "<p class=\"faint\">%s</p>\n", html_text(html, span->text));
+    }
+    arena_free(&page.arena);
+}
+
+static void put_test(const struct html *html, const struct cell_run_list *sizes)
+{
+    const struct cell *first = sizes->items[0].items;
+
+    html_put(html, "<section class=\"test\"><h2>%s, %s <small>%s</small></h2>\n",
+             test_names[first->test],
+             sizes->count > 1 ? "by size" : word_size(html->page, first->size_bytes),
+             metric_titles[test_infos[first->test].metric]);
+    put_method(html, sizes);
+    if (sizes->count > 1)
+        put_sweep(html, sizes);
+    else
+        put_matrices(html, sizes->items[0]);
+    html_put(html, "</section>\n");
+}
+
+void html_put_tests(const struct html *html)
+{
+    struct cell_run_list sizes = {0};
+    struct cell_run *run = NULL;
+
+    FOR_EACH (cell, &html->report->cells) {
+        if (run && run->items->test != cell->test) {
+            put_test(html, &sizes);
+            sizes = (struct cell_run_list){0};
+        }
+        if (!run || run->items->test != cell->test || run->items->size_bytes != cell->size_bytes) {
+            run = LIST_ADD(&html->page->arena, &sizes);
+            *run = (struct cell_run){.items = cell};
+        }
+        run->count++;
+    }
+    if (!run)
+        return;
+    put_test(html, &sizes);
+    html_put(html, "<p class=\"faint\">Rows are requesters, and columns responders. ! marks an "
+                   "outlier among the pairs. * marks the maximum, where too few samples give no "
+                   "p99.9. A percentage is the share of the link's data rate.</p>\n");
+}
