@@ -194,6 +194,11 @@ struct overview matrix_overview(struct page *page, const struct matrix *matrix)
     struct ranked *ranks = ARENA_ARRAY(&page->arena, struct ranked, overview.cell_count);
     const size_t count = rank_cells(ranks, matrix, only_loopback);
     if (count > 0) {
+        size_t ordinary = 0;
+
+        for (size_t i = 0; i < count; i++)
+            ordinary += !ranks[i].cell->outlier;
+        overview.usual = ranks[ordinary / 2].cell;
         overview.best = ranks[0].cell;
         overview.median = ranks[count / 2].cell;
         overview.worst = ranks[count - 1].cell;

@@ -74,9 +74,10 @@ void table_add_cells(struct page *page, struct table *table, const char *label,
 struct overview {
     size_t cell_count;
     size_t results[RESULT_COUNT];
-    const struct cell *best; /* these three are NULL when nothing was measured */
+    const struct cell *best; /* these are NULL when nothing was measured */
     const struct cell *median;
     const struct cell *worst;
+    const struct cell *usual; /* the median without the outliers, which may be most of the pairs */
 };
 
 struct overview overview_of(struct page *page, struct cell_run cells);

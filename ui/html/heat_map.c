@@ -1,8 +1,7 @@
 /*
  * A matrix in colour: a table of figures while they fit, and then a picture. Colours go by the
- * ratio to the median pair, so a healthy fabric looks flat however small its differences are.
+ * ratio to the usual pair, so a healthy fabric looks flat however small its differences are.
  */
-#include "ui/conclusion.h"
 #include "ui/groups.h"
 #include "ui/html/html.h"
 #include "ui/wording.h"
@@ -18,6 +17,8 @@
 #define MOST_LABEL_LETTERS 32
 #define LABEL_GAP_PIXELS 6
 #define MOST_UPRIGHT_COLUMNS 8
+#define MOST_RINGS 32
+#define RING_PIXELS 9
 
 /* In rising order of interest: where a square stands for several cells, the highest wins. */
 enum heat {
@@ -36,7 +37,7 @@ enum heat {
 
 static const struct {
     const char *class_name;
-    double up_to; /* times worse than the median */
+    double up_to; /* times worse than the usual pair */
     const char *meaning;
 } heats[HEAT_COUNT] = {
     [HEAT_NO_CELL] = {"absent", 0, "not measured"},
@@ -54,8 +55,8 @@ static const struct {
 struct heat_map {
     const struct html *html;
     const struct matrix *matrix;
-    const struct cell *median; /* NULL when nothing was measured */
-    bool *blamed;              /* by label */
+    const struct cell *usual; /* NULL when nothing was measured */
+    enum style *styles;       /* by label */
     bool used[HEAT_COUNT];
 };
 
@@ -75,9 +76,9 @@ static enum heat heat_of(const struct heat_map *map, const struct cell *cell)
         return HEAT_FAILED;
     if (!cell_measured(cell))
         return HEAT_SKIPPED;
-    if (cell_is_loopback(cell) || !map->median)
+    if (cell_is_loopback(cell) || !map->usual)
         return HEAT_LOOPBACK;
-    const double ratio = cell_figure(cell) / cell_figure(map->median);
+    const double ratio = cell_figure(cell) / cell_figure(map->usual);
     const double worse = test_is_bandwidth(cell->test) ? 1 / ratio : ratio;
     enum heat heat = HEAT_BETTER;
 
@@ -86,28 +87,49 @@ static enum heat heat_of(const struct heat_map *map, const struct cell *cell)
     return heat;
 }
 
-/* A label is a host's name, or that, a space and a port. */
-static bool *blamed_labels(const struct html *html, const struct text_list *labels)
+static bool has_trouble(const struct matrix *matrix, size_t label)
+{
+    for (size_t peer = 0; peer < matrix->labels.count; peer++) {
+        const struct cell *const cells[] = {matrix_at(matrix, label, peer),
+                                            matrix_at(matrix, peer, label)};
+
+        FOR_EACH_IN_ARRAY (cell, cells) {
+            if (*cell && ((*cell)->outlier || (*cell)->result == RESULT_FAIL))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* A label stands out where a finding singles out its host, and this matrix shows why. */
+static enum style *label_styles(const struct html *html, const struct matrix *matrix)
 {
     struct arena *arena = &html->page->arena;
-    const struct text_list hosts = blamed_hosts(arena, html->report);
-    bool *blamed = ARENA_ARRAY(arena, bool, labels->count);
-    struct groups index = {0};
+    enum style *styles = ARENA_ARRAY(arena, enum style, matrix->labels.count);
+    struct groups by_host = {0};
 
-    FOR_EACH (host, &hosts)
-        groups_add(arena, &index, *host, NULL, *host);
-    FOR_EACH (label, labels) {
-        const char *host = arena_strndup(arena, *label, strcspn(*label, " "));
-
-        blamed[label - labels->items] = groups_get(arena, &index, host)->names.count > 0;
+    FOR_EACH (finding, &html->report->findings) {
+        if (finding->hosts.count >= html->report->hosts.count)
+            continue;
+        FOR_EACH (host, &finding->hosts)
+            groups_add(arena, &by_host, *host, finding, NULL);
     }
-    groups_close(&index);
-    return blamed;
+    for (size_t index = 0; index < matrix->labels.count; index++) {
+        /* A host's name, or that, a space and a port. */
+        const char *label = matrix->labels.items[index];
+        const struct member_list *findings =
+            &groups_get(arena, &by_host, arena_strndup(arena, label, strcspn(label, " ")))->members;
+
+        if (findings->count > 0 && has_trouble(matrix, index))
+            styles[index] = result_styles[((const struct finding *)findings->items[0])->result];
+    }
+    groups_close(&by_host);
+    return styles;
 }
 
 static void put_table_label(const struct heat_map *map, size_t index)
 {
-    html_put(map->html, "<th%s><span>%s</span>", map->blamed[index] ? " class=\"bad\"" : "",
+    html_put(map->html, "<th class=\"%s\"><span>%s</span>", html_style_classes[map->styles[index]],
              html_text(map->html, map->matrix->labels.items[index]));
 }
 
@@ -189,6 +211,23 @@ static void put_squares(const struct html *html, const struct picture *picture, 
     html_put(html, "\"/>\n");
 }
 
+/* A lone square of three pixels is easily missed. Many make a pattern that needs no help. */
+static void put_rings(const struct html *html, const struct picture *picture)
+{
+    const size_t squares = picture->side * picture->side;
+    size_t count = 0;
+
+    for (size_t i = 0; i < squares; i++)
+        count += picture->heats[i] >= HEAT_HOT;
+    if (count > MOST_RINGS || picture->square >= RING_PIXELS)
+        return;
+    for (size_t i = 0; i < squares; i++) {
+        if (picture->heats[i] >= HEAT_HOT)
+            html_put(html, "<circle cx=\"%zu.5\" cy=\"%zu.5\" r=\"%.1f\"/>\n", i % picture->side,
+                     i / picture->side, RING_PIXELS / (double)picture->square);
+    }
+}
+
 /* Pointing at a row names it, for the rows that have no room for a label. */
 static void put_row_names(const struct heat_map *map, const struct picture *picture)
 {
@@ -218,9 +257,9 @@ static void put_labels(const struct heat_map *map, const struct picture *picture
     for (size_t index = 0; index < labels->count; index += stride) {
         const size_t row = index / picture->block;
         const size_t middle = row * picture->square + picture->square / 2;
-        const char *class_name = map->blamed[index] ? "bad" : "plain";
+        const char *class_name = html_style_classes[map->styles[index]];
 
-        if ((blamed && !map->blamed[index]) || taken[row])
+        if ((blamed && map->styles[index] == STYLE_PLAIN) || taken[row])
             continue;
         for (size_t near = row - MIN(row, apart - 1); near < MIN(row + apart, picture->side);
              near++)
@@ -249,6 +288,7 @@ static void put_picture(struct heat_map *map)
         if (map->used[heat])
             put_squares(html, &picture, heat);
     }
+    put_rings(html, &picture);
     put_row_names(map, &picture);
     html_put(html, "</g>\n");
     put_labels(map, &picture, true, taken);
@@ -262,12 +302,12 @@ static void put_picture(struct heat_map *map)
 static void put_key(const struct heat_map *map)
 {
     const struct html *html = map->html;
-    const bool compared = map->median && !cell_is_loopback(map->median);
+    const bool compared = map->usual && !cell_is_loopback(map->usual);
 
     html_put(html, "<p class=\"key\">");
     if (compared)
-        html_put(html, "<span>Against the median pair's %s %s:</span>",
-                 word_figure(html->page, cell_figure(map->median)), html_unit(map->median));
+        html_put(html, "<span>Against the usual pair's %s %s:</span>",
+                 word_figure(html->page, cell_figure(map->usual)), html_unit(map->usual));
     for (size_t i = 0; i < HEAT_COUNT; i++) {
         /* The scale comes first, and whole. */
         const size_t heat = (HEAT_BETTER + i) % HEAT_COUNT;
@@ -284,8 +324,8 @@ void html_put_heat_map(const struct html *html, const struct matrix *matrix,
 {
     struct heat_map map = {.html = html,
                            .matrix = matrix,
-                           .median = overview->median,
-                           .blamed = blamed_labels(html, &matrix->labels)};
+                           .usual = overview->usual,
+                           .styles = label_styles(html, matrix)};
 
     html_put(html, "<figure>\n");
     (matrix->labels.count > MAX_TABLE_HOSTS ? put_picture : put_table)(&map);

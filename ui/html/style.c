@@ -51,7 +51,7 @@ const char *const html_style_sheet[] = {
     ".rows td.long:not(:last-child) { min-width: 16em; white-space: normal }",
 
     ".heat th { padding: 4px 8px; font-weight: 500; white-space: nowrap }",
-    ".heat th.bad { font-weight: 700 }",
+    ".heat th.bad, .heat th.notice { font-weight: 700 }",
     ".heat tbody th { text-align: right }",
     ".heat td { min-width: 84px; padding: 6px; text-align: center; font-weight: 600;",
     "  border: 2px solid #fff; background: var(--fill); white-space: nowrap }",
@@ -62,7 +62,7 @@ const char *const html_style_sheet[] = {
     ".dense thead th { vertical-align: bottom }",
     ".dense thead span { writing-mode: vertical-rl; rotate: 180deg }",
     ".absent { --fill: #fafbfc; color: var(--faint) }",
-    ".loopback { --fill: #e4e7eb; color: #4a525b }",
+    ".loopback { --fill: #d9dde2; color: #4a525b }",
     ".skipped { --fill: #b9c0c8 }",
     ".heat0 { --fill: #bcdcf0 }",
     ".heat1 { --fill: #e1f1e4 }",
@@ -78,10 +78,11 @@ const char *const html_style_sheet[] = {
 
     "svg { display: block }",
     "svg text { font-size: 11px; font-weight: 400; fill: var(--faint); dominant-baseline: central }",
-    "svg text.bad { font-weight: 700; fill: var(--bad) }",
+    "svg text.bad, svg text.notice { font-weight: 700; fill: var(--tone) }",
     ".grid { stroke: var(--rule) }",
     ".map, .plot { max-width: 100% }",
     ".map path { stroke: var(--fill); shape-rendering: crispEdges }",
+    ".map circle { fill: none; stroke: var(--ink); vector-effect: non-scaling-stroke }",
     ".map rect { fill: transparent }",
     ".map rect:hover { fill: #0003 }",
 
