@@ -114,17 +114,23 @@ static void add_native(const struct search *search, struct candidate base,
         *LIST_ADD(search->arena, list) = base;
 }
 
+static struct candidate port_itself(const struct host *host, const struct rdma_device *device,
+                                    const struct rdma_port *port)
+{
+    return (struct candidate){.port = port,
+                              .endpoint = {.host = host->name,
+                                           .device = device->name,
+                                           .port = port->number,
+                                           .fabric = port_fabric(device, port),
+                                           .netdev = port->netdev,
+                                           .link_gbps = port_data_gbps(device, port)}};
+}
+
 static struct candidate_list port_candidates(const struct search *search,
                                              const struct rdma_device *device,
                                              const struct rdma_port *port)
 {
-    const struct candidate base = {.port = port,
-                                   .endpoint = {.host = search->host->name,
-                                                .device = device->name,
-                                                .port = port->number,
-                                                .fabric = port_fabric(device, port),
-                                                .netdev = port->netdev,
-                                                .link_gbps = port_data_gbps(device, port)}};
+    const struct candidate base = port_itself(search->host, device, port);
     struct candidate_list list = {0};
 
     if (base.endpoint.fabric == FABRIC_ROCE)
@@ -277,16 +283,37 @@ static struct ip_address parse_or_unset(const char *text)
     return text && ip_parse(text, &address) ? address : (struct ip_address){0};
 }
 
+static struct search search_for(struct arena *arena, const struct criteria *criteria,
+                                struct host_candidates *found)
+{
+    return (struct search){.arena = arena,
+                           .criteria = criteria,
+                           .host = found->host,
+                           .data_address = parse_or_unset(found->host->data_address),
+                           .login_address = parse_or_unset(found->host->login_address),
+                           .found = found};
+}
+
+struct host_candidates candidates_of_port(struct arena *arena, const struct criteria *criteria,
+                                          const struct host *host, const struct rdma_device *device,
+                                          const struct rdma_port *port)
+{
+    const struct candidate base = port_itself(host, device, port);
+    struct host_candidates found = {.host = host, .bare = base.endpoint};
+    struct search search = search_for(arena, criteria, &found);
+
+    search_port(&search, device, port);
+    if (found.rdma.count > 0)
+        found.obstacle = NULL;
+    add_netdev_addresses(&search, base, &found.plain);
+    return found;
+}
+
 struct host_candidates candidates_of(struct arena *arena, const struct criteria *criteria,
                                      const struct host *host)
 {
     struct host_candidates found = {.host = host, .bare = {.host = host->name}};
-    struct search search = {.arena = arena,
-                            .criteria = criteria,
-                            .host = host,
-                            .data_address = parse_or_unset(host->data_address),
-                            .login_address = parse_or_unset(host->login_address),
-                            .found = &found};
+    struct search search = search_for(arena, criteria, &found);
 
     if (!host->facts) {
         stumble(&search, HURDLE_DEVICE, CAUSE_HOST_UNREACHABLE, "the host was not read");

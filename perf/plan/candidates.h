@@ -28,6 +28,11 @@ struct host_candidates {
 struct host_candidates candidates_of(struct arena *arena, const struct criteria *criteria,
                                      const struct host *host);
 
+/* As if the host had only this port. `bare` names it, and `plain` holds its netdev's addresses. */
+struct host_candidates candidates_of_port(struct arena *arena, const struct criteria *criteria,
+                                          const struct host *host, const struct rdma_device *device,
+                                          const struct rdma_port *port);
+
 /* A STAGE_PLAN error. With CAUSE_NONE nothing is at fault, and the cell is SKIP. */
 const struct probe_error *plan_error(struct arena *arena, enum cause cause, const char *host,
                                      const char *format, ...) PRINTF_LIKE(4, 5);

@@ -1,6 +1,8 @@
 #include "perf/plan/plan.h"
 
+#include "perf/plan/contacts.h"
 #include "perf/plan/match.h"
+#include "perf/plan/rails.h"
 
 /* How many peers are asked which port a host really uses, for its loopback. */
 #define LOOPBACK_PEERS 4
@@ -8,6 +10,8 @@
 struct planner {
     struct report *report;
     struct host_candidates *hosts; /* parallel to report->hosts */
+    struct rail_list rails;
+    struct pairing_list pairings; /* what plan_pairings() last returned */
 };
 
 struct planner *planner_new(struct report *report)
@@ -19,16 +23,19 @@ struct planner *planner_new(struct report *report)
     for (size_t i = 0; i < report->hosts.count; i++)
         planner->hosts[i] =
             candidates_of(&report->arena, &report->criteria, &report->hosts.items[i]);
+    planner->rails = rails_find(report);
     return planner;
 }
 
-static const char *reason_for(const struct planner *planner, const struct host *host,
+static const char *reason_for(const struct planner *planner, const struct host_candidates *own,
                               const struct candidate *candidate, enum reach reach)
 {
     const struct criteria *criteria = &planner->report->criteria;
     const struct endpoint *endpoint = &candidate->endpoint;
 
-    if (host->data_address)
+    if (own->bare.rail)
+        return own->bare.chosen_by;
+    if (own->host->data_address)
         return "the data address";
     if (endpoint->device && criteria_names(criteria, endpoint->device, endpoint->port))
         return "--device";
@@ -143,8 +150,8 @@ static const struct probe_error *mismatch(struct planner *planner, const struct 
 static struct match match_hosts(const struct planner *planner, const struct host_candidates *a,
                                 const struct host_candidates *b, enum verb verb, bool plain)
 {
-    const struct host_candidates *first = a < b ? a : b;
-    const struct host_candidates *second = a < b ? b : a;
+    const struct host_candidates *first = a->host < b->host ? a : b;
+    const struct host_candidates *second = a->host < b->host ? b : a;
     const struct match match = match_best(&(struct match_request){
         .criteria = &planner->report->criteria,
         .verb = verb,
@@ -167,7 +174,7 @@ static struct match match_loopback(const struct planner *planner,
     const struct criteria *criteria = &planner->report->criteria;
     struct candidate *chosen = first_able(plain ? &host->plain : &host->rdma, verb);
     enum reach reach = REACH_FABRIC;
-    size_t asked = 0;
+    size_t asked = host->bare.rail ? LOOPBACK_PEERS : 0; /* a NIC has no port to choose */
 
     for (size_t i = 0; i < planner->report->hosts.count && asked < LOOPBACK_PEERS; i++) {
         const struct host_candidates *peer = &planner->hosts[i];
@@ -187,11 +194,9 @@ static struct match match_loopback(const struct planner *planner,
     return match;
 }
 
-struct pairing plan_pair(struct planner *planner, const struct host *from, const struct host *to,
-                         enum test test)
+static struct pairing pair_up(struct planner *planner, const struct host_candidates *a,
+                              const struct host_candidates *b, enum test test)
 {
-    const struct host_candidates *a = &planner->hosts[from - planner->report->hosts.items];
-    const struct host_candidates *b = &planner->hosts[to - planner->report->hosts.items];
     const enum verb verb = test_infos[test].verb;
     const bool plain = leaves_rdma(a, verb) || leaves_rdma(b, verb);
     const struct probe_error *ours = host_obstacle(planner, a, verb, plain);
@@ -206,18 +211,65 @@ struct pairing plan_pair(struct planner *planner, const struct host *from, const
     if (match.reach < REACH_UNPROVEN)
         return (struct pairing){&a->bare, &b->bare, mismatch(planner, &match)};
     return (struct pairing){
-        .from =
-            hand_out(planner, match.ends[0], reason_for(planner, from, match.ends[0], match.reach),
-                     match.pkey_indexes[0]),
-        .to = hand_out(planner, match.ends[1], reason_for(planner, to, match.ends[1], match.reach),
+        .from = hand_out(planner, match.ends[0], reason_for(planner, a, match.ends[0], match.reach),
+                         match.pkey_indexes[0]),
+        .to = hand_out(planner, match.ends[1], reason_for(planner, b, match.ends[1], match.reach),
                        match.pkey_indexes[1]),
     };
 }
 
-static struct cell plan_cell(struct planner *planner, const struct host *from,
-                             const struct host *to, enum test test, uint64_t size_bytes)
+struct pairing plan_pair(struct planner *planner, const struct host *from, const struct host *to,
+                         enum test test)
 {
-    const struct pairing pairing = plan_pair(planner, from, to, test);
+    const struct host *hosts = planner->report->hosts.items;
+
+    return pair_up(planner, &planner->hosts[from - hosts], &planner->hosts[to - hosts], test);
+}
+
+/* Each shift is a round in which no NIC appears twice, so that all of it can run at once. */
+static size_t for_each_nic_pair(struct planner *planner, struct host_pair hosts,
+                                const enum test *test)
+{
+    const struct rail_list *rails = &planner->rails;
+    const bool crossing = planner->report->criteria.cross_rail && hosts.from != hosts.to;
+    size_t count = 0;
+
+    for (size_t shift = 0; shift < (crossing ? rails->count : 1); shift++) {
+        for (size_t rail = 0; rail < rails->count; rail++) {
+            const struct nic *a = rails->items[rail].nics[hosts.from];
+            const struct nic *b = rails->items[(rail + shift) % rails->count].nics[hosts.to];
+
+            if (!a || !b || nic_fabric(a) != nic_fabric(b))
+                continue;
+            count++;
+            if (test)
+                *LIST_ADD(&planner->report->arena, &planner->pairings) =
+                    pair_up(planner, &a->ways, &b->ways, *test);
+        }
+    }
+    return count;
+}
+
+struct pairing_list plan_pairings(struct planner *planner, struct host_pair pair, enum test test)
+{
+    planner->pairings.count = 0;
+    if (for_each_nic_pair(planner, pair, &test) == 0)
+        *LIST_ADD(&planner->report->arena, &planner->pairings) =
+            pair_up(planner, &planner->hosts[pair.from], &planner->hosts[pair.to], test);
+    return planner->pairings;
+}
+
+size_t plan_cell_count(struct planner *planner, const struct host_pair_list *pairs)
+{
+    size_t count = 0;
+
+    FOR_EACH (pair, pairs)
+        count += for_each_nic_pair(planner, *pair, NULL) ?: 1;
+    return count;
+}
+
+static struct cell plan_cell(struct pairing pairing, enum test test, uint64_t size_bytes)
+{
     struct cell cell = {.test = test,
                         .size_bytes = size_bytes,
                         .result = RESULT_PENDING,
@@ -249,13 +301,17 @@ size_t plan_cells(struct planner *planner, const struct host_pair_list *pairs, e
                   uint64_t size_bytes)
 {
     struct report *report = planner->report;
-    const struct host *hosts = report->hosts.items;
     const size_t first = report->cells.count;
 
-    reserve_cells(report, pairs->count);
-    FOR_EACH (pair, pairs)
-        *LIST_ADD(&report->arena, &report->cells) =
-            plan_cell(planner, &hosts[pair->from], &hosts[pair->to], test, size_bytes);
+    reserve_cells(report, plan_cell_count(planner, pairs));
+    FOR_EACH (pair, pairs) {
+        const struct pairing_list pairings = plan_pairings(planner, *pair, test);
+
+        FOR_EACH (pairing, &pairings)
+            *LIST_ADD(&report->arena, &report->cells) = plan_cell(*pairing, test, size_bytes);
+    }
+    if (report->criteria.cross_rail)
+        contacts_skip_unjoined(report, first, test);
     return first;
 }
 

@@ -14,6 +14,8 @@ struct pairing {
     const struct probe_error *error; /* why there is nothing to measure, or NULL */
 };
 
+struct pairing_list LIST_OF(struct pairing);
+
 /*
  * Call it once the hosts' facts are collected. The planner and all that it returns live in the
  * report's arena, and equal endpoints are one object.
@@ -26,6 +28,15 @@ struct planner *planner_new(struct report *report);
  */
 struct pairing plan_pair(struct planner *planner, const struct host *from, const struct host *to,
                          enum test test);
+
+/*
+ * A pairing for each rail that both hosts are on; with --cross-rail, for each pair of their NICs.
+ * Where there is none, that of plan_pair(). The list holds until the next call.
+ */
+struct pairing_list plan_pairings(struct planner *planner, struct host_pair pair, enum test test);
+
+/* How many cells plan_cells() makes of these pairs. */
+size_t plan_cell_count(struct planner *planner, const struct host_pair_list *pairs);
 
 /*
  * Appends one table to report->cells: the cells of these pairs of hosts, in their order, which is
