@@ -16,6 +16,7 @@
     X(TOOL_MISSING, "tool-missing")                   \
     X(NO_PRIVILEGE, "no-privilege")                   \
     X(MEMLOCK, "memlock")                             \
+    X(PROGRAM_UNUSABLE, "program-unusable")           \
     X(PORT_DOWN, "port-down")                         \
     X(NO_SUBNET_MANAGER, "no-subnet-manager")         \
     X(NO_ADDRESS, "no-address")                       \

@@ -18,12 +18,20 @@ CODEC_STRUCT(probe_request_codec, CODEC_FIELD(probe), CODEC_FIELD_AS(role, role_
              CODEC_FIELD_AS(peer, endpoint_codec));
 #undef OWNER
 
+#define OWNER struct program_log
+static CODEC_STRUCT(program_log_codec, CODEC_FIELD(host), CODEC_FIELD(role), CODEC_FIELD(command),
+                    CODEC_FIELD(outcome), CODEC_FIELD(lines));
+#undef OWNER
+
+CODEC_LIST(program_log_list_codec, struct program_log_list, program_log_codec);
+
 #define OWNER struct probe_error
 CODEC_STRUCT(probe_error_codec, CODEC_FIELD_AS(stage, stage_codec), CODEC_FIELD(message),
              CODEC_OPTIONAL(host), CODEC_ENTRY("errno", code, &codec_i32, true),
              CODEC_OPTIONAL_AS(status, setting_codec), CODEC_OPTIONAL_AS(vendor_err, setting_codec),
              CODEC_OPTIONAL_AS(cause, cause_codec), CODEC_OPTIONAL(unsupported),
-             CODEC_OPTIONAL(secondary));
+             CODEC_OPTIONAL(secondary), CODEC_OPTIONAL(fix),
+             CODEC_OPTIONAL_AS(logs, program_log_list_codec));
 #undef OWNER
 
 CODEC_POINTER(probe_error_pointer_codec, probe_error_codec);
@@ -37,7 +45,8 @@ CODEC_STRUCT(latency_us_codec, CODEC_OPTIONAL(min), CODEC_OPTIONAL(p50), CODEC_O
 CODEC_STRUCT(probe_method_codec, CODEC_OPTIONAL(mtu_bytes), CODEC_OPTIONAL(inline_bytes),
              CODEC_OPTIONAL(qps), CODEC_OPTIONAL(depth), CODEC_OPTIONAL(cm),
              CODEC_OPTIONAL(relaxed_ordering), CODEC_OPTIONAL_AS(cpu, setting_codec),
-             CODEC_OPTIONAL(warmup_iterations));
+             CODEC_OPTIONAL(warmup_iterations), CODEC_OPTIONAL_AS(engine, engine_codec),
+             CODEC_OPTIONAL(retransmits));
 #undef OWNER
 
 #define OWNER struct measurement

@@ -35,6 +35,17 @@ enum stage {
     STAGE_COUNT
 };
 
+/* What one end's outside program printed. */
+struct program_log {
+    const char *host;
+    const char *role; /* "server" or "client" */
+    const char *command;
+    const char *outcome;    /* "exited with status 1"... */
+    struct text_list lines; /* the first and the last, without colours */
+};
+
+struct program_log_list LIST_OF(struct program_log);
+
 struct probe_error {
     enum stage stage;
     const char *message;
@@ -45,9 +56,14 @@ struct probe_error {
     enum cause cause;          /* only where the error alone proves it */
     bool unsupported;          /* the device cannot do this test: SKIP, not FAIL */
     bool secondary;            /* a flush or a disconnect: the other end knows more */
+    const char *fix;           /* where the probe knows better than to suggest -t; or NULL */
+    struct program_log_list logs;
 };
 
-/* Already halved where the test's metric says so. p999 is 0 under P999_MIN_SAMPLES. */
+/*
+ * Already halved where the test's metric says so. p999 is 0 under P999_MIN_SAMPLES. An outside
+ * program may give only the mean, or not even that.
+ */
 struct latency_us {
     double min;
     double p50;
@@ -66,6 +82,8 @@ struct probe_method {
     bool cm;
     bool relaxed_ordering;
     struct setting cpu;
+    enum engine engine;
+    uint32_t retransmits; /* that an outside program logged */
     uint64_t warmup_iterations;
 };
 
@@ -81,8 +99,14 @@ struct measurement {
     double prior_load_gbps; /* other jobs' traffic on the port just before, where it has counters */
 };
 
+/* The median, or the mean where that is all there is. */
+static inline double latency_typical_us(const struct latency_us *latency)
+{
+    return latency->p50 > 0 ? latency->p50 : latency->mean;
+}
+
 extern const char *const stage_names[STAGE_COUNT];
 extern const struct codec probe_request_codec, probe_error_codec, probe_error_pointer_codec,
-    latency_us_codec, probe_method_codec, measurement_codec;
+    program_log_list_codec, latency_us_codec, probe_method_codec, measurement_codec;
 
 #endif

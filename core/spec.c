@@ -1,32 +1,51 @@
 #include "core/spec.h"
 
 const char *const test_names[TEST_COUNT] = {
-    [TEST_SEND_LAT] = "send_lat",     [TEST_READ_LAT] = "read_lat", [TEST_WRITE_LAT] = "write_lat",
-    [TEST_ATOMIC_LAT] = "atomic_lat", [TEST_UD_LAT] = "ud_lat",     [TEST_SEND_BW] = "send_bw",
-    [TEST_READ_BW] = "read_bw",       [TEST_WRITE_BW] = "write_bw", [TEST_TCP_LAT] = "tcp_lat",
-    [TEST_TCP_BW] = "tcp_bw",
+    [TEST_SEND_LAT] = "send_lat",       [TEST_READ_LAT] = "read_lat",
+    [TEST_WRITE_LAT] = "write_lat",     [TEST_ATOMIC_LAT] = "atomic_lat",
+    [TEST_UD_LAT] = "ud_lat",           [TEST_SEND_BW] = "send_bw",
+    [TEST_READ_BW] = "read_bw",         [TEST_WRITE_BW] = "write_bw",
+    [TEST_TCP_LAT] = "tcp_lat",         [TEST_TCP_BW] = "tcp_bw",
+    [TEST_RU_PINGPONG] = "ru_pingpong", [TEST_RU_RMA] = "ru_rma",
 };
 
 const struct test_info test_infos[TEST_COUNT] = {
-    [TEST_SEND_LAT] = {"pingpong", "send latency", "verbs", VERB_SEND, METRIC_HALF_ROUND_TRIP, 2},
-    [TEST_READ_LAT] = {NULL, "RDMA read latency", "verbs", VERB_READ, METRIC_ROUND_TRIP, 2},
-    [TEST_WRITE_LAT] = {NULL, "RDMA write latency", "verbs", VERB_WRITE, METRIC_HALF_ROUND_TRIP, 2},
-    [TEST_ATOMIC_LAT] = {NULL, "fetch-and-add latency", "verbs", VERB_ATOMIC, METRIC_ROUND_TRIP, 8},
-    [TEST_UD_LAT] = {NULL, "datagram latency", "verbs", VERB_UD_SEND, METRIC_HALF_ROUND_TRIP, 2},
-    [TEST_SEND_BW] = {NULL, "send bandwidth", "verbs", VERB_SEND, METRIC_BANDWIDTH, 65536},
-    [TEST_READ_BW] = {NULL, "RDMA read bandwidth", "verbs", VERB_READ, METRIC_BANDWIDTH, 65536},
-    [TEST_WRITE_BW] = {NULL, "RDMA write bandwidth", "verbs", VERB_WRITE, METRIC_BANDWIDTH, 65536},
-    [TEST_TCP_LAT] = {NULL, "TCP latency", "tcp", VERB_TCP, METRIC_HALF_ROUND_TRIP, 2},
-    [TEST_TCP_BW] = {NULL, "TCP bandwidth", "tcp", VERB_TCP, METRIC_BANDWIDTH, 65536},
+    [TEST_SEND_LAT] = {"pingpong", "send latency", "verbs", VERB_SEND, METRIC_HALF_ROUND_TRIP, 2,
+                       NULL},
+    [TEST_READ_LAT] = {NULL, "RDMA read latency", "verbs", VERB_READ, METRIC_ROUND_TRIP, 2, NULL},
+    [TEST_WRITE_LAT] = {NULL, "RDMA write latency", "verbs", VERB_WRITE, METRIC_HALF_ROUND_TRIP, 2,
+                        NULL},
+    [TEST_ATOMIC_LAT] = {NULL, "fetch-and-add latency", "verbs", VERB_ATOMIC, METRIC_ROUND_TRIP, 8,
+                         NULL},
+    [TEST_UD_LAT] = {NULL, "datagram latency", "verbs", VERB_UD_SEND, METRIC_HALF_ROUND_TRIP, 2,
+                     NULL},
+    [TEST_SEND_BW] = {NULL, "send bandwidth", "verbs", VERB_SEND, METRIC_BANDWIDTH, 65536, NULL},
+    [TEST_READ_BW] = {NULL, "RDMA read bandwidth", "verbs", VERB_READ, METRIC_BANDWIDTH, 65536,
+                      NULL},
+    [TEST_WRITE_BW] = {NULL, "RDMA write bandwidth", "verbs", VERB_WRITE, METRIC_BANDWIDTH, 65536,
+                       NULL},
+    [TEST_TCP_LAT] = {NULL, "TCP latency", "tcp", VERB_TCP, METRIC_HALF_ROUND_TRIP, 2, NULL},
+    [TEST_TCP_BW] = {NULL, "TCP bandwidth", "tcp", VERB_TCP, METRIC_BANDWIDTH, 65536, NULL},
+    [TEST_RU_PINGPONG] = {NULL, "UET send latency, by ibv_ru_pingpong", PROGRAM_PROBE, VERB_RU,
+                          METRIC_ROUND_TRIP, 64, NULL},
+    [TEST_RU_RMA] = {NULL, "UET reads and writes, by ibv_ru_rma", PROGRAM_PROBE, VERB_RU,
+                     METRIC_ROUND_TRIP, 64,
+                     "one read and its writes, from a long run less a short one"},
 };
 
 const char *const verb_names[VERB_COUNT] = {
-    [VERB_SEND] = "send",     [VERB_READ] = "read",  [VERB_WRITE] = "write",
-    [VERB_ATOMIC] = "atomic", [VERB_UD_SEND] = "ud", [VERB_TCP] = "tcp",
+    [VERB_SEND] = "send",  [VERB_READ] = "read", [VERB_WRITE] = "write", [VERB_ATOMIC] = "atomic",
+    [VERB_UD_SEND] = "ud", [VERB_TCP] = "tcp",   [VERB_RU] = "ru",
 };
 
 const char *const post_style_names[POST_STYLE_COUNT] = {
     [POST_CLASSIC] = "classic", [POST_WR] = "wr"};
+
+const char *const engine_names[ENGINE_COUNT] = {
+    [ENGINE_VERBS] = "verbs", [ENGINE_UET] = "uet", [ENGINE_PERFTEST] = "perftest"};
+
+const char *const rma_test_names[RMA_TEST_COUNT] = {
+    [RMA_TEST_EX64] = "rma_ex64", [RMA_TEST_EX] = "rma_ex", [RMA_TEST_CLASSIC] = "rma"};
 
 bool test_by_name(const char *name, enum test *test)
 {
@@ -64,7 +83,14 @@ const struct codec setting_codec = {
 
 CODEC_ENUM(test_codec, enum test, test_names);
 CODEC_ENUM(verb_codec, enum verb, verb_names);
+CODEC_ENUM(engine_codec, enum engine, engine_names);
 static CODEC_ENUM(post_style_codec, enum post_style, post_style_names);
+static CODEC_ENUM(rma_test_codec, enum rma_test, rma_test_names);
+
+#define OWNER struct program_settings
+static CODEC_STRUCT(program_settings_codec, CODEC_OPTIONAL(bin_dir), CODEC_OPTIONAL(arguments),
+                    CODEC_OPTIONAL_AS(rma_test, rma_test_codec), CODEC_OPTIONAL(server));
+#undef OWNER
 
 #define OWNER struct path_settings
 CODEC_STRUCT(path_settings_codec, CODEC_OPTIONAL_AS(tos, setting_codec),
@@ -78,5 +104,7 @@ CODEC_STRUCT(test_spec_codec, CODEC_FIELD_AS(test, test_codec), CODEC_FIELD(size
              CODEC_OPTIONAL(qps), CODEC_OPTIONAL(depth), CODEC_OPTIONAL(bidirectional),
              CODEC_OPTIONAL(events), CODEC_OPTIONAL(verify), CODEC_OPTIONAL(cm),
              CODEC_OPTIONAL(concurrent), CODEC_OPTIONAL_AS(post, post_style_codec),
-             CODEC_OPTIONAL_AS(cpu, setting_codec), CODEC_OPTIONAL_AS(path, path_settings_codec));
+             CODEC_OPTIONAL_AS(cpu, setting_codec), CODEC_OPTIONAL_AS(path, path_settings_codec),
+             CODEC_OPTIONAL_AS(engine, engine_codec),
+             CODEC_OPTIONAL_AS(program, program_settings_codec));
 #undef OWNER

@@ -15,6 +15,8 @@ enum test {
     TEST_WRITE_BW,
     TEST_TCP_LAT,
     TEST_TCP_BW,
+    TEST_RU_PINGPONG,
+    TEST_RU_RMA,
     TEST_COUNT
 };
 
@@ -25,6 +27,7 @@ enum verb {
     VERB_ATOMIC,
     VERB_UD_SEND,
     VERB_TCP,
+    VERB_RU, /* Ultra Ethernet's queue pairs, which only the hosts' own programs can drive */
     VERB_COUNT
 };
 
@@ -41,6 +44,7 @@ struct test_info {
     enum verb verb;
     enum metric metric;
     uint64_t default_size_bytes;
+    const char *span; /* what a latency figure covers, where the metric does not say; or NULL */
 };
 
 enum post_style {
@@ -63,6 +67,32 @@ struct path_settings {
     struct setting retry;
 };
 
+/* What moves the traffic. */
+enum engine {
+    ENGINE_DEFAULT, /* in a cell: uetdiag itself */
+    ENGINE_VERBS,
+    ENGINE_UET,
+    ENGINE_PERFTEST,
+    ENGINE_COUNT
+};
+
+enum rma_test {
+    RMA_TEST_EX64,
+    RMA_TEST_EX,
+    RMA_TEST_CLASSIC,
+    RMA_TEST_COUNT
+};
+
+#define PROGRAM_PROBE "program"
+
+/* For the engines that run the hosts' own programs. */
+struct program_settings {
+    const char *bin_dir; /* NULL to search PATH */
+    struct text_list arguments;
+    enum rma_test rma_test;
+    const char *server; /* the client's host argument; set for each flow */
+};
+
 struct test_spec {
     enum test test;
     uint64_t size_bytes;
@@ -79,13 +109,17 @@ struct test_spec {
     enum post_style post;
     struct setting cpu;
     struct path_settings path;
+    enum engine engine;
+    struct program_settings program;
 };
 
 extern const char *const test_names[TEST_COUNT];
 extern const char *const verb_names[VERB_COUNT];
 extern const char *const post_style_names[POST_STYLE_COUNT];
+extern const char *const engine_names[ENGINE_COUNT];
+extern const char *const rma_test_names[RMA_TEST_COUNT];
 extern const struct test_info test_infos[TEST_COUNT];
-extern const struct codec test_codec, verb_codec, setting_codec, path_settings_codec,
+extern const struct codec test_codec, verb_codec, engine_codec, setting_codec, path_settings_codec,
     test_spec_codec;
 
 bool test_by_name(const char *name, enum test *test);
@@ -93,6 +127,11 @@ bool test_by_name(const char *name, enum test *test);
 static inline bool test_is_bandwidth(enum test test)
 {
     return test_infos[test].metric == METRIC_BANDWIDTH;
+}
+
+static inline bool engine_runs_programs(enum engine engine)
+{
+    return engine == ENGINE_UET || engine == ENGINE_PERFTEST;
 }
 
 static inline uint32_t setting_or(struct setting setting, uint32_t fallback)

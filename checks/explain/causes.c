@@ -78,6 +78,14 @@ const struct explanation cause_explanations[CAUSE_COUNT] = {
             "Set memlock to unlimited in limits.conf, and LimitMEMLOCK=infinity for systemd "
             "services, which limits.conf does not reach.",
         },
+    [CAUSE_PROGRAM_UNUSABLE] =
+        {
+            "A test program that the uet or perftest engine runs is missing, crashed, or did not "
+            "get as far as traffic.",
+            "It is not built or not in --bin-dir, a library of its is not found, it refuses an "
+            "argument, or an earlier run still holds its TCP port.",
+            "Read its log in the report, and run the command shown there by hand on that host.",
+        },
     [CAUSE_PORT_DOWN] =
         {
             "A port that is needed has no link.",

@@ -63,7 +63,11 @@ static void search_tests(struct search *search)
         if (!is_sought(search, test_names[test]) &&
             !(info->alias && is_sought(search, info->alias)))
             continue;
-        words.meaning = arena_printf(search->arena, "%s %s", words.meaning, figures[info->metric]);
+        const char *figure =
+            info->span
+                ? arena_printf(search->arena, "The figure is %s, in microseconds.", info->span)
+                : figures[info->metric];
+        words.meaning = arena_printf(search->arena, "%s %s", words.meaning, figure);
         found(search, (struct topic){"test", test_names[test], info->title, words});
     }
 }

@@ -107,4 +107,12 @@ const struct explanation verb_explanations[VERB_COUNT] = {
             "A failure means that IP itself does not pass: routes, VLANs or a firewall.",
             "Run `ip route get PEER from ADDRESS` at both ends.",
         },
+    [VERB_RU] =
+        {
+            "Runs the hosts' own program over Ultra Ethernet's reliable unordered queue pairs, "
+            "with its data check on. It gives only a mean.",
+            "No --sudo, the wrong libibverbs, or a switch that drops IP protocol 253. A failure "
+            "shows both ends' logs.",
+            "Run `uetdiag -t -H A B`, which checks the stack and probes the path.",
+        },
 };
