@@ -9,6 +9,7 @@
 
 #define PROTOCOL_VERSION 1
 #define PROTOCOL_HELLO_START "{\"uetdiag_agent\":"
+#define MAX_WORKERS 256 /* of one agent */
 #define HEARTBEAT_MS 2000
 #define AGENT_SILENCE_LIMIT_MS 30000 /* an agent that hears nothing for this long leaves */
 

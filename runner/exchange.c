@@ -120,6 +120,17 @@ static void conclude(struct exchange *exchange)
     exchange->ended(exchange);
 }
 
+/* Hosts' clocks differ, so a window is placed by when its end was heard of here. */
+static void place_window(struct exchange *exchange)
+{
+    struct flow_outcome *outcome = &exchange->outcome;
+    const uint64_t elapsed_ms = outcome->measurements[END_FROM].elapsed_ns / NS_PER_MS;
+    const uint64_t now_ms = clock_unix_ms();
+
+    if (elapsed_ms > 0 && now_ms > outcome->started_unix_ms + elapsed_ms)
+        outcome->started_unix_ms = now_ms - elapsed_ms;
+}
+
 static void keep_results(struct exchange_end *end, enum operation op, const struct reply *reply)
 {
     const struct flow *flow = &end->exchange->flow;
@@ -131,6 +142,8 @@ static void keep_results(struct exchange_end *end, enum operation op, const stru
     }
     if (op == OP_RUN)
         end->exchange->outcome.measurements[end - end->exchange->ends] = reply->measurement;
+    if (op == OP_RUN && end == end->exchange->ends && end->exchange->connected)
+        place_window(end->exchange);
     if (reply->body) {
         json_decref(end->details);
         end->details = json_deep_copy(reply->body);
@@ -140,6 +153,10 @@ static void keep_results(struct exchange_end *end, enum operation op, const stru
 /* The step after `run` is `finish`: `serve` lasts until then, and only its failure matters. */
 static void advance(struct exchange *exchange)
 {
+    if (exchange->step == OP_CONNECT && exchange->connected) {
+        exchange->connected(exchange);
+        return;
+    }
     exchange->ran = exchange->step == OP_RUN;
     begin_step(exchange, exchange->ran ? OP_FINISH : exchange->step + 1);
 }
@@ -173,6 +190,12 @@ void exchange_start(struct exchange *exchange)
     }
     exchange->outcome.started_unix_ms = clock_unix_ms();
     begin_step(exchange, OP_PREPARE);
+}
+
+void exchange_run(struct exchange *exchange)
+{
+    exchange->outcome.started_unix_ms = clock_unix_ms();
+    begin_step(exchange, OP_RUN);
 }
 
 void exchange_release(struct exchange *exchange)

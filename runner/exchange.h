@@ -25,6 +25,8 @@ struct exchange {
     void *owner;
     size_t end_count; /* 1 for a loopback */
     struct exchange_end ends[END_COUNT];
+    /* Optional: called once both ends are connected. They then wait for exchange_run(). */
+    void (*connected)(struct exchange *exchange);
 
     struct flow_outcome outcome;
     enum operation step;
@@ -35,6 +37,7 @@ struct exchange {
 
 /* `ended` is called from the event loop, once every request has been answered. */
 void exchange_start(struct exchange *exchange);
+void exchange_run(struct exchange *exchange);
 void exchange_release(struct exchange *exchange);
 
 #endif

@@ -5,6 +5,7 @@
 #include "runner/fleet.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 
 /* Hosts with one boot id share their CPUs: containers, or network namespaces. */
@@ -12,13 +13,15 @@ struct machine {
     const char *boot_id;
     uint64_t cpus;
     uint64_t pollers;
+    uint64_t ends_wanted; /* while scheduler_room_for() counts */
 };
 
-/* An endpoint, and the worker that drives it. */
+/* An endpoint, and the workers that drive it. */
 struct station {
     SLIST_ENTRY(station) next;
     const struct endpoint *endpoint;
-    const char *worker;
+    struct text_list workers; /* one for each flow that it has carried at once */
+    size_t workers_taken;     /* by flows that are to run together */
     struct link *link;
     struct machine *machine;
     bool busy;
@@ -32,6 +35,7 @@ struct job {
     struct scheduler *scheduler;
     struct station *stations[END_COUNT];
     struct exchange exchange;
+    bool connecting; /* others wait for it */
 };
 
 TAILQ_HEAD(job_queue, job);
@@ -48,6 +52,7 @@ struct scheduler {
     struct job_queue running;
     size_t running_count;
     size_t unfinished;
+    size_t connecting;
     uint64_t pass;
     bool changed; /* since the last pass */
 };
@@ -115,11 +120,20 @@ static struct station *station_of(struct scheduler *scheduler, const struct endp
         return station;
     station = ARENA_NEW(arena, struct station);
     station->endpoint = arena_copy(arena, endpoint, sizeof(*endpoint));
-    station->worker = arena_printf(arena, "%s/%u", endpoint->device ?: "ip", endpoint->port);
     station->link = fleet_link(scheduler->fleet, index);
     station->machine = machine_of(scheduler, &scheduler->report->hosts.items[index]);
     SLIST_INSERT_HEAD(&scheduler->stations[index], station, next);
     return station;
+}
+
+static const char *worker_of(struct scheduler *scheduler, struct station *station, size_t index)
+{
+    const struct endpoint *endpoint = station->endpoint;
+
+    while (station->workers.count <= index)
+        text_list_add(&scheduler->arena, &station->workers, "%s/%u#%zu", endpoint->device ?: "ip",
+                      endpoint->port, station->workers.count);
+    return station->workers.items[index];
 }
 
 static void occupy(struct job *job, bool busy)
@@ -133,11 +147,20 @@ static void occupy(struct job *job, bool busy)
     }
 }
 
+static void leave_barrier(struct exchange *exchange)
+{
+    struct job *job = exchange->owner;
+
+    job->scheduler->connecting -= job->connecting;
+    job->connecting = false;
+}
+
 static void job_ended(struct exchange *exchange)
 {
     struct job *job = exchange->owner;
     struct scheduler *scheduler = job->scheduler;
 
+    leave_barrier(exchange);
     occupy(job, false);
     TAILQ_REMOVE(&scheduler->running, job, next);
     scheduler->running_count--;
@@ -147,7 +170,7 @@ static void job_ended(struct exchange *exchange)
     free_job(job);
 }
 
-void scheduler_submit(struct scheduler *scheduler, const struct flow *flow)
+static struct job *add_job(struct scheduler *scheduler, const struct flow *flow)
 {
     struct job *job = calloc(1, sizeof(*job));
 
@@ -165,11 +188,17 @@ void scheduler_submit(struct scheduler *scheduler, const struct flow *flow)
     };
     for (size_t i = 0; i < END_COUNT; i++) {
         job->exchange.ends[i].link = job->stations[i]->link;
-        job->exchange.ends[i].worker = job->stations[i]->worker;
+        job->exchange.ends[i].worker = worker_of(scheduler, job->stations[i], 0);
     }
     TAILQ_INSERT_TAIL(&scheduler->waiting, job, next);
     scheduler->unfinished++;
     scheduler->changed = true;
+    return job;
+}
+
+void scheduler_submit(struct scheduler *scheduler, const struct flow *flow)
+{
+    add_job(scheduler, flow);
 }
 
 /* An idle machine takes any one flow, or two ends that share its only CPU could never run. */
@@ -197,6 +226,15 @@ static bool claim(struct job *job, uint64_t pass)
     return free_to_start;
 }
 
+static void start(struct scheduler *scheduler, struct job *job)
+{
+    TAILQ_REMOVE(&scheduler->waiting, job, next);
+    TAILQ_INSERT_TAIL(&scheduler->running, job, next);
+    scheduler->running_count++;
+    occupy(job, true);
+    exchange_start(&job->exchange);
+}
+
 static void start_what_can(struct scheduler *scheduler)
 {
     scheduler->changed = false;
@@ -205,13 +243,8 @@ static void start_what_can(struct scheduler *scheduler)
         later = TAILQ_NEXT(job, next);
         if (scheduler->most_at_once && scheduler->running_count >= scheduler->most_at_once)
             return;
-        if (!claim(job, scheduler->pass))
-            continue;
-        TAILQ_REMOVE(&scheduler->waiting, job, next);
-        TAILQ_INSERT_TAIL(&scheduler->running, job, next);
-        scheduler->running_count++;
-        occupy(job, true);
-        exchange_start(&job->exchange);
+        if (claim(job, scheduler->pass))
+            start(scheduler, job);
     }
 }
 
@@ -222,4 +255,79 @@ void scheduler_wait(struct scheduler *scheduler, size_t unfinished)
             start_what_can(scheduler);
         loop_turn(scheduler->loop, 0);
     }
+}
+
+static void forget_wants(struct scheduler *scheduler)
+{
+    for (size_t i = 0; i < scheduler->report->hosts.count; i++) {
+        for (struct station *station = SLIST_FIRST(&scheduler->stations[i]); station;
+             station = SLIST_NEXT(station, next))
+            station->workers_taken = station->machine->ends_wanted = 0;
+    }
+}
+
+/* Workers stay for the run, so those of earlier tables count too. */
+static void look_for_room(const struct station_list *stations, struct room *room)
+{
+    size_t workers = 0;
+
+    for (const struct station *station = SLIST_FIRST(stations); station;
+         station = SLIST_NEXT(station, next)) {
+        workers += MAX(station->workers_taken, station->workers.count);
+        if (workers > MOST_FLOWS_A_HOST)
+            room->short_of_workers = station->endpoint->host;
+        if (station->machine->ends_wanted > station->machine->cpus && !room->short_of_cpus)
+            room->short_of_cpus = station->endpoint->host;
+    }
+}
+
+struct room scheduler_room_for(struct scheduler *scheduler, const struct flow_list *flows)
+{
+    struct room room = {0};
+
+    FOR_EACH (flow, flows) {
+        const struct endpoint *ends[END_COUNT] = {flow->from, flow->to};
+        const size_t end_count = endpoint_same(flow->from, flow->to) ? 1 : END_COUNT;
+
+        for (size_t i = 0; i < end_count; i++) {
+            struct station *station = station_of(scheduler, ends[i]);
+
+            station->workers_taken++;
+            station->machine->ends_wanted++;
+        }
+    }
+    for (size_t i = 0; i < scheduler->report->hosts.count; i++)
+        look_for_room(&scheduler->stations[i], &room);
+    forget_wants(scheduler);
+    return room;
+}
+
+static void connect_with_others(struct scheduler *scheduler, struct job *job)
+{
+    for (size_t i = 0; i < job->exchange.end_count; i++)
+        job->exchange.ends[i].worker =
+            worker_of(scheduler, job->stations[i], job->stations[i]->workers_taken++);
+    job->exchange.connected = leave_barrier;
+    job->connecting = true;
+    scheduler->connecting++;
+    start(scheduler, job);
+}
+
+void scheduler_run_together(struct scheduler *scheduler, const struct flow_list *flows)
+{
+    const struct report *report = scheduler->report;
+
+    scheduler_wait(scheduler, 0);
+    if (report->interrupted)
+        return;
+    FOR_EACH (flow, flows)
+        connect_with_others(scheduler, add_job(scheduler, flow));
+    forget_wants(scheduler);
+    while (scheduler->connecting > 0 && !report->interrupted)
+        loop_turn(scheduler->loop, 0);
+    if (report->interrupted)
+        return;
+    for (struct job *job = TAILQ_FIRST(&scheduler->running); job; job = TAILQ_NEXT(job, next))
+        exchange_run(&job->exchange);
+    scheduler_wait(scheduler, 0);
 }

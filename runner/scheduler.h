@@ -1,12 +1,15 @@
 /*
  * Runs flows: one probe between two endpoints. An endpoint carries one flow at a time, in the
  * order of submission, and a machine no more pollers than it has CPUs. Flows that share neither
- * run at once. The scheduler knows no probe.
+ * run at once; flows that are to contend are run together instead. The scheduler knows no probe.
  */
 #ifndef RUNNER_SCHEDULER_H
 #define RUNNER_SCHEDULER_H
 
+#include "core/protocol.h"
 #include "core/report.h"
+
+#define MOST_FLOWS_A_HOST (MAX_WORKERS - 6) /* the rest are for reading the host, and for TCP */
 
 struct fleet;
 struct loop;
@@ -49,6 +52,22 @@ void scheduler_free(struct scheduler *scheduler);
 
 /* Copies the flow. Its endpoints must last until it is done. */
 void scheduler_submit(struct scheduler *scheduler, const struct flow *flow);
+
+struct flow_list LIST_OF(struct flow);
+
+/* What the hosts have to spare for flows that run together. */
+struct room {
+    const char *short_of_workers; /* a host that cannot take so many flows, or NULL */
+    const char *short_of_cpus;    /* a host whose machine would have more ends than CPUs, or NULL */
+};
+
+struct room scheduler_room_for(struct scheduler *scheduler, const struct flow_list *flows);
+
+/*
+ * Runs these flows and no others, and waits for them. None sends before each is connected or has
+ * failed. An endpoint may carry many of them, each in a worker of its own.
+ */
+void scheduler_run_together(struct scheduler *scheduler, const struct flow_list *flows);
 
 /* Turns the event loop until at most `unfinished` flows are queued or running. */
 void scheduler_wait(struct scheduler *scheduler, size_t unfinished);

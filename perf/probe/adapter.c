@@ -9,12 +9,7 @@
 #define LOAD_WATCH_NS (25 * NS_PER_MS) /* drivers cache their counters for 10 ms */
 #define LOAD_NOISE_GBPS 0.005          /* logins, and our own messages */
 #define LOAD_NOISE_SHARE 0.01          /* of the link */
-
-struct traffic_counter {
-    const char *path;
-    uint64_t unit_bytes;
-    uint64_t first;
-};
+#define PORT_WORD_BYTES 4
 
 /* NULL when it cannot be read. */
 static const char *read_line(struct probe *probe, const char *path)
@@ -108,9 +103,11 @@ void adapter_move_back(struct placement *placement)
 
 /* RDMA bypasses the netdev's counters on an adapter, so the port's own come first. */
 static struct traffic_counter start_counter(struct probe *probe, const char *directory,
-                                            const char *port_file, const char *netdev_file)
+                                            bool outward)
 {
-    struct traffic_counter counter = {.unit_bytes = 4};
+    const char *port_file = outward ? "port_xmit_data" : "port_rcv_data";
+    const char *netdev_file = outward ? "statistics/tx_bytes" : "statistics/rx_bytes";
+    struct traffic_counter counter = {.unit_bytes = PORT_WORD_BYTES};
 
     if (directory)
         counter.path = arena_printf(&probe->arena, "%s/ports/%u/counters/%s", directory,
@@ -123,6 +120,26 @@ static struct traffic_counter start_counter(struct probe *probe, const char *dir
     return counter;
 }
 
+struct traffic_counter adapter_start_counting(struct probe *probe, const char *directory,
+                                              bool outward)
+{
+    const struct traffic_counter counter = start_counter(probe, directory, outward);
+    const bool is_software = probe->request->local.link_gbps == 0;
+
+    return counter.unit_bytes == PORT_WORD_BYTES || is_software ? counter
+                                                                : (struct traffic_counter){0};
+}
+
+uint64_t adapter_counted(struct probe *probe, const struct traffic_counter *counter)
+{
+    uint64_t last = 0;
+
+    /* A 32-bit InfiniBand counter stops at its top. */
+    if (!read_number(probe, counter->path, &last) || last < counter->first || last == UINT32_MAX)
+        return 0;
+    return (last - counter->first) * counter->unit_bytes;
+}
+
 int adapter_note_load(struct probe *probe, const char *directory)
 {
     if (!test_is_bandwidth(probe->request->spec.test))
@@ -130,8 +147,8 @@ int adapter_note_load(struct probe *probe, const char *directory)
 
     const uint64_t started_ns = clock_now_ns();
     const struct traffic_counter counters[] = {
-        start_counter(probe, directory, "port_xmit_data", "statistics/tx_bytes"),
-        start_counter(probe, directory, "port_rcv_data", "statistics/rx_bytes"),
+        start_counter(probe, directory, true),
+        start_counter(probe, directory, false),
     };
     if (!counters[0].path && !counters[1].path)
         return 0;
@@ -139,10 +156,9 @@ int adapter_note_load(struct probe *probe, const char *directory)
     const int status = probe_sleep(probe, STAGE_PREPARE, NULL, 0, started_ns + LOAD_WATCH_NS);
     uint64_t most_bytes = 0;
     FOR_EACH_IN_ARRAY (counter, counters) {
-        uint64_t last;
+        const uint64_t bytes = adapter_counted(probe, counter);
 
-        if (read_number(probe, counter->path, &last) && last > counter->first)
-            most_bytes = MAX(most_bytes, (last - counter->first) * counter->unit_bytes);
+        most_bytes = MAX(most_bytes, bytes);
     }
 
     const double gbps = (double)most_bytes * NBBY / (double)(clock_now_ns() - started_ns);

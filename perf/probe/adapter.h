@@ -14,6 +14,12 @@ struct placement {
     cpu_set_t before;
 };
 
+struct traffic_counter {
+    const char *path; /* NULL where there is none */
+    uint64_t unit_bytes;
+    uint64_t first;
+};
+
 /*
  * Moves this thread to the spec's CPU, or else among all the CPUs of the adapter's NUMA node, so
  * that the kernel can keep two workers apart. Memory first written afterwards lies on that node.
@@ -23,5 +29,12 @@ void adapter_move_back(struct placement *placement);
 
 /* Before a bandwidth test, watches the port for a moment and sets prior_load_gbps. */
 int adapter_note_load(struct probe *probe, const char *directory);
+
+/* Starts to count the RDMA bytes that leave the port, or else those that enter it. */
+struct traffic_counter adapter_start_counting(struct probe *probe, const char *directory,
+                                              bool outward);
+
+/* The bytes since then, or 0 where that cannot be told. */
+uint64_t adapter_counted(struct probe *probe, const struct traffic_counter *counter);
 
 #endif

@@ -12,7 +12,6 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#define MAX_WORKERS 256
 #define WATCHDOG_PERIOD_MS 500
 #define LAST_REAP_MS 1000
 #define STREAM_FDS 2

@@ -11,13 +11,14 @@
 #define HOSTS 4
 
 struct link {
-    bool busy;
-    bool stopped;
+    struct text_list busy_workers;
+    struct text_list stopped_workers;
     struct probe_error errors[OPERATION_COUNT]; /* the one with a message is its answer */
 };
 
 struct sent {
     struct link *link;
+    const char *worker;
     enum operation op;
     reply_handler *handler;
     void *owner;
@@ -47,15 +48,26 @@ size_t fleet_host_index(const struct fleet *fleet, const char *name)
     return (size_t)(name[0] - 'a');
 }
 
+static void drop(struct text_list *workers, const char *name)
+{
+    FOR_EACH (worker, workers) {
+        if (text_equal(*worker, name))
+            *worker = NULL;
+    }
+}
+
 void link_request(struct link *link, struct request request, reply_handler *handler, void *owner)
 {
     if (request.op == OP_PREPARE) {
-        assert_false(link->busy);
-        link->busy = true;
+        assert_false(text_list_has(&link->busy_workers, request.worker));
+        *LIST_ADD(&world.report.arena, &link->busy_workers) = request.worker;
+        drop(&link->stopped_workers, request.worker);
         world.most_busy = ++world.busy > world.most_busy ? world.busy : world.most_busy;
     }
-    link->stopped = request.op == OP_FINISH;
-    *LIST_ADD(&world.report.arena, &world.open) = (struct sent){link, request.op, handler, owner};
+    if (request.op == OP_FINISH)
+        *LIST_ADD(&world.report.arena, &link->stopped_workers) = request.worker;
+    *LIST_ADD(&world.report.arena, &world.open) =
+        (struct sent){link, request.worker, request.op, handler, owner};
     text_list_add(&world.report.arena, &world.steps, "%s", operation_names[request.op]);
 }
 
@@ -68,11 +80,12 @@ void loop_turn(struct loop *loop, uint64_t until_ms)
         const struct sent sent = *open;
         const struct probe_error *error = &sent.link->errors[sent.op];
 
-        if (sent.op == OP_SERVE && !sent.link->stopped)
+        if (sent.op == OP_SERVE && !text_list_has(&sent.link->stopped_workers, sent.worker))
             continue;
         const size_t later = (size_t)(world.open.items + --world.open.count - open);
         memmove(open, open + 1, later * sizeof(*open));
-        sent.link->busy = sent.op != OP_FINISH;
+        if (sent.op == OP_FINISH)
+            drop(&sent.link->busy_workers, sent.worker);
         world.busy -= sent.op == OP_FINISH;
         sent.handler(sent.owner, sent.op, &(struct reply){.error = error->message ? error : NULL});
         return;
@@ -104,17 +117,29 @@ static void make_world(const char *machines, uint64_t cpus)
     }
 }
 
-/* Runs flows written as "ab cd", and gives them in the order in which they ended. */
+/* From "ab cd". */
+static struct flow_list flows_of(const char *text)
+{
+    const struct text_list pairs = text_split(&world.report.arena, text, " ");
+    struct flow_list flows = {0};
+
+    FOR_EACH (pair, &pairs)
+        *LIST_ADD(&world.report.arena, &flows) =
+            (struct flow){.probe = "p",
+                          .from = &world.ends[(*pair)[0] - 'a'],
+                          .to = &world.ends[(*pair)[1] - 'a'],
+                          .done = note_outcome};
+    return flows;
+}
+
+/* Gives the flows in the order in which they ended. */
 static const char *run_flows(const char *flows, uint32_t most_at_once)
 {
     struct scheduler *scheduler = scheduler_new(NULL, NULL, &world.report, most_at_once);
-    const struct text_list pairs = text_split(&world.report.arena, flows, " ");
+    const struct flow_list list = flows_of(flows);
 
-    FOR_EACH (pair, &pairs)
-        scheduler_submit(scheduler, &(struct flow){.probe = "p",
-                                                   .from = &world.ends[(*pair)[0] - 'a'],
-                                                   .to = &world.ends[(*pair)[1] - 'a'],
-                                                   .done = note_outcome});
+    FOR_EACH (flow, &list)
+        scheduler_submit(scheduler, flow);
     scheduler_wait(scheduler, 0);
     scheduler_free(scheduler);
     assert_int_equal(world.open.count, 0);
@@ -189,6 +214,60 @@ static void after_both_ends_ran_only_bad_data_counts(void **state)
     assert_string_equal(world.last_error->message, "byte 7");
 }
 
+/* How many `run` requests went out; none may come before the last `connect`. */
+static size_t run_together(const char *text)
+{
+    struct scheduler *scheduler = scheduler_new(NULL, NULL, &world.report, 0);
+    const struct flow_list flows = flows_of(text);
+    size_t runs = 0;
+
+    scheduler_run_together(scheduler, &flows);
+    scheduler_free(scheduler);
+    assert_int_equal(world.finished.count, flows.count);
+    FOR_EACH (step, &world.steps) {
+        runs += text_equal(*step, "run");
+        assert_false(runs > 0 && text_equal(*step, "connect"));
+    }
+    return runs;
+}
+
+static void flows_that_run_together_share_endpoints_and_cpus(void **state)
+{
+    (void)state;
+    make_world("wwww", 1);
+    assert_int_equal(run_together("ba ca da ab"), 8);
+    assert_int_equal(world.most_busy, 8);
+}
+
+static void a_flow_that_cannot_connect_holds_up_no_other(void **state)
+{
+    (void)state;
+    for (enum operation op = OP_PREPARE; op <= OP_CONNECT; op++) {
+        make_world("wxyz", 1);
+        world.links[2].errors[op] = (struct probe_error){STAGE_CONNECT, "no", .code = EIO};
+        assert_int_equal(run_together("ba ca da"), 4);
+        assert_string_equal(world.finished.items[0], "ca");
+    }
+}
+
+static void room_is_counted_in_ends(void **state)
+{
+    (void)state;
+    make_world("wxyz", 2);
+    struct scheduler *scheduler = scheduler_new(NULL, NULL, &world.report, 0);
+    struct flow_list flows = flows_of("ba ca da");
+
+    assert_string_equal(scheduler_room_for(scheduler, &flows).short_of_cpus, "a");
+    flows.count = 2;
+    assert_null(scheduler_room_for(scheduler, &flows).short_of_cpus);
+    while (flows.count < MOST_FLOWS_A_HOST)
+        *LIST_ADD(&world.report.arena, &flows) = flows_of("da").items[0];
+    assert_null(scheduler_room_for(scheduler, &flows).short_of_workers);
+    *LIST_ADD(&world.report.arena, &flows) = flows_of("ba").items[0];
+    assert_string_equal(scheduler_room_for(scheduler, &flows).short_of_workers, "a");
+    scheduler_free(scheduler);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,6 +277,9 @@ int main(void)
         cmocka_unit_test(a_failed_step_goes_straight_to_finish),
         cmocka_unit_test(the_error_that_says_most_is_the_cell_s),
         cmocka_unit_test(after_both_ends_ran_only_bad_data_counts),
+        cmocka_unit_test(flows_that_run_together_share_endpoints_and_cpus),
+        cmocka_unit_test(a_flow_that_cannot_connect_holds_up_no_other),
+        cmocka_unit_test(room_is_counted_in_ends),
     };
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
 

@@ -85,6 +85,7 @@ static int pull(struct probe *probe, struct pipe *pipe)
         return errno == EAGAIN ? 0 : fail_transfer(probe, errno);
     if (bytes == 0)
         return take_end(probe, pipe);
+    pipe->total_received_bytes += (uint64_t)bytes;
     if (discards)
         return 1;
     pipe->received_bytes += (size_t)bytes;

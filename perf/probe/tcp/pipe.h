@@ -23,6 +23,7 @@ struct pipe {
     uint64_t received;
     size_t sent_bytes; /* of the message under way */
     size_t received_bytes;
+    uint64_t total_received_bytes;
     bool loaded;
     bool shut;  /* by this end */
     bool ended; /* by the peer */

@@ -1,6 +1,7 @@
 /* The TCP baseline. Each end that sends dials a connection of its own. */
 #include "perf/probe/tcp/tcp_probe.h"
 
+#include "core/end_counts.h"
 #include "perf/probe/adapter.h"
 #include "perf/probe/step.h"
 #include "perf/probe/tcp/connection.h"
@@ -215,12 +216,26 @@ static int serve(struct probe *probe)
     return probe_served(probe, status);
 }
 
+static void report_counts(struct probe *probe)
+{
+    const struct tcp_session *session = probe->state;
+    const struct end_counts counts = {
+        .completed_bytes =
+            session->dialled ? session->dialled->sent * probe->request->spec.size_bytes : 0,
+        .served_bytes = session->admitted ? session->admitted->total_received_bytes : 0,
+    };
+
+    probe->details = codec_encode(&end_counts_codec, &counts);
+}
+
 static void finish(struct probe *probe)
 {
     struct tcp_session *session = probe->state;
 
     if (!session)
         return;
+    if (test_is_bandwidth(probe->request->spec.test) && probe->request->role != ROLE_LOOPBACK)
+        report_counts(probe);
     stop_listening(session);
     for (size_t i = 0; i < session->pipe_count; i++)
         pipe_destroy(&session->pipes[i]);

@@ -1,4 +1,5 @@
 /* Runs the streams of a bandwidth test against the clock. */
+#include "core/end_counts.h"
 #include "perf/probe/verbs/stream.h"
 
 #include <sys/param.h>
@@ -13,6 +14,7 @@ struct flow {
     uint64_t started_ns;
     bool whole_window; /* the user chose the depth */
     uint64_t widest_window;
+    struct traffic_counter port; /* where the peer's messages raise no completion here */
 };
 
 /*
@@ -104,7 +106,7 @@ static int measure(struct session *session)
     uint64_t elapsed_ns = 0;
 
     flow->started_ns = clock_now_ns();
-    if (status == 0)
+    if (status == 0 && !probe->request->spec.concurrent)
         status = send_until(session, warmup, &elapsed_ns);
 
     const uint64_t warmed = completed_by_all(flow);
@@ -137,13 +139,37 @@ static int answer(struct session *session)
 static int start(struct session *session)
 {
     struct flow *flow = ARENA_NEW(&session->probe->arena, struct flow);
+    const struct plan *plan = &session->ends->plan;
     int status = 0;
 
     session->driver_state = flow;
     flow->count = session->end_count;
     for (size_t i = 0; status == 0 && i < flow->count; i++)
         status = stream_start(session, &session->ends[i], &flow->streams[i]);
+    if (plan->is_asked && plan->verb->opcode != IBV_WR_SEND)
+        flow->port = adapter_start_counting(
+            session->probe, session->device->context->device->ibdev_path, plan->verb->fetches);
     return status;
 }
 
-const struct driver bandwidth_driver = {start, measure, answer};
+static void report_counts(struct session *session)
+{
+    struct flow *flow = session->driver_state;
+    const struct plan *plan = &session->ends->plan;
+    struct stream *stream = flow->streams;
+
+    if (flow->count > 1)
+        return;
+    stream_drain(stream);
+
+    const bool by_port = plan->verb->opcode != IBV_WR_SEND;
+    const struct end_counts counts = {
+        .completed_bytes = stream->completed * plan->size_bytes,
+        .served_bytes =
+            by_port ? adapter_counted(session->probe, &flow->port) : stream->received_bytes,
+        .by_port = by_port,
+    };
+    session->probe->details = codec_encode(&end_counts_codec, &counts);
+}
+
+const struct driver bandwidth_driver = {start, measure, answer, report_counts};

@@ -395,4 +395,4 @@ static int start(struct session *session)
     return status;
 }
 
-const struct driver latency_driver = {start, measure, answer};
+const struct driver latency_driver = {start, measure, answer, NULL};

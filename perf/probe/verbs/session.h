@@ -29,7 +29,8 @@ struct session {
 struct driver {
     int (*start)(struct session *session); /* once connected: builds requests, posts receives */
     int (*measure)(struct session *session);
-    int (*answer)(struct session *session); /* returns only on a failure, -ECANCELED included */
+    int (*answer)(struct session *session);  /* returns only on a failure, -ECANCELED included */
+    void (*report)(struct session *session); /* optional: details, before the queues go */
 };
 
 extern const struct driver latency_driver, bandwidth_driver;

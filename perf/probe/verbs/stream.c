@@ -199,6 +199,25 @@ static int take_completion(struct stream *stream, const struct ibv_wc *completio
                                 : take_control(stream, lane);
 }
 
+static int poll_and_count(struct stream *stream)
+{
+    const int count = ibv_poll_cq(stream->end->cq.queue, STREAM_POLL_BATCH, stream->completions);
+
+    for (int i = 0; i < count; i++) {
+        const struct ibv_wc *completion = &stream->completions[i];
+
+        if (completion->status == IBV_WC_SUCCESS && (completion->opcode & IBV_WC_RECV))
+            stream->received_bytes += completion->byte_len;
+    }
+    return count;
+}
+
+void stream_drain(struct stream *stream)
+{
+    while (poll_and_count(stream) > 0)
+        continue;
+}
+
 int stream_advance(struct stream *stream)
 {
     int status = fill_window(stream);
@@ -206,7 +225,7 @@ int stream_advance(struct stream *stream)
     if (status < 0)
         return status;
 
-    const int count = ibv_poll_cq(stream->end->cq.queue, STREAM_POLL_BATCH, stream->completions);
+    const int count = poll_and_count(stream);
     bool failed = count < 0;
     for (int i = 0; i < count; i++)
         failed |= stream->completions[i].status != IBV_WC_SUCCESS;

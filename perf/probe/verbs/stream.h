@@ -22,6 +22,7 @@ struct stream {
     uint64_t in_flight;
     uint64_t completed;
     uint64_t unchecked; /* sent, and not yet verified by the peer */
+    uint64_t received_bytes;
     struct lane *lanes;
     uint32_t next_lane;
     struct ibv_recv_wr receives[CHAIN_MOST];
@@ -34,5 +35,8 @@ int stream_greet(struct stream *stream);
 
 /* Posts what the window and the credits allow, and polls once. The number of completions. */
 int stream_advance(struct stream *stream);
+
+/* After the test: counts the messages that had arrived and were not yet polled for. */
+void stream_drain(struct stream *stream);
 
 #endif

@@ -150,6 +150,8 @@ static void finish(struct probe *probe)
 
     if (!session || !session->device)
         return;
+    if (session->serving && session->driver->report)
+        session->driver->report(session);
     for (size_t i = 0; i < session->end_count; i++)
         end_destroy(session->device, &session->ends[i]);
     cm_close(session->device, &session->link);

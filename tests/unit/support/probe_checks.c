@@ -30,6 +30,21 @@ static bool run_cleanly(void)
     return succeeded;
 }
 
+static void assert_ends_agree_on_bytes(void)
+{
+    const struct probe_outcome *outcomes = pair.outcomes;
+
+    for (size_t own = 0; own < 2 && !endpoint_same(&pair.endpoints[0], &pair.endpoints[1]); own++) {
+        const struct measurement *sent = &outcomes[own].measurement;
+        const uint64_t bytes =
+            (sent->iterations + sent->method.warmup_iterations) * pair.spec.size_bytes;
+
+        assert_int_equal(outcomes[own].counts.completed_bytes, bytes);
+        if (!outcomes[1 - own].counts.by_port)
+            assert_int_equal(outcomes[1 - own].counts.served_bytes, bytes);
+    }
+}
+
 const struct measurement *assert_measured(void)
 {
     const struct measurement *measurement = &pair.outcomes[ROLE_REQUESTER].measurement;
@@ -42,6 +57,8 @@ const struct measurement *assert_measured(void)
         assert_true(measurement->bandwidth_gbps > 0 && measurement->latency_us.max == 0);
     else
         assert_true(measurement->latency_us.max > 0 && measurement->bandwidth_gbps == 0);
+    if (test_is_bandwidth(pair.spec.test))
+        assert_ends_agree_on_bytes();
     return measurement;
 }
 

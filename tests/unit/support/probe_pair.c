@@ -89,6 +89,10 @@ static void *play_side(void *argument)
     outcome->error = probe.error;
     outcome->error.message = outcome->message;
     outcome->measurement = probe.measurement;
+    if (probe.details)
+        codec_decode(&end_counts_codec, probe.details, &outcome->counts, &probe.arena,
+                     &(struct error){0});
+    json_decref(probe.details);
     arena_free(&probe.arena);
     if (side->meeting->count > 1)
         device_close(); /* its thread ends; loopback runs in the caller's, and keeps the device */

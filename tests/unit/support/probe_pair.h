@@ -2,6 +2,7 @@
 #ifndef TESTS_UNIT_SUPPORT_PROBE_PAIR_H
 #define TESTS_UNIT_SUPPORT_PROBE_PAIR_H
 
+#include "core/end_counts.h"
 #include "perf/probe/probe.h"
 
 struct probe_outcome {
@@ -9,6 +10,7 @@ struct probe_outcome {
     struct probe_error error;
     char message[512]; /* error.message points here */
     struct measurement measurement;
+    struct end_counts counts; /* zero where it reported none */
 };
 
 struct probe_pair {
