@@ -7,6 +7,7 @@
 
 #define PULSE_EVERY_MS 100
 #define LATENCY_WARMUP_ROUNDS 1000
+#define LATENCY_WARMUP_DIVISOR 10 /* a short test is asked for to save time */
 #define LATENCY_WARMUP_NS (10 * NS_PER_MS)
 
 void probe_set_error(struct probe *probe, enum stage stage, int code, const char *format, ...)
@@ -149,5 +150,7 @@ struct limit probe_limit(const struct probe *probe)
 
 struct limit probe_latency_warmup(const struct probe *probe)
 {
-    return (struct limit){MIN(probe_limit(probe).count, LATENCY_WARMUP_ROUNDS), LATENCY_WARMUP_NS};
+    const uint64_t share = probe_limit(probe).count / LATENCY_WARMUP_DIVISOR;
+
+    return (struct limit){MIN(MAX(share, 1), LATENCY_WARMUP_ROUNDS), LATENCY_WARMUP_NS};
 }
