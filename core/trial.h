@@ -6,11 +6,23 @@
 #define CORE_TRIAL_H
 
 #include "core/result.h"
+#include "core/uet.h"
 
 #define TRIAL_PROBE "trial"
 #define TRIALS_MAX 256
 #define TRIAL_SIZE_MAX_BYTES (16U << 20)
 #define TRIAL_DEPTH_MAX 256
+
+#define PACKET_MIN_BYTES 128U
+#define PACKET_MAX_BYTES 16000U
+
+/* A packet trial sends one IP packet of `size_bytes`, as UET would but with no device. */
+enum carrier {
+    CARRIER_NONE,
+    CARRIER_UET_IP,
+    CARRIER_UET_UDP,
+    CARRIER_COUNT
+};
 
 struct trial {
     enum verb verb; /* VERB_TCP sends `size_bytes` once, and waits for one byte in return */
@@ -28,6 +40,8 @@ struct trial {
     bool cm;
     bool verify;
     uint64_t register_bytes; /* registers this much more memory first */
+    enum carrier carrier;    /* with VERB_UD_SEND, makes it a packet trial */
+    uint8_t tos;             /* of that packet: DSCP and ECN */
 };
 
 enum trial_outcome {
@@ -58,6 +72,7 @@ struct trial_result {
     uint32_t header_bytes; /* of a TCP segment, IP header included */
     uint32_t qp_number;
     struct corruption corruption;
+    uint8_t tos; /* of a packet, as it arrived */
 };
 
 struct trial_list LIST_OF(struct trial);

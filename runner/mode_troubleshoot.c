@@ -23,6 +23,19 @@ struct wave {
     struct ladder_plan plan;
 };
 
+/* UET ports run no verbs test, and their trials need only addresses, as TCP does. */
+static struct pairing plan_trials(struct planner *planner, const struct host *from,
+                                  const struct host *to)
+{
+    const struct pairing verbs = plan_pair(planner, from, to, TEST_WRITE_BW);
+
+    if (!verbs.error || !verbs.error->unsupported)
+        return verbs;
+    const struct pairing by_address = plan_pair(planner, from, to, TEST_TCP_LAT);
+
+    return by_address.from->fabric == FABRIC_UET ? by_address : verbs;
+}
+
 static void plan_pairs(struct report *report)
 {
     struct planner *planner = planner_new(report);
@@ -43,8 +56,8 @@ static void plan_pairs(struct report *report)
                 continue;
 
             const struct pairing pairing =
-                plan_pair(planner, &report->hosts.items[hosts.items[pair->from]],
-                          &report->hosts.items[hosts.items[pair->to]], TEST_WRITE_BW);
+                plan_trials(planner, &report->hosts.items[hosts.items[pair->from]],
+                            &report->hosts.items[hosts.items[pair->to]]);
             *LIST_ADD(&report->arena, &report->observations->pairs) = (struct pair_log){
                 .from = *pairing.from, .to = *pairing.to, .unplanned = pairing.error};
         }

@@ -76,8 +76,8 @@ static void set_timeouts(const struct pair *pair, struct trial_list *trials, enu
     const uint64_t moving_ms = 4 * pair->round_trip_ms + 3 * transfer_ms(pair, message_bytes);
 
     FOR_EACH (trial, trials) {
-        const bool stream =
-            trial->verb == VERB_TCP || trial->cm || pair->log->from.fabric == FABRIC_IWARP;
+        const bool stream = trial->verb == VERB_TCP || trial->cm || pair->uet ||
+                            pair->log->from.fabric == FABRIC_IWARP;
         const uint64_t wait_ms = (stream ? hastes[haste].stream_wait_ms : retries_ms) + moving_ms;
 
         trial->qp_timeout = qp_timeout;

@@ -12,6 +12,9 @@
 #define MIB (1024U * KIB)
 #define SMALL_BYTES 8U
 #define TWO_PACKETS_BYTES (8 * KIB) /* at the largest MTU */
+#define BAD_PATH_FIX                                                                              \
+    "find the bad member of the bond or the ECMP group that serves {host}: compare the members' " \
+    "drop and error counters, or shut one at a time and run this again"
 
 /* A quick try fails in a fraction of a second. Only a patient one, of seconds, may blame a host. */
 enum haste {
@@ -28,6 +31,7 @@ struct pair {
     struct pair *reverse; /* itself where there is none */
     struct text_list asked;
 
+    bool uet;     /* climbs the UET rungs, and none of the others */
     bool chosen;  /* to be climbed */
     bool suspect; /* failed the screen */
     bool screened_clean;
@@ -36,7 +40,8 @@ struct pair {
     bool faulty;  /* has a symptom that is a FAIL */
     bool lossy;   /* loses a few packets at any load */
     bool no_tcp;
-    uint32_t passed; /* a bit for each rung */
+    bool carries[CARRIER_COUNT]; /* small packets of this kind arrive */
+    uint32_t passed;             /* a bit for each rung */
 
     uint32_t mtu_bytes;               /* a smaller one that works, or 0 */
     uint32_t limit_bytes[VERB_COUNT]; /* the largest message that works, or 0 */
@@ -68,6 +73,8 @@ struct climb {
     const struct report *report;
     struct pair_list pairs;
     struct pair **loopbacks; /* by host, or NULL */
+    bool has_uet;
+    bool has_verbs;
     size_t rung;
     struct batch_list wanted;
     struct symptom_list symptoms;
@@ -188,8 +195,37 @@ enum result rung_deep_queue(struct climb *climb, struct pair *pair);
 enum result rung_integrity(struct climb *climb, struct pair *pair);
 enum result rung_registration(struct climb *climb, struct pair *pair);
 
+enum result rung_on_link(struct climb *climb, struct pair *pair);
+enum result rung_uet_tcp(struct climb *climb, struct pair *pair);
+enum result rung_uet_ip(struct climb *climb, struct pair *pair);
+enum result rung_uet_udp(struct climb *climb, struct pair *pair);
+enum result rung_uet_frames(struct climb *climb, struct pair *pair);
+enum result rung_uet_marks(struct climb *climb, struct pair *pair);
+
+/* Symptoms that rungs of both kinds find. */
+enum result report_unplanned(struct climb *climb, struct pair *pair);
+struct symptom *report_no_route(struct climb *climb, struct pair *pair);
+struct symptom *report_path_mtu(struct climb *climb, struct pair *pair, uint32_t packet_bytes);
+
 /* The symptom for an edge that follows the bytes in flight. */
 enum result report_flight_edge(struct climb *climb, struct pair *pair, const struct edge *edge);
+
+/* rung_uet.c */
+
+const char *carrier_text(enum carrier carrier);
+struct trial packet_trial(enum carrier carrier, uint32_t size_bytes);
+struct trial_list uet_screen_trials(struct climb *climb, const struct pair *pair);
+
+/* Whether the responder's device is uprot, and not one that does UET in the kernel or in hardware.
+ */
+bool pair_is_uprot(const struct climb *climb, const struct pair *pair);
+void report_uet_filter(struct climb *climb, struct pair *pair, const char *what,
+                       const struct attempt *failure);
+
+/* rung_marks.c */
+
+void add_marked_trials(struct climb *climb, struct trial_list *trials, enum carrier carrier);
+bool marks_changed(const struct attempt *attempt);
 
 /* screen.c: chooses the pairs to climb; on many hosts, by one batch on each. SKIP on few. */
 enum result screen_pairs(struct climb *climb);

@@ -92,7 +92,7 @@ static struct trial_list confirmation(struct climb *climb, const struct pair *pa
 
     trials_add(climb, &trials, smaller_mtu, CONFIRMING_COPIES);
     trials_add(climb, &trials, other_flight, CONFIRMING_COPIES);
-    if (edge->model.verb == VERB_TCP || edge->model.depth > 1)
+    if (edge->model.verb == VERB_TCP || pair->uet || edge->model.depth > 1)
         return trials;
     smaller_mtu.mtu_bytes = smaller_mtu_bytes(pair, edge, good_bytes);
     if (smaller_mtu.mtu_bytes && pair->log->from.fabric != FABRIC_IWARP)

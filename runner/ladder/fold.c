@@ -4,8 +4,11 @@
 #define MOST_LINES_A_HOST 3
 
 #define BIT(cause) (UINT64_C(1) << CAUSE_##cause)
-#define NO_CONTACT (BIT(NO_ROUTE) | BIT(RDMA_FILTERED) | BIT(BAD_PATH) | BIT(UNKNOWN))
+#define NO_CONTACT \
+    (BIT(NO_ROUTE) | BIT(RDMA_FILTERED) | BIT(UET_FILTERED) | BIT(BAD_PATH) | BIT(UNKNOWN))
 #define LOSS (BIT(PACKET_LOSS) | BIT(LOAD_LIMIT))
+#define VERBS_STACK \
+    (BIT(UVERBS_MISSING) | BIT(LIBRARY_MISSING) | BIT(DEVICE_NODE) | BIT(PROVIDER_MISSING))
 #define EVERYTHING UINT64_MAX
 
 /* What a fault on a host can make a pair show. Anything else is a second, independent fault. */
@@ -40,6 +43,9 @@ static bool explains(const struct finding *finding, const struct symptom *sympto
 
     if ((finding->result != RESULT_FAIL && !finding->waived && symptom->result == RESULT_FAIL) ||
         !(consequences[finding->cause] & (UINT64_C(1) << symptom->cause)))
+        return false;
+    /* A UET pair's trials use plain sockets. */
+    if (symptom->pair->uet && (VERBS_STACK & (UINT64_C(1) << finding->cause)))
         return false;
     if (symptom->culprit)
         return text_list_has(&finding->hosts, symptom->culprit);

@@ -4,23 +4,35 @@
 
 #include <stdlib.h>
 
+enum climbers {
+    VERBS_PAIRS,
+    VERBS_HOSTS, /* on loopbacks, not between hosts */
+    UET_PAIRS
+};
+
 static const struct step {
     const char *name;
     const char *tried; /* what a pass means */
     enum result (*climb)(struct climb *climb, struct pair *pair);
-    bool each_host; /* on loopbacks, not between hosts */
+    enum climbers climbers;
 } steps[] = {
-    {"tcp", "a small exchange on the data addresses", rung_tcp, false},
-    {"queue pairs", "they connect, and a small message is answered", rung_queue_pairs, false},
-    {"paths", "one message on each of 64 queue pairs", rung_paths, false},
-    {"operations", "send, write, read and atomic", rung_operations, false},
-    {"rdma cm", "connects by IP address", rung_cm, false},
-    {"full packets", "the largest that the ports' MTU allows", rung_packets, false},
-    {"load", "no loss with 64 small writes in flight", rung_burst, false},
-    {"sizes", "send, write and read up to 1 MiB", rung_sizes, false},
-    {"deep queue", "64 writes of 64 KiB in flight", rung_deep_queue, false},
-    {"integrity", "every byte of every size compared", rung_integrity, false},
-    {"registration", "128 MiB in one region", rung_registration, true},
+    {"tcp", "a small exchange on the data addresses", rung_tcp, VERBS_PAIRS},
+    {"queue pairs", "they connect, and a small message is answered", rung_queue_pairs, VERBS_PAIRS},
+    {"paths", "one message on each of 64 queue pairs", rung_paths, VERBS_PAIRS},
+    {"operations", "send, write, read and atomic", rung_operations, VERBS_PAIRS},
+    {"rdma cm", "connects by IP address", rung_cm, VERBS_PAIRS},
+    {"full packets", "the largest that the ports' MTU allows", rung_packets, VERBS_PAIRS},
+    {"load", "no loss with 64 small writes in flight", rung_burst, VERBS_PAIRS},
+    {"sizes", "send, write and read up to 1 MiB", rung_sizes, VERBS_PAIRS},
+    {"deep queue", "64 writes of 64 KiB in flight", rung_deep_queue, VERBS_PAIRS},
+    {"integrity", "every byte of every size compared", rung_integrity, VERBS_PAIRS},
+    {"registration", "128 MiB in one region", rung_registration, VERBS_HOSTS},
+    {"on-link", "each peer is reached with no router", rung_on_link, UET_PAIRS},
+    {"tcp", "a small exchange on the data addresses", rung_uet_tcp, UET_PAIRS},
+    {"protocol 253", "the packets that uprot sends arrive", rung_uet_ip, UET_PAIRS},
+    {"udp 4793", "packets from each of 32 source ports arrive", rung_uet_udp, UET_PAIRS},
+    {"full frames", "as large as the MTU, and not fragmented", rung_uet_frames, UET_PAIRS},
+    {"dscp and ecn", "the bits arrive as they were sent", rung_uet_marks, UET_PAIRS},
 };
 
 const char *rungs_passed_text(struct arena *arena, const struct pair *pair)
@@ -42,6 +54,19 @@ static int compare_pairs(const void *a, const void *b)
     if (left->from != right->from)
         return left->from < right->from ? -1 : 1;
     return (left->to > right->to) - (left->to < right->to);
+}
+
+/* A pair that has no ports goes with the others, so that a UET run shows no rung of verbs. */
+static void sort_out_uet(struct climb *climb)
+{
+    FOR_EACH (pair, &climb->pairs) {
+        pair->uet = pair->log->from.fabric == FABRIC_UET;
+        climb->has_uet |= pair->uet;
+        climb->has_verbs |= !pair->uet && !pair->log->unplanned;
+    }
+    climb->has_verbs |= !climb->has_uet;
+    FOR_EACH (pair, &climb->pairs)
+        pair->uet |= !climb->has_verbs;
 }
 
 /* A saved run may name hosts that it does not hold; such a pair is left out. */
@@ -73,12 +98,27 @@ static struct climb climb_new(const struct report *report, struct arena *arena)
         if (pair_is_loopback(pair))
             climb.loopbacks[pair->from] = pair;
     }
+    sort_out_uet(&climb);
     return climb;
+}
+
+static bool is_on_ladder(const struct climb *climb, const struct step *step)
+{
+    return step->climbers == UET_PAIRS ? climb->has_uet : climb->has_verbs;
+}
+
+static size_t steps_below(const struct climb *climb, size_t rung)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < rung; i++)
+        count += is_on_ladder(climb, &steps[i]);
+    return count;
 }
 
 static bool takes_step(const struct step *step, const struct pair *pair)
 {
-    if (step->each_host)
+    if (step->climbers == VERBS_HOSTS)
         return pair_is_loopback(pair) && !pair->log->unplanned;
     return pair->chosen && !pair->stopped;
 }
@@ -92,7 +132,7 @@ static const char *symptom_line(struct climb *climb, size_t first, const size_t 
         return arena_printf(climb->arena, "%s %s", symptom->subject, symptom->predicate);
     return arena_printf(climb->arena, "%s %s (%zu of %zu %s)", symptom->subject, symptom->predicate,
                         bad, bad + counts[RESULT_PASS],
-                        steps[climb->rung].each_host ? "hosts" : "directions");
+                        steps[climb->rung].climbers == VERBS_HOSTS ? "hosts" : "directions");
 }
 
 static struct rung sum_up(struct climb *climb, size_t first_symptom, const size_t *counts)
@@ -109,7 +149,7 @@ static struct rung sum_up(struct climb *climb, size_t first_symptom, const size_
     } else if (!counts[RESULT_PASS]) {
         rung.result = RESULT_SKIP;
         rung.summary = climb->remark ? climb->remark : "no pair got this far";
-    } else if (!step->each_host && counts[RESULT_SKIP]) {
+    } else if (step->climbers != VERBS_HOSTS && counts[RESULT_SKIP]) {
         rung.summary = arena_printf(climb->arena, "%s (%zu of %zu directions tried)", rung.summary,
                                     counts[RESULT_PASS], counts[RESULT_PASS] + counts[RESULT_SKIP]);
     }
@@ -125,6 +165,8 @@ static struct rung take_step(struct climb *climb)
 
     climb->remark = NULL;
     FOR_EACH (pair, &climb->pairs) {
+        if (pair->uet != (step->climbers == UET_PAIRS))
+            continue;
         if (!takes_step(step, pair)) {
             counts[RESULT_SKIP] += pair->chosen;
             continue;
@@ -148,6 +190,8 @@ static void climb_all(struct climb *climb, struct rung_list *rungs)
         *LIST_ADD(climb->arena, rungs) = (struct rung){
             "screen", screened, climb->remark ? climb->remark : "one batch on each pair"};
     for (; climb->rung < ARRAY_SIZE(steps) && climb->wanted.count == 0; climb->rung++) {
+        if (!is_on_ladder(climb, &steps[climb->rung]))
+            continue;
         const struct rung rung = take_step(climb);
 
         *LIST_ADD(climb->arena, rungs) = rung;
@@ -156,7 +200,7 @@ static void climb_all(struct climb *climb, struct rung_list *rungs)
 
 static bool is_sound(const struct pair *pair)
 {
-    if (pair->log->unplanned || pair->stopped || pair->faulty || pair->reverse->faulty)
+    if (pair->uet || pair->log->unplanned || pair->stopped || pair->faulty || pair->reverse->faulty)
         return false;
     return pair->chosen || pair->screened_clean;
 }
@@ -186,9 +230,10 @@ struct ladder_plan ladder_next(struct report *report, struct arena *arena)
     add_host_rungs(arena, report, &rungs);
     climb_all(&climb, &rungs);
     publish(report, &rungs);
-    report->progress = (struct progress){.activity = rungs.items[rungs.count - 1].name,
-                                         .done = climb.rung - (climb.rung && climb.wanted.count),
-                                         .total = ARRAY_SIZE(steps)};
+    report->progress = (struct progress){
+        .activity = rungs.items[rungs.count - 1].name,
+        .done = steps_below(&climb, climb.rung - (climb.rung && climb.wanted.count)),
+        .total = steps_below(&climb, ARRAY_SIZE(steps))};
     plan.batches = climb.wanted;
     FOR_EACH (pair, &climb.pairs) {
         if (plan.batches.count == 0 && is_sound(pair))
@@ -222,6 +267,13 @@ static void add_notes(struct report *report, const struct climb *climb)
                                        hostrange_fold(&report->arena, &climb->unclimbed)));
     else if (stopped)
         note_once(report, "One fault can hide another: run this again after the fix.");
+    else if (climbed && !climb->has_verbs)
+        note_once(
+            report,
+            between_hosts
+                ? "These were uetdiag's own packets, and not UET traffic: `uetdiag -p` runs that."
+                : "Loopback says nothing about the cable or the switch: name two or three hosts "
+                  "with -H.");
     else if (climbed && report_verdict(report) == RESULT_PASS)
         note_once(report,
                   between_hosts
@@ -245,7 +297,7 @@ void ladder_conclude(struct report *report)
     if (climb.wanted.count > 0)
         rungs.items[rungs.count - 1] =
             (struct rung){rungs.items[rungs.count - 1].name, RESULT_SKIP, "not finished"};
-    else
+    else if (climb.has_verbs)
         add_speed_rungs(&report->arena, report, &rungs);
     report->rungs = rungs;
     add_cell_symptoms(&climb);

@@ -58,9 +58,24 @@ static bool responder_knows_more(const struct trial_result *sent, const struct t
            (served->outcome == TRIAL_UNCONNECTED && sent->outcome == TRIAL_LOST);
 }
 
-static struct trial_result join(struct arena *arena, const struct pair_log *pair,
-                                const struct trial_result *sent, const struct trial_result *served)
+/* Only the responder knows whether a packet arrived, and how; but not whether it was ever sent. */
+static struct trial_result join_packet(struct arena *arena, const struct pair_log *pair,
+                                       const struct trial_result *sent,
+                                       const struct trial_result *served)
 {
+    const bool listened = served->outcome == TRIAL_PASSED || served->outcome == TRIAL_LOST;
+    const bool left = sent->outcome == TRIAL_PASSED || sent->outcome == TRIAL_LOST;
+
+    return listened && !left ? seen_on(arena, *sent, pair->from.host)
+                             : seen_on(arena, *served, pair->to.host);
+}
+
+static struct trial_result join(struct arena *arena, const struct pair_log *pair,
+                                const struct trial *trial, const struct trial_result *sent,
+                                const struct trial_result *served)
+{
+    if (served && trial->carrier != CARRIER_NONE)
+        return join_packet(arena, pair, sent, served);
     if (!served || !responder_knows_more(sent, served))
         return seen_on(arena, *sent, pair->from.host);
     struct trial_result result = *sent;
@@ -105,7 +120,7 @@ void pair_log_record(struct arena *arena, struct pair_log *pair, const char *ste
 
         attempt->trial = trials->items[i];
         attempt->result = failure ? not_run(failure)
-                                  : join(arena, pair, &requester->results.items[i],
+                                  : join(arena, pair, &attempt->trial, &requester->results.items[i],
                                          responder ? &responder->results.items[i] : NULL);
     }
     if (!failure)

@@ -73,7 +73,7 @@ static const struct observation *cm_exchange(struct climb *climb, struct pair *p
     return insist(climb, pair, "cm", trials);
 }
 
-static struct symptom *report_no_route(struct climb *climb, struct pair *pair)
+struct symptom *report_no_route(struct climb *climb, struct pair *pair)
 {
     struct symptom *symptom = symptom_add(climb, pair, CAUSE_NO_ROUTE, "IP traffic",
                                           "does not get through on the data network");
@@ -85,7 +85,7 @@ static struct symptom *report_no_route(struct climb *climb, struct pair *pair)
     return symptom;
 }
 
-static enum result report_unplanned(struct climb *climb, struct pair *pair)
+enum result report_unplanned(struct climb *climb, struct pair *pair)
 {
     const struct probe_error *error = pair->log->unplanned;
 
@@ -248,8 +248,7 @@ enum result rung_paths(struct climb *climb, struct pair *pair)
     symptom_cite(climb, symptom, rdma.failure);
     symptom_number(climb, symptom, "failed_queue_pairs", (double)rdma.failed);
     symptom_number(climb, symptom, "queue_pairs", (double)(rdma.failed + rdma.passed));
-    symptom->fix = "find the bad member of the bond or the ECMP group that serves {host}: compare "
-                   "the members' drop and error counters, or shut one at a time and run this again";
+    symptom->fix = BAD_PATH_FIX;
     return RESULT_FAIL;
 }
 

@@ -37,8 +37,7 @@ static struct edge bracket(const struct pair *pair, const struct sweep *sweep, e
     return edge;
 }
 
-static struct symptom *report_path_mtu(struct climb *climb, struct pair *pair,
-                                       uint32_t packet_bytes)
+struct symptom *report_path_mtu(struct climb *climb, struct pair *pair, uint32_t packet_bytes)
 {
     const bool ip = pair->log->from.fabric != FABRIC_INFINIBAND;
     struct symptom *symptom = symptom_add(

@@ -23,6 +23,8 @@ static struct trial_list screen_trials(struct climb *climb, const struct pair *p
     static const enum verb verbs[] = {VERB_SEND, VERB_WRITE, VERB_READ};
     struct trial_list trials = {0};
 
+    if (pair->uet)
+        return uet_screen_trials(climb, pair);
     if (pair_has_ip(pair))
         trials_add(climb, &trials, trial_of(pair, VERB_TCP, 2 * TWO_PACKETS_BYTES), 1);
     trials_add(climb, &trials, trial_of(pair, VERB_SEND, SMALL_BYTES), SCREEN_PATHS);
@@ -38,7 +40,7 @@ static struct trial_list screen_trials(struct climb *climb, const struct pair *p
 static bool looks_wrong(const struct observation *observation)
 {
     FOR_EACH (attempt, &observation->attempts) {
-        if (failed(attempt) || attempt->result.outcome == TRIAL_CORRUPT)
+        if (failed(attempt) || attempt->result.outcome == TRIAL_CORRUPT || marks_changed(attempt))
             return true;
     }
     return KNOWN(observation->sequence_errors) && observation->sequence_errors.value > STRAY_ERRORS;

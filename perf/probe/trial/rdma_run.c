@@ -228,7 +228,7 @@ bool trial_rdma_advance(struct session *session)
     if (count < 0)
         probe_set_error(session->probe, STAGE_RUN, EIO, "cannot poll the completion queue");
     FOR_EACH (lane, &session->lanes) {
-        if (lane_is_tcp(lane) || lane->settled)
+        if (!lane_is_rdma(lane) || lane->settled)
             continue;
         if (broken)
             lane_settle(session, lane, TRIAL_NOT_RUN);

@@ -5,7 +5,7 @@
 
 #define FOR_EACH_RDMA_LANE(lane, session) \
     FOR_EACH (lane, &(session)->lanes)    \
-        if (!lane_is_tcp(lane))
+        if (lane_is_rdma(lane))
 
 static void settle_the_rest(struct session *session, enum trial_outcome outcome)
 {

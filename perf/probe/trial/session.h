@@ -32,6 +32,9 @@ struct lane {
     struct stream client;
     struct stream server;
     uint64_t heard_ns;
+
+    int packet_fd;      /* or -1 */
+    uint64_t repeat_ns; /* when to send the packet again */
 };
 
 struct lane_list LIST_OF(struct lane);
@@ -41,6 +44,18 @@ struct side {
     struct cq cq;
     struct region region;
     struct qp *qps; /* by slot; NULL for a side that this end does not play */
+};
+
+struct packet_end {
+    int sockets[CARRIER_COUNT]; /* where each kind arrives, or -1; the first is for answers */
+    uint64_t token;
+    bool ipv4;
+};
+
+struct packet_address {
+    uint32_t carriers; /* a bit for each that this end is ready for */
+    uint16_t answer_port;
+    uint64_t token;
 };
 
 /* What one end tells the other. */
@@ -53,6 +68,7 @@ struct trial_address {
     uint64_t region_start;
     uint32_t region_key;
     struct tcp_address_list listeners; /* by slot; port 0 where there is none */
+    struct packet_address packets;
 };
 
 struct session {
@@ -72,6 +88,7 @@ struct session {
     uint64_t progress_ns;
     struct fact_u64 errors_before;
 
+    struct packet_end packets;
     int epoll_fd;
 };
 
@@ -79,6 +96,19 @@ static inline bool lane_is_tcp(const struct lane *lane)
 {
     return lane->trial.verb == VERB_TCP;
 }
+
+static inline bool lane_is_packet(const struct lane *lane)
+{
+    return lane->trial.carrier != CARRIER_NONE;
+}
+
+static inline bool lane_is_rdma(const struct lane *lane)
+{
+    return !lane_is_tcp(lane) && !lane_is_packet(lane);
+}
+
+/* Any news on the socket wakes the loop, which then tries every one until it would block. */
+int session_watch(struct session *session, int fd);
 
 /* Unless it passed, the reason is taken from probe->error. */
 void lane_settle(struct session *session, struct lane *lane, enum trial_outcome outcome);
@@ -98,6 +128,12 @@ void trial_tcp_prepare(struct session *session, struct trial_address *address);
 void trial_tcp_dial(struct session *session);
 void trial_tcp_advance(struct session *session);
 void trial_tcp_close(struct session *session);
+
+/* packets.c */
+void trial_packets_prepare(struct session *session, struct trial_address *address);
+void trial_packets_send(struct session *session);
+void trial_packets_receive(struct session *session);
+void trial_packets_close(struct session *session); /* and settles what has not arrived */
 
 /* The sum of the port's counters of gaps in the packet sequence, sent or received. */
 struct fact_u64 sequence_errors_read(const struct endpoint *port);

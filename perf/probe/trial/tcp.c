@@ -16,18 +16,6 @@
 #define TCP_IPV4_HEADER_BYTES 40U
 #define TCP_IPV6_HEADER_BYTES 60U
 
-/* Any news wakes the loop, which then tries every socket until it would block. */
-static int watch(struct session *session, int fd)
-{
-    struct epoll_event event = {.events = EPOLLIN | EPOLLOUT | EPOLLET};
-
-    if (session->epoll_fd < 0)
-        session->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-    if (session->epoll_fd < 0 || epoll_ctl(session->epoll_fd, EPOLL_CTL_ADD, fd, &event) != 0)
-        return probe_fail_call(session->probe, STAGE_PREPARE, errno, "cannot watch a socket");
-    return 0;
-}
-
 /* With a reset, so that a segment that cannot pass is not resent for minutes after. */
 static void abandon(int *fd)
 {
@@ -46,7 +34,7 @@ void trial_tcp_prepare(struct session *session, struct trial_address *address)
         if (!lane_is_tcp(lane) || !session->responds)
             continue;
         lane->listener = tcp_listen(session->probe, &lane->listening);
-        if (lane->listener < 0 || watch(session, lane->listener) < 0)
+        if (lane->listener < 0 || session_watch(session, lane->listener) < 0)
             lane_settle(session, lane, TRIAL_NOT_RUN);
         *LIST_ADD(&session->probe->arena, &address->listeners) = lane->listening;
     }
@@ -76,7 +64,7 @@ static void dial(struct session *session, struct lane *lane)
     if (socket_address_of(probe, &probe->request->peer, listeners->items[lane->slot].port,
                           &destination) < 0 ||
         (lane->client.fd = tcp_bound_socket(probe, STAGE_CONNECT)) < 0 ||
-        watch(session, lane->client.fd) < 0)
+        session_watch(session, lane->client.fd) < 0)
         lane_settle(session, lane, TRIAL_NOT_RUN);
     else if (connect(lane->client.fd, &destination.any, sizeof(destination)) != 0 &&
              errno != EINPROGRESS)
@@ -185,7 +173,7 @@ static void advance_server(struct session *session, struct lane *lane)
             return;
         abandon(&lane->server.fd);
         lane->server = (struct stream){.fd = fd};
-        watch(session, fd);
+        session_watch(session, fd);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "perf/probe/step.h"
 #include "perf/probe/trial/session.h"
 
+#include <sys/epoll.h>
 #include <sys/param.h>
 
 #define LOOK_AT_DEADLINES_NS (20 * NS_PER_MS)
@@ -10,14 +11,31 @@
 
 static CODEC_LIST(tcp_address_list_codec, struct tcp_address_list, tcp_address_codec);
 
+#define OWNER struct packet_address
+static CODEC_STRUCT(packet_address_codec, CODEC_FIELD(carriers), CODEC_FIELD(answer_port),
+                    CODEC_FIELD_AS(token, codec_u64_as_text));
+#undef OWNER
+
 #define OWNER struct trial_address
 static CODEC_STRUCT(trial_address_codec, CODEC_OPTIONAL(rdma_ready), CODEC_OPTIONAL(atomics),
                     CODEC_OPTIONAL_AS(port, port_address_codec),
                     CODEC_OPTIONAL_AS(qps, qp_address_list_codec),
                     CODEC_OPTIONAL_AS(cm, cm_address_codec),
                     CODEC_OPTIONAL_AS(region_start, codec_u64_as_text), CODEC_OPTIONAL(region_key),
-                    CODEC_OPTIONAL_AS(listeners, tcp_address_list_codec));
+                    CODEC_OPTIONAL_AS(listeners, tcp_address_list_codec),
+                    CODEC_OPTIONAL_AS(packets, packet_address_codec));
 #undef OWNER
+
+int session_watch(struct session *session, int fd)
+{
+    struct epoll_event event = {.events = EPOLLIN | EPOLLOUT | EPOLLET};
+
+    if (session->epoll_fd < 0)
+        session->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    if (session->epoll_fd < 0 || epoll_ctl(session->epoll_fd, EPOLL_CTL_ADD, fd, &event) != 0)
+        return probe_fail_call(session->probe, STAGE_PREPARE, errno, "cannot watch a socket");
+    return 0;
+}
 
 void lane_settle(struct session *session, struct lane *lane, enum trial_outcome outcome)
 {
@@ -42,6 +60,9 @@ static bool is_possible(const struct trial *trial)
         trial->depth > TRIAL_DEPTH_MAX || trial->retry > RETRY_MOST_FINITE ||
         (trial->verify && !single))
         return false;
+    if (trial->carrier != CARRIER_NONE)
+        return trial->verb == VERB_UD_SEND && trial->size_bytes >= PACKET_MIN_BYTES &&
+               trial->size_bytes <= PACKET_MAX_BYTES;
     switch (trial->verb) {
     case VERB_SEND:
         return trial->count <= trial->depth && trial->duration_ms == 0;
@@ -79,10 +100,14 @@ static int read_trials(struct session *session)
                               .offset = session->region_bytes,
                               .listener = -1,
                               .client.fd = -1,
-                              .server.fd = -1};
-        lane->slot = lane_is_tcp(lane) ? tcp_count++ : session->rdma_count++;
-        if (!lane_is_tcp(lane))
+                              .server.fd = -1,
+                              .packet_fd = -1};
+        if (lane_is_tcp(lane))
+            lane->slot = tcp_count++;
+        if (lane_is_rdma(lane)) {
+            lane->slot = session->rdma_count++;
             session->region_bytes += roundup(lane->trial.size_bytes, CACHE_LINE_BYTES);
+        }
     }
     session->region_bytes += sizeof(uint64_t);
     return 0;
@@ -97,12 +122,15 @@ static int trial_prepare(struct probe *probe, json_t **address)
                                 .requests = probe->request->role != ROLE_RESPONDER,
                                 .responds = probe->request->role != ROLE_REQUESTER,
                                 .epoll_fd = -1};
+    FOR_EACH_IN_ARRAY (fd, session->packets.sockets)
+        *fd = -1;
     probe->state = session;
 
     const int status = read_trials(session);
     if (status < 0)
         return status;
     trial_tcp_prepare(session, &own);
+    trial_packets_prepare(session, &own);
     trial_rdma_prepare(session, &own);
     *address = codec_encode(&trial_address_codec, &own);
     return 0;
@@ -159,6 +187,8 @@ static int trial_run(struct probe *probe)
         const bool busy = trial_rdma_advance(session);
 
         trial_tcp_advance(session);
+        trial_packets_receive(session);
+        trial_packets_send(session);
         control_pulse(probe->control);
         if (control_stopped(probe->control))
             status = probe_cancelled(probe, STAGE_RUN);
@@ -175,6 +205,7 @@ static int trial_serve(struct probe *probe)
 
     while (status == 0) {
         trial_tcp_advance(session);
+        trial_packets_receive(session);
         status = wait_for_news(session, false);
     }
     return probe_served(probe, status);
@@ -193,6 +224,7 @@ static void trial_finish(struct probe *probe)
         session->answer.sequence_errors =
             (struct fact_u64){FACT_PRESENT, after.value - before.value};
     trial_rdma_check_arrivals(session);
+    trial_packets_close(session);
     probe->details = codec_encode(&trial_answer_codec, &session->answer);
     trial_tcp_close(session);
     trial_rdma_close(session);

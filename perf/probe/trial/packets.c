@@ -1,0 +1,314 @@
+/*
+ * Packet trials, from ordinary sockets and with no RDMA device. The requester repeats one IP packet
+ * until it hears that it has arrived. What counts is the responder's own record, so a way back that
+ * is broken costs time but is not taken for this direction's fault.
+ */
+#include "perf/probe/socket_address.h"
+#include "perf/probe/step.h"
+#include "perf/probe/trial/session.h"
+
+#include <endian.h>
+#include <netinet/ip.h>
+#include <string.h>
+#include <unistd.h>
+
+#define REPEAT_NS (100 * NS_PER_MS)
+#define MOST_READS 4096 /* at a time: real UET traffic reaches the same sockets */
+#define IPV4_HEADER_BYTES 20U
+#define IPV6_HEADER_BYTES 40U
+#define UDP_HEADER_BYTES 8U
+
+/* Opens a trial's packet, and is all of the answer. Little-endian; the token is the receiver's. */
+struct label {
+    uint64_t token;
+    uint64_t lane;
+};
+
+struct arrival {
+    struct label label;
+    uint8_t tos;
+    bool reassembled;
+};
+
+static const struct ip_options {
+    int level;
+    int tos;
+    int report_tos;
+    int report_fragments;
+    int mtu_discovery;
+    int never_fragment; /* and ignore what the kernel has learnt of the path's MTU */
+} ipv4_options = {IPPROTO_IP,      IP_TOS,          IP_RECVTOS,
+                  IP_RECVFRAGSIZE, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE},
+  ipv6_options = {IPPROTO_IPV6,      IPV6_TCLASS,       IPV6_RECVTCLASS,
+                  IPV6_RECVFRAGSIZE, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_PROBE};
+
+static const struct ip_options *options_of(const struct session *session)
+{
+    return session->packets.ipv4 ? &ipv4_options : &ipv6_options;
+}
+
+static bool set_option(const struct session *session, int fd, int name, int value)
+{
+    return setsockopt(fd, options_of(session)->level, name, &value, sizeof(value)) == 0;
+}
+
+static int fail_socket(struct probe *probe, int fd, uint16_t port)
+{
+    const int code = errno;
+    const struct endpoint *local = &probe->request->local;
+
+    if (fd >= 0)
+        close(fd);
+    if (fd < 0 && code == EPERM)
+        return PROBE_UNSUPPORTED(
+            probe, "it takes a raw socket, which %s does not permit: add --sudo", local->host);
+    if (code == EADDRINUSE)
+        return PROBE_UNSUPPORTED(probe, "another socket on %s holds UDP port %u", local->host,
+                                 port);
+    return probe_fail_call(probe, STAGE_PREPARE, code, "cannot make a socket on %s",
+                           local->address);
+}
+
+/* On the data address alone. A raw socket has no port. */
+static int open_socket(struct session *session, bool raw, uint16_t port)
+{
+    struct probe *probe = session->probe;
+    union socket_address local;
+    const int status = socket_address_of(probe, &probe->request->local, raw ? 0 : port, &local);
+
+    if (status < 0)
+        return status;
+    session->packets.ipv4 = local.any.sa_family == AF_INET;
+
+    const struct ip_options *options = options_of(session);
+    const int fd =
+        socket(local.any.sa_family, (raw ? SOCK_RAW : SOCK_DGRAM) | SOCK_NONBLOCK | SOCK_CLOEXEC,
+               raw ? UET_IP_PROTOCOL : 0);
+    if (fd < 0 || bind(fd, &local.any, sizeof(local)) != 0 ||
+        !set_option(session, fd, options->report_tos, 1) ||
+        !set_option(session, fd, options->mtu_discovery, options->never_fragment))
+        return fail_socket(probe, fd, port);
+    set_option(session, fd, options->report_fragments, 1); /* since Linux 4.10 */
+    return fd;
+}
+
+/* Leaves a socket that has been opened in `*fd`, for trial_packets_close(). */
+static int listen_at(struct session *session, int *fd, bool raw, uint16_t port)
+{
+    if (*fd >= 0)
+        return 0;
+    const int opened = open_socket(session, raw, port);
+
+    if (opened < 0)
+        return opened;
+    *fd = opened;
+    return session_watch(session, opened);
+}
+
+/* One for each trial, so that each has a source port, and with it an ECMP path, of its own. */
+static int open_sender(struct session *session, struct lane *lane)
+{
+    const struct probe_request *request = session->probe->request;
+    const char *netdev = request->local.netdev;
+    const int fd = open_socket(session, lane->trial.carrier == CARRIER_UET_IP, 0);
+
+    if (fd < 0)
+        return fd;
+    if (!set_option(session, fd, options_of(session)->tos, lane->trial.tos))
+        return fail_socket(session->probe, fd, 0);
+    /* UET leaves by its netdev, whatever the routes prefer. Before Linux 5.7 only root may ask. */
+    if (netdev && request->role != ROLE_LOOPBACK)
+        setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, netdev, (socklen_t)strlen(netdev));
+    lane->packet_fd = fd;
+    return 0;
+}
+
+static int prepare_lane(struct session *session, struct lane *lane)
+{
+    struct packet_end *end = &session->packets;
+    const enum carrier carrier = lane->trial.carrier;
+    int status = end->token ? 0 : probe_random(session->probe, &end->token, sizeof(end->token));
+
+    if (status == 0)
+        status = listen_at(session, &end->sockets[CARRIER_NONE], false, 0);
+    if (status == 0 && session->responds)
+        status =
+            listen_at(session, &end->sockets[carrier], carrier == CARRIER_UET_IP, UET_UDP_PORT);
+    return status == 0 && session->requests ? open_sender(session, lane) : status;
+}
+
+void trial_packets_prepare(struct session *session, struct trial_address *address)
+{
+    struct packet_end *end = &session->packets;
+    union socket_address bound = {0};
+    socklen_t length = sizeof(bound);
+
+    FOR_EACH (lane, &session->lanes) {
+        if (!lane_is_packet(lane))
+            continue;
+        if (prepare_lane(session, lane) < 0)
+            lane_settle(session, lane, TRIAL_NOT_RUN);
+        else
+            address->packets.carriers |= 1U << lane->trial.carrier;
+    }
+    address->packets.token = end->token;
+    if (end->sockets[CARRIER_NONE] >= 0 &&
+        getsockname(end->sockets[CARRIER_NONE], &bound.any, &length) == 0)
+        address->packets.answer_port = socket_address_port(&bound.any);
+}
+
+/* 0, or a negative errno. */
+static int send_to_peer(struct session *session, int fd, uint16_t port, const struct lane *lane,
+                        size_t payload_bytes)
+{
+    static const char padding[PACKET_MAX_BYTES];
+    struct label label = {htole64(session->peer.packets.token), htole64(lane->index)};
+    union socket_address peer;
+    struct iovec parts[] = {{&label, sizeof(label)},
+                            {(void *)padding, payload_bytes - sizeof(label)}};
+    const struct msghdr message = {.msg_name = &peer,
+                                   .msg_namelen = sizeof(peer),
+                                   .msg_iov = parts,
+                                   .msg_iovlen = ARRAY_SIZE(parts)};
+    const int status =
+        socket_address_of(session->probe, &session->probe->request->peer, port, &peer);
+
+    if (status < 0)
+        return status;
+    return sendmsg(fd, &message, 0) < 0 ? -errno : 0;
+}
+
+static void send_packet(struct session *session, struct lane *lane)
+{
+    const bool udp = lane->trial.carrier == CARRIER_UET_UDP;
+    const uint32_t header_bytes = (session->packets.ipv4 ? IPV4_HEADER_BYTES : IPV6_HEADER_BYTES) +
+                                  (udp ? UDP_HEADER_BYTES : 0);
+    const int status = send_to_peer(session, lane->packet_fd, udp ? UET_UDP_PORT : 0, lane,
+                                    lane->trial.size_bytes - header_bytes);
+
+    if (status == 0 || status == -EAGAIN || status == -ENOBUFS)
+        return;
+    probe_fail_call(session->probe, STAGE_RUN, -status, "cannot send it");
+    lane_settle(session, lane, TRIAL_REJECTED);
+}
+
+static void give_up(struct session *session, struct lane *lane)
+{
+    probe_set_error(session->probe, STAGE_RUN, ETIMEDOUT, "none arrived in %u ms",
+                    lane->trial.stall_ms);
+    lane_settle(session, lane, TRIAL_LOST);
+}
+
+void trial_packets_send(struct session *session)
+{
+    const uint64_t now_ns = clock_now_ns();
+
+    FOR_EACH (lane, &session->lanes) {
+        if (!lane_is_packet(lane) || lane->settled || now_ns < lane->repeat_ns)
+            continue;
+        lane->started_ns = lane->started_ns ? lane->started_ns : now_ns;
+        lane->repeat_ns = now_ns + REPEAT_NS;
+        if (!(session->peer.packets.carriers & 1U << lane->trial.carrier)) {
+            probe_set_error(session->probe, STAGE_CONNECT, EOPNOTSUPP, "the peer is not listening");
+            lane_settle(session, lane, TRIAL_UNSUPPORTED);
+        } else if (now_ns > lane->started_ns + lane->trial.stall_ms * NS_PER_MS) {
+            give_up(session, lane);
+        } else {
+            send_packet(session, lane);
+        }
+    }
+}
+
+static void read_controls(const struct session *session, struct msghdr *message,
+                          struct arrival *arrival)
+{
+    const struct ip_options *options = options_of(session);
+
+    for (struct cmsghdr *each = CMSG_FIRSTHDR(message); each; each = CMSG_NXTHDR(message, each)) {
+        int class = *CMSG_DATA(each); /* IPv4's is a byte, and IPv6's an int */
+
+        if (each->cmsg_level != options->level)
+            continue;
+        if (each->cmsg_len == CMSG_LEN(sizeof(class)))
+            memcpy(&class, CMSG_DATA(each), sizeof(class));
+        if (each->cmsg_type == options->tos)
+            arrival->tos = (uint8_t) class;
+        arrival->reassembled |= each->cmsg_type == options->report_fragments;
+    }
+}
+
+/* False when there is nothing more to read. A packet too short for a label gets none. */
+static bool receive(const struct session *session, enum carrier carrier, struct arrival *arrival)
+{
+    uint8_t head[MAX_IPOPTLEN + IPV4_HEADER_BYTES + sizeof(struct label)];
+    _Alignas(struct cmsghdr) char controls[2 * CMSG_SPACE(sizeof(int))];
+    struct iovec part = {head, sizeof(head)};
+    struct msghdr message = {.msg_iov = &part,
+                             .msg_iovlen = 1,
+                             .msg_control = controls,
+                             .msg_controllen = sizeof(controls)};
+    const ssize_t length = recvmsg(session->packets.sockets[carrier], &message, 0);
+
+    if (length < 0)
+        return false;
+    /* Only a raw IPv4 socket hands over the IP header, whose length is in its first byte. */
+    const size_t offset = carrier == CARRIER_UET_IP && session->packets.ipv4 && length > 0
+                              ? (size_t)(head[0] & 0xf) * 4
+                              : 0;
+
+    *arrival = (struct arrival){0};
+    if ((size_t)length >= offset + sizeof(arrival->label))
+        memcpy(&arrival->label, head + offset, sizeof(arrival->label));
+    read_controls(session, &message, arrival);
+    return true;
+}
+
+/* UET has no reassembly, so a packet that came in fragments has not arrived. */
+static void take(struct session *session, enum carrier carrier, const struct arrival *arrival)
+{
+    const uint64_t index = le64toh(arrival->label.lane);
+    const bool answer = carrier == CARRIER_NONE;
+
+    if (le64toh(arrival->label.token) != session->packets.token || index >= session->lanes.count ||
+        arrival->reassembled)
+        return;
+    struct lane *lane = &session->lanes.items[index];
+
+    if (!lane_is_packet(lane) || (answer ? session->responds : lane->trial.carrier != carrier))
+        return;
+    if (!lane->settled) {
+        lane->result->tos = arrival->tos;
+        lane_settle(session, lane, TRIAL_PASSED);
+    }
+    if (!session->requests)
+        send_to_peer(session, session->packets.sockets[CARRIER_NONE],
+                     session->peer.packets.answer_port, lane, sizeof(struct label));
+}
+
+void trial_packets_receive(struct session *session)
+{
+    struct arrival arrival;
+
+    for (enum carrier carrier = CARRIER_NONE; carrier < CARRIER_COUNT; carrier++) {
+        if (session->packets.sockets[carrier] < 0)
+            continue;
+        for (size_t i = 0; i < MOST_READS && receive(session, carrier, &arrival); i++)
+            take(session, carrier, &arrival);
+    }
+}
+
+/* What came while this end was stalled is still in its sockets, and counts. */
+void trial_packets_close(struct session *session)
+{
+    trial_packets_receive(session);
+    FOR_EACH (lane, &session->lanes) {
+        if (lane_is_packet(lane) && !lane->settled)
+            give_up(session, lane);
+        if (lane->packet_fd >= 0)
+            close(lane->packet_fd);
+    }
+    FOR_EACH_IN_ARRAY (fd, session->packets.sockets) {
+        if (*fd >= 0)
+            close(*fd);
+    }
+}
