@@ -102,9 +102,36 @@ static void add_failure_row(struct report *report, const struct host *host)
     };
 }
 
+static enum result setup_result(const struct setup_record *record)
+{
+    if (record->outcome.cause != CAUSE_NONE)
+        return RESULT_FAIL;
+    if (record->unfinished)
+        return RESULT_SKIP;
+    return record->outcome.fix ? RESULT_INFO : RESULT_PASS;
+}
+
+static void add_setup_rows(struct report *report, const struct host *host)
+{
+    FOR_EACH (record, &host->setup) {
+        *LIST_ADD(&report->arena, &report->checks) = (struct check_row){
+            .host = host->name,
+            .check = record->check,
+            .subject = record->subject,
+            .result = setup_result(record),
+            .summary = record->outcome.summary,
+            .evidence = record->outcome.evidence,
+            .cause = record->outcome.cause,
+            .fix = record->outcome.fix,
+        };
+    }
+}
+
+/* A failed set-up ended the run, so waiving it would pass hosts that nothing has looked at. */
 static bool is_waived(const struct criteria *criteria, const struct check_row *row)
 {
-    return criteria_waives(criteria, row->check, row->cause, row->subject);
+    return row->cause != CAUSE_PREPARE_FAILED && row->cause != CAUSE_DEVICE_SETUP_FAILED &&
+           criteria_waives(criteria, row->check, row->cause, row->subject);
 }
 
 /* Waiving a dead port waives what follows from it on that port, but never an expectation. */
@@ -131,6 +158,7 @@ void checks_run(struct report *report)
 
     report->checks = (struct check_row_list){0};
     FOR_EACH (host, &report->hosts) {
+        add_setup_rows(report, host);
         if (host->failure.cause != CAUSE_NONE)
             add_failure_row(report, host);
         if (host->facts)

@@ -6,6 +6,10 @@
 
 #define CAUSES(X)                                     \
     X(HOST_UNREACHABLE, "host-unreachable")           \
+    X(WORKDIR_UNUSABLE, "workdir-unusable")           \
+    X(SUDO_REFUSED, "sudo-refused")                   \
+    X(PREPARE_FAILED, "prepare-failed")               \
+    X(DEVICE_SETUP_FAILED, "device-setup-failed")     \
     X(AGENT_INCOMPATIBLE, "agent-incompatible")       \
     X(MODULE_MISSING, "module-missing")               \
     X(UVERBS_MISSING, "uverbs-missing")               \
@@ -70,5 +74,11 @@ extern const char *const cause_names[CAUSE_COUNT];
 extern const struct codec cause_codec;
 
 enum cause cause_by_name(const char *name); /* CAUSE_NONE for no such name */
+
+/* Whether it tells that a host was not judged, rather than what is wrong with its RDMA. */
+static inline bool cause_precedes_judging(enum cause cause)
+{
+    return cause != CAUSE_NONE && cause <= CAUSE_AGENT_INCOMPATIBLE;
+}
 
 #endif

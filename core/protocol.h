@@ -20,6 +20,9 @@ enum operation {
     OP_RUN,
     OP_SERVE,
     OP_FINISH, /* also stops whatever the worker is doing now */
+    OP_ENTER,  /* the supervisor's own; these three have their bodies in core/setup.h */
+    OP_STAGE,
+    OP_ENSURE_DEVICE,
     OPERATION_COUNT
 };
 

@@ -4,6 +4,7 @@
 
 #include "core/criteria.h"
 #include "core/result.h"
+#include "core/setup.h"
 #include "core/workload.h"
 
 struct facts;
@@ -33,6 +34,16 @@ struct host_failure {
     const char *fix;
 };
 
+/* What --prepare or --ensure-device came to on a host. */
+struct setup_record {
+    const char *check;
+    const char *subject; /* or NULL */
+    struct setup_outcome outcome;
+    bool unfinished; /* the run ended first */
+};
+
+struct setup_record_list LIST_OF(struct setup_record);
+
 struct host {
     const char *name;            /* as the report shows it */
     const char *argument;        /* as -H takes it, for commands that the report suggests */
@@ -42,6 +53,7 @@ struct host {
     const struct facts *earlier; /* from --interval or --baseline, or NULL */
     struct text_list rail_ports; /* "mlx5_1/1": unusable, though its peers use that rail */
     struct host_failure failure;
+    struct setup_record_list setup;
 };
 
 struct check_row {

@@ -13,8 +13,7 @@ static void keep_failures(struct report *report)
     size_t kept = 0;
 
     FOR_EACH (row, &report->checks) {
-        if (row->result == RESULT_FAIL || row->waived || row->cause == CAUSE_HOST_UNREACHABLE ||
-            row->cause == CAUSE_AGENT_INCOMPATIBLE)
+        if (row->result == RESULT_FAIL || row->waived || cause_precedes_judging(row->cause))
             report->checks.items[kept++] = *row;
     }
     report->checks.count = kept;

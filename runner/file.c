@@ -71,11 +71,17 @@ int file_read_text(struct arena *arena, const char *path, size_t limit_bytes,
     return 0;
 }
 
+/* A # between a pair of quotes is part of a command. */
 static char *without_comment(char *line)
 {
-    for (char *mark = strchr(line, '#'); mark; mark = strchr(mark + 1, '#')) {
-        if (mark == line || isspace((unsigned char)mark[-1])) {
-            *mark = '\0';
+    for (char *at = line; *at; at++) {
+        char *closing = strchr("\"'", *at) ? strchr(at + 1, *at) : NULL;
+        const bool starts_word = at == line || isspace((unsigned char)at[-1]);
+
+        if (closing && (starts_word || at[-1] == '=')) {
+            at = closing;
+        } else if (*at == '#' && starts_word) {
+            *at = '\0';
             break;
         }
     }

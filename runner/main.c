@@ -14,8 +14,10 @@
 
 enum exit_code {
     EXIT_NOTHING_FAILED = 0,
+    EXIT_PREPARE_FAILED = 1,
     EXIT_FAILED = 2,
     EXIT_USAGE_OR_UNREACHABLE = 3,
+    EXIT_DEVICE_SETUP_FAILED = 4,
     EXIT_INTERRUPTED = 130
 };
 
@@ -42,15 +44,20 @@ static enum exit_code print(struct program *program, struct output output)
 
 static enum exit_code exit_code_of(const struct report *report)
 {
+    enum exit_code code = report_verdict(report) == RESULT_FAIL ? EXIT_FAILED : EXIT_NOTHING_FAILED;
+
     if (report->interrupted)
         return EXIT_INTERRUPTED;
     /* By the rows, so that --allow-unreachable and --ignore count. */
     FOR_EACH (row, &report->checks) {
-        if (row->result == RESULT_FAIL &&
-            (row->cause == CAUSE_HOST_UNREACHABLE || row->cause == CAUSE_AGENT_INCOMPATIBLE))
+        if (row->cause == CAUSE_PREPARE_FAILED)
+            code = EXIT_PREPARE_FAILED;
+        else if (row->cause == CAUSE_DEVICE_SETUP_FAILED)
+            code = EXIT_DEVICE_SETUP_FAILED;
+        else if (row->result == RESULT_FAIL && cause_precedes_judging(row->cause))
             return EXIT_USAGE_OR_UNREACHABLE;
     }
-    return report_verdict(report) == RESULT_FAIL ? EXIT_FAILED : EXIT_NOTHING_FAILED;
+    return code;
 }
 
 /* Everything that can be refused is refused before a host is touched. */

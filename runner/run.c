@@ -2,6 +2,7 @@
 
 #include "runner/fleet.h"
 #include "runner/scheduler.h"
+#include "runner/setup.h"
 #include "runner/terminal.h"
 
 void run_warn(struct run *run, const char *format, ...)
@@ -20,14 +21,18 @@ static const char *login_flags(struct arena *arena, const struct login_options *
     const struct {
         const char *flag;
         const char *value;
-    } flags[] = {
-        {"--user", login->user}, {"--key-file", login->key_file}, {"--agent", login->agent}};
+    } flags[] = {{"--user", login->user},
+                 {"--key-file", login->key_file},
+                 {"--agent", login->agent},
+                 {"--workdir", login->workdir}};
     struct text_list words = {0};
 
     FOR_EACH_IN_ARRAY (flag, flags) {
         if (flag->value)
             text_list_add(arena, &words, "%s %s", flag->flag, text_shell_word(arena, flag->value));
     }
+    if (login->sudo)
+        *LIST_ADD(arena, &words) = "--sudo";
     return words.count ? text_list_join(arena, &words, " ") : NULL;
 }
 
@@ -43,7 +48,7 @@ static void drop_pending_cells(struct cell_list *cells)
     cells->count = kept;
 }
 
-static int run_mode(struct run *run, struct error *error)
+static int run_mode(struct run *run, struct stage_log *log, struct error *error)
 {
     static void (*const modes[MODE_COUNT])(struct run *) = {
         [MODE_DIAGNOSE] = mode_diagnose,
@@ -56,7 +61,8 @@ static int run_mode(struct run *run, struct error *error)
         return status;
     run->scheduler = scheduler_new(run->loop, run->fleet, run->report, run->options->parallel);
     terminal_go_live(run->terminal);
-    modes[run->report->mode](run);
+    if (setup_hosts(run, log) && !run->options->setup_only)
+        modes[run->report->mode](run);
     status = fleet_close(run->fleet, error);
     scheduler_free(run->scheduler);
     drop_pending_cells(&run->report->cells);
@@ -66,6 +72,7 @@ static int run_mode(struct run *run, struct error *error)
 int run_observe(const struct options *options, struct report *report, struct error *error)
 {
     struct loop loop = {0};
+    struct stage_log log = {0};
     struct run run = {.options = options, .report = report, .loop = &loop};
 
     report->mode = options->mode;
@@ -74,8 +81,9 @@ int run_observe(const struct options *options, struct report *report, struct err
     report->login_flags = login_flags(&report->arena, &options->login);
     int status = terminal_open(&loop, options, report, &run.terminal, error);
     if (status == 0) {
-        status = run_mode(&run, error);
+        status = run_mode(&run, &log, error);
         terminal_close(run.terminal);
+        stage_log_print(&log);
     }
     loop_free(&loop);
     return report->interrupted && !report->hosts.count ? 0 : status; /* Ctrl-C at a prompt */

@@ -19,10 +19,18 @@ static CODEC_STRUCT(host_failure_codec, CODEC_FIELD_AS(cause, cause_codec), CODE
                     CODEC_FIELD(evidence), CODEC_FIELD(fix));
 #undef OWNER
 
+#define OWNER struct setup_record
+static CODEC_STRUCT(setup_record_codec, CODEC_FIELD(check), CODEC_OPTIONAL(subject),
+                    CODEC_FIELD_AS(outcome, setup_outcome_codec), CODEC_OPTIONAL(unfinished));
+#undef OWNER
+
+static CODEC_LIST(setup_record_list_codec, struct setup_record_list, setup_record_codec);
+
 #define OWNER struct host
 static CODEC_STRUCT(host_codec, CODEC_FIELD(name), CODEC_FIELD(argument),
                     CODEC_OPTIONAL(login_address), CODEC_OPTIONAL(data_address),
                     CODEC_OPTIONAL(rail_ports), CODEC_OPTIONAL_AS(failure, host_failure_codec),
+                    CODEC_OPTIONAL_AS(setup, setup_record_list_codec),
                     CODEC_OPTIONAL_AS(facts, facts_pointer_codec),
                     CODEC_OPTIONAL_AS(earlier, facts_pointer_codec));
 #undef OWNER

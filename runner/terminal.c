@@ -103,6 +103,12 @@ void terminal_go_live(struct terminal *terminal)
         terminal->keys->due_ms = clock_now_ms();
 }
 
+void terminal_announce(const struct terminal *terminal, const char *text)
+{
+    if (!terminal->view && terminal->keys->due_ms)
+        (void)fprintf(stderr, "... %s\n", text_printable(&terminal->report->arena, text));
+}
+
 void terminal_warn(const struct terminal *terminal, const char *text)
 {
     if (!terminal->view)

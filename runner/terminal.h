@@ -14,6 +14,9 @@ int terminal_open(struct loop *loop, const struct options *options, struct repor
 /* Takes over the screen where there is one. Nothing may prompt after this. */
 void terminal_go_live(struct terminal *terminal);
 
+/* Progress, on stderr, where the report is text and there is no live view. */
+void terminal_announce(const struct terminal *terminal, const char *text);
+
 /* On stderr, unless the live view, which shows the report's notes, is there. */
 void terminal_warn(const struct terminal *terminal, const char *text);
 

@@ -117,7 +117,11 @@ static void take_output(struct program *program, struct program_stream *stream)
     for (ssize_t i = 0; i < count; i++) {
         if (stream->length == stream->room) {
             program->run.truncated |= stream == &program->streams[OUTPUT];
-            return;
+            if (!stream->keeps_end)
+                return;
+            stream->length /= 2;
+            memcpy(stream->bytes, stream->bytes + stream->length, stream->length);
+            memset(stream->bytes + stream->length, 0, stream->length);
         }
         /* A zero byte would hide the rest. */
         stream->bytes[stream->length++] = (char)(chunk[i] ? chunk[i] : '\x7f');

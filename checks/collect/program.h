@@ -10,12 +10,14 @@
 #define PROGRAM_OUTPUT_BYTES 65536
 #define PROGRAM_ERRORS_BYTES 4096
 #define PROGRAMS_AT_ONCE 8
+#define PROGRAM_NO_LIMIT UINT32_MAX
 
 struct program_stream {
     int fd;
     char *bytes;
     size_t length;
     size_t room;
+    bool keeps_end; /* set after the start: when it is full, the older half is dropped */
 };
 
 struct program {

@@ -9,6 +9,35 @@ const struct explanation cause_explanations[CAUSE_COUNT] = {
             "Try the same login with ssh. --accept-new records an unknown host key; "
             "--allow-unreachable goes on without the host.",
         },
+    [CAUSE_WORKDIR_UNUSABLE] =
+        {
+            "The directory that --workdir names cannot be entered on the host.",
+            "It exists only on some hosts, or belongs to another user; or the shell here expanded "
+            "a ~ that was meant for the hosts.",
+            "Give a path from the login directory, or quote it: --workdir '~/src'.",
+        },
+    [CAUSE_SUDO_REFUSED] =
+        {
+            "--sudo could not start the agent as root.",
+            "sudo wants a password, which uetdiag never asks for; or it insists on a terminal, is "
+            "not installed, or waits for DNS.",
+            "Make `sudo -n true` work over SSH, or log in as root.",
+        },
+    [CAUSE_PREPARE_FAILED] =
+        {
+            "A --prepare command failed, so nothing was checked or measured.",
+            "A build error; or a command that needs a terminal, root, or a PATH that only an "
+            "interactive login has.",
+            "Read its output, which is on stderr. Stages run under /bin/sh in --workdir, with "
+            "--env.",
+        },
+    [CAUSE_DEVICE_SETUP_FAILED] =
+        {
+            "--ensure-device could not make the device, so nothing was checked or measured.",
+            "No privilege, a module that is missing or was built for another kernel, a module in "
+            "use under --reload, or an interface that is a VLAN.",
+            "Follow the finding's fix. Making a device takes root: add --sudo.",
+        },
     [CAUSE_AGENT_INCOMPATIBLE] =
         {
             "The agent that was copied to the host cannot run there.",

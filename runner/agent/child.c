@@ -22,6 +22,7 @@ static const char *const activities[OPERATION_COUNT] = {
     [OP_COLLECT] = "reading the host", [OP_PREPARE] = "setting up queues",
     [OP_CONNECT] = "connecting",       [OP_RUN] = "sending",
     [OP_SERVE] = "answering its peer", [OP_FINISH] = "releasing queues",
+    [OP_STAGE] = "running a stage",    [OP_ENSURE_DEVICE] = "setting up the device",
 };
 
 /* A stuck worker that held the stream open would keep the SSH session alive for ever. */

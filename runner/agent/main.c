@@ -1,11 +1,13 @@
 /* uetdiag-agent: reads this host and moves traffic for the uetdiag on its standard streams. */
 #include "core/debug.h"
 #include "core/protocol.h"
+#include "runner/agent/enter.h"
 #include "runner/agent/supervisor.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #define EXIT_USAGE 3
@@ -24,9 +26,21 @@ static int claim_streams(int *read_fd, int *write_fd, struct error *error)
     return 0;
 }
 
+/* False for a word that uetdiag would not have given. */
+static bool read_arguments(char *const *words, uint64_t *resumed_id)
+{
+    for (; *words; words++) {
+        if (text_equal(*words, "--debug"))
+            debug_enable();
+        else if (!text_equal(*words, RESUME_FLAG) || !text_to_u64(*++words, 10, resumed_id))
+            return false;
+    }
+    return true;
+}
+
 int main(int argc, char *argv[])
 {
-    const bool debug = argc == 2 && text_equal(argv[1], "--debug");
+    uint64_t resumed_id = 0;
     struct error error;
     int read_fd = -1;
     int write_fd = -1;
@@ -35,16 +49,15 @@ int main(int argc, char *argv[])
         printf("uetdiag-agent %s (protocol %d)\n", UETDIAG_VERSION, PROTOCOL_VERSION);
         return 0;
     }
-    if ((argc > 1 && !debug) || isatty(STDIN_FILENO)) {
+    if (argc < 1 || !read_arguments(argv + 1, &resumed_id) || isatty(STDIN_FILENO)) {
         (void)fputs("uetdiag-agent is started by uetdiag; see uetdiag --help\n", stderr);
         return EXIT_USAGE;
     }
-    if (debug)
-        debug_enable();
+    prctl(PR_SET_NAME, "uetdiag-agent"); /* after a new start it would be "exe" */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGCHLD, SIG_DFL); /* ignored by inheritance, it would hide every exit status */
     if (claim_streams(&read_fd, &write_fd, &error) < 0 ||
-        supervisor_run(read_fd, write_fd, &error) < 0) {
+        supervisor_run(read_fd, write_fd, resumed_id, &error) < 0) {
         (void)fprintf(stderr, "uetdiag-agent: %s\n", error.text);
         return 1;
     }

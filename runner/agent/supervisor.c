@@ -4,6 +4,7 @@
 #include "core/protocol.h"
 #include "core/wire.h"
 #include "runner/agent/child.h"
+#include "runner/agent/enter.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -71,17 +72,55 @@ static void route(struct supervisor *supervisor, const struct request *request, 
         refuse(supervisor, request->id, -status, error.text);
 }
 
+/*
+ * A program that a worker ran leads a process group, and dies with the worker. It is then ours to
+ * reap, and what it had started ends here. Returns as waitpid() does.
+ */
+static pid_t reap_one(void)
+{
+    const pid_t pid = waitpid(-1, NULL, WNOHANG);
+
+    if (pid > 0)
+        kill(-pid, SIGKILL);
+    return pid;
+}
+
+/* Waits only a moment: a worker that is stuck in a driver dies when the driver lets go. */
+static void end_children(struct supervisor *supervisor)
+{
+    const uint64_t deadline_ms = clock_now_ms() + LAST_REAP_MS;
+
+    while (supervisor->child_count)
+        child_end(supervisor->children[--supervisor->child_count]);
+    for (pid_t reaped = 0; reaped >= 0 && clock_now_ms() < deadline_ms;) {
+        reaped = reap_one();
+        if (reaped == 0)
+            poll(NULL, 0, 1);
+    }
+}
+
+/* Workers have the old directory, environment and user. */
+static int enter(struct supervisor *supervisor, const struct request *request, struct error *error)
+{
+    end_children(supervisor);
+    const int status = enter_serve(&supervisor->stream, request, error);
+    supervisor->heard_ms = clock_now_ms();
+    return status;
+}
+
 static int take_request(struct supervisor *supervisor, const char *line, struct error *error)
 {
     struct arena arena = {0};
     struct request request;
     json_t *json = json_loads(line, 0, NULL);
-    const int status = codec_decode(&request_codec, json, &request, &arena, error);
+    int status = codec_decode(&request_codec, json, &request, &arena, error);
 
-    if (status == 0)
-        route(supervisor, &request, line);
-    else
+    if (status < 0)
         error_prefix(error, "bad request");
+    else if (request.op == OP_ENTER)
+        status = enter(supervisor, &request, error);
+    else
+        route(supervisor, &request, line);
     json_decref(json);
     arena_free(&arena);
     return status;
@@ -122,19 +161,6 @@ static int speak(struct supervisor *supervisor)
     return wire_flush(&supervisor->stream);
 }
 
-/*
- * A program that a worker ran leads a process group, and dies with the worker. It is then ours to
- * reap, and what it had started ends here. Returns as waitpid() does.
- */
-static pid_t reap_one(void)
-{
-    const pid_t pid = waitpid(-1, NULL, WNOHANG);
-
-    if (pid > 0)
-        kill(-pid, SIGKILL);
-    return pid;
-}
-
 static int turn(struct supervisor *supervisor, struct error *error)
 {
     const short write_events = wire_write_events(&supervisor->stream);
@@ -162,21 +188,7 @@ static int turn(struct supervisor *supervisor, struct error *error)
     return speak(supervisor);
 }
 
-/* Waits only a moment: a worker that is stuck in a driver dies when the driver lets go. */
-static void end_children(struct supervisor *supervisor)
-{
-    const uint64_t deadline_ms = clock_now_ms() + LAST_REAP_MS;
-
-    while (supervisor->child_count)
-        child_end(supervisor->children[--supervisor->child_count]);
-    for (pid_t reaped = 0; reaped >= 0 && clock_now_ms() < deadline_ms;) {
-        reaped = reap_one();
-        if (reaped == 0)
-            poll(NULL, 0, 1);
-    }
-}
-
-int supervisor_run(int read_fd, int write_fd, struct error *error)
+int supervisor_run(int read_fd, int write_fd, uint64_t resumed_id, struct error *error)
 {
     const struct hello hello = {PROTOCOL_VERSION, UETDIAG_VERSION};
     struct supervisor supervisor = {
@@ -189,7 +201,10 @@ int supervisor_run(int read_fd, int write_fd, struct error *error)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     /* The empty line ends whatever a login script left unfinished. */
     wire_queue_line(&supervisor.stream, "");
-    wire_queue_json(&supervisor.stream, codec_encode(&hello_codec, &hello));
+    if (resumed_id)
+        enter_confirm(&supervisor.stream, resumed_id);
+    else
+        wire_queue_json(&supervisor.stream, codec_encode(&hello_codec, &hello));
     int status = speak(&supervisor);
     while (status == 0)
         status = turn(&supervisor, error);

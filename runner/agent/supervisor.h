@@ -7,7 +7,12 @@
 
 #include "core/error.h"
 
-/* Returns, with every worker ended, when the stream closes or falls silent. */
-int supervisor_run(int read_fd, int write_fd, struct error *error);
+#include <stdint.h>
+
+/*
+ * Returns, with every worker ended, when the stream closes or falls silent. It begins with its
+ * hello, or with the reply to `resumed_id` where that is not 0: see enter.h.
+ */
+int supervisor_run(int read_fd, int write_fd, uint64_t resumed_id, struct error *error);
 
 #endif

@@ -4,6 +4,8 @@
 #include "core/protocol.h"
 #include "core/wire.h"
 #include "perf/probe/probe.h"
+#include "runner/agent/ensure_device.h"
+#include "runner/agent/stage.h"
 
 #include <errno.h>
 
@@ -48,6 +50,32 @@ static void answer_collect(struct worker *worker, const json_t *body, struct ans
         answer->body = codec_encode(&facts_codec, &facts);
     else
         refuse(answer, -status, error.text);
+}
+
+static void answer_stage(struct worker *worker, const json_t *body, struct answer *answer)
+{
+    struct stage_request request;
+    struct error error;
+
+    if (codec_decode(&stage_request_codec, body, &request, &answer->arena, &error) < 0) {
+        refuse(answer, EINVAL, error.text);
+        return;
+    }
+    const struct setup_outcome outcome = stage_run(&answer->arena, &request, worker->control);
+    answer->body = codec_encode(&setup_outcome_codec, &outcome);
+}
+
+static void answer_device(struct worker *worker, const json_t *body, struct answer *answer)
+{
+    struct device_request request;
+    struct error error;
+
+    if (codec_decode(&device_request_codec, body, &request, &answer->arena, &error) < 0) {
+        refuse(answer, EINVAL, error.text);
+        return;
+    }
+    const struct setup_outcome outcome = ensure_device(&answer->arena, &request, worker->control);
+    answer->body = codec_encode(&setup_outcome_codec, &outcome);
 }
 
 static void take_details(struct worker *worker, struct answer *answer)
@@ -131,8 +159,10 @@ static void answer_serve(struct worker *worker, const json_t *body, struct answe
 
 static void (*const answerers[OPERATION_COUNT])(struct worker *, const json_t *,
                                                 struct answer *) = {
-    [OP_COLLECT] = answer_collect, [OP_PREPARE] = answer_prepare, [OP_CONNECT] = answer_connect,
-    [OP_RUN] = answer_run,         [OP_SERVE] = answer_serve,     [OP_FINISH] = answer_finish,
+    [OP_COLLECT] = answer_collect, [OP_PREPARE] = answer_prepare,
+    [OP_CONNECT] = answer_connect, [OP_RUN] = answer_run,
+    [OP_SERVE] = answer_serve,     [OP_FINISH] = answer_finish,
+    [OP_STAGE] = answer_stage,     [OP_ENSURE_DEVICE] = answer_device,
 };
 
 static int answer_line(struct worker *worker, struct wire *wire, const char *line)

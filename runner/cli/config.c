@@ -6,10 +6,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* One --env must not cost a project all the others that its file sets. */
+static bool sets_variable(const struct text_list *settings, const char *setting)
+{
+    FOR_EACH (given, settings) {
+        if (setting && strncmp(*given, setting, strcspn(setting, "=") + 1) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* A mode on the command line replaces the file's, rather than adding to it. */
-static bool overruled(const struct option_info *info, const struct option_use_list *command_line)
+static bool overruled(const struct option_info *info, const char *value,
+                      const struct option_use_list *command_line)
 {
     FOR_EACH (use, command_line) {
+        if (use->info == info && text_equal(info->name, "env"))
+            return sets_variable(&use->values, value);
         const bool sets_mode =
             use->info->section == SECTION_MODES || text_equal(use->info->name, "load");
         const bool both_modes = sets_mode && info->section == SECTION_MODES;
@@ -65,7 +78,10 @@ static int add_setting(struct arena *arena, const struct option_info *info, char
     if (!value || !*value)
         return FAIL_WITH(error, EINVAL, "%s needs a value: %s = %s", info->name, info->name,
                          info->value_name);
-    return option_uses_add(arena, uses, info, with_home(arena, value), error);
+    const bool hosts_expand =
+        text_equal(info->name, "workdir") || text_equal(info->name, "prepare");
+    return option_uses_add(arena, uses, info, hosts_expand ? value : with_home(arena, value),
+                           error);
 }
 
 static int add_line(struct arena *arena, const char *line,
@@ -82,9 +98,8 @@ static int add_line(struct arena *arena, const char *line,
                                            : option_suggestion(arena, name));
     if (text_equal(info->name, "config"))
         return FAIL_WITH(error, EINVAL, "one configuration file cannot name another");
-    if (overruled(info, command_line))
-        return 0;
-    return add_setting(arena, info, value ? unquoted(text_trim(value)) : NULL, uses, error);
+    value = value ? unquoted(text_trim(value)) : NULL;
+    return overruled(info, value, command_line) ? 0 : add_setting(arena, info, value, uses, error);
 }
 
 int config_read(struct arena *arena, const char *path, struct option_use_list *uses,

@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 
 #define MOST_WORDS_IN_A_NAME 4
-#define VARIABLE_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
 
 static int refuse_name(struct arena *arena, const char *typed, const char *const *names,
                        size_t count, struct error *error)
@@ -46,13 +45,20 @@ int set_post(const struct option_use *use, struct error *error)
     return index < 0 ? index : 0;
 }
 
+int set_link_type(const struct option_use *use, struct error *error)
+{
+    const int index = choose(use, link_type_names, LINK_TYPE_COUNT, error);
+
+    if (index >= 0)
+        use->options->ensure.link_type = (enum link_type)index;
+    return index < 0 ? index : 0;
+}
+
 int set_format(const struct option_use *use, struct error *error)
 {
     static const char *const names[FORMAT_COUNT] = {
-        [FORMAT_TEXT] = "text",
-        [FORMAT_JSON] = "json",
-        [FORMAT_CSV] = "csv",
-        [FORMAT_PROMETHEUS] = "prometheus",
+        [FORMAT_TEXT] = "text", [FORMAT_JSON] = "json",
+        [FORMAT_CSV] = "csv",   [FORMAT_PROMETHEUS] = "prometheus",
         [FORMAT_HTML] = "html",
     };
     const int index = choose(use, names, FORMAT_COUNT, error);
@@ -177,17 +183,6 @@ int set_waivers(const struct option_use *use, struct error *error)
                       check ? check->name : name, waiver + length);
     }
     return 0;
-}
-
-int set_environment(const struct option_use *use, struct error *error)
-{
-    FOR_EACH (setting, &use->values) {
-        const size_t length = strspn(*setting, VARIABLE_LETTERS);
-
-        if (!length || (*setting)[length] != '=' || strchr("0123456789", **setting))
-            return FAIL_WITH(error, EINVAL, "'%s' is not NAME=VALUE", *setting);
-    }
-    return set_texts(use, error);
 }
 
 int set_sysroot(const struct option_use *use, struct error *error)

@@ -2,7 +2,7 @@
 #include "runner/cli/options.h"
 
 #include "core/hostrange.h"
-#include "runner/cli/table.h"
+#include "runner/cli/setup_values.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -225,6 +225,8 @@ int options_parse(struct arena *arena, int argc, char *const argv[], struct opti
         .spec.timeout_ms = DEFAULT_TIMEOUT_MS, .repeat = 1, .checks_dir = DEFAULT_CHECKS_DIR};
     if (read_command_line(arena, argc, argv, &uses, error) < 0 ||
         read_configuration(arena, &uses, error) < 0 || set_all(arena, &uses, options, error) < 0)
+        return -EINVAL;
+    if (!options->help && setup_options_settle(arena, &uses, options, error) < 0)
         return -EINVAL;
     apply_defaults(arena, options);
     return options->help ? 0 : refuse_unused(&uses, options, error) ?: refuse_format(&uses, options, error);

@@ -28,6 +28,8 @@ struct login_options {
     const char *key_file;
     const char *agent;
     struct text_list environment; /* NAME=VALUE */
+    const char *workdir;
+    bool sudo;
     bool accept_new;
 };
 
@@ -46,6 +48,10 @@ struct options {
     struct target_list targets; /* empty without -H */
     struct login_options login;
     bool allow_unreachable;
+
+    struct text_list stages;      /* of --prepare */
+    struct device_request ensure; /* its name is NULL without --ensure-device */
+    bool setup_only;              /* no mode follows */
 
     struct test_list tests;
     struct size_list sizes; /* empty for each test's default */

@@ -1,5 +1,6 @@
 #include "runner/cli/table.h"
 
+#include "runner/cli/setup_values.h"
 #include "runner/cli/values.h"
 
 #define AT(member) offsetof(struct options, member)
@@ -10,6 +11,8 @@
     {name, letter, section, TAKES_NOTHING, NULL, help, setter, offset, 0, 0}
 #define TEXT(section, name, letter, value, help, setter, offset) \
     {name, letter, section, TAKES_VALUE, value, help, setter, offset, 0, 0}
+#define EACH(section, name, letter, value, help, setter, offset) \
+    {name, letter, section, TAKES_EACH, value, help, setter, offset, 0, 0}
 #define LIST(section, name, letter, value, help, setter, offset) \
     {name, letter, section, TAKES_LIST, value, help, setter, offset, 0, 0}
 #define WORDS(section, name, letter, value, help, setter, offset) \
@@ -44,10 +47,24 @@ const struct option_info option_table[] = {
          set_true, AT(login.accept_new)),
     FLAG(SECTION_HOSTS, "allow-unreachable", 0, "an unreachable host is INFO",
          set_true, AT(allow_unreachable)),
-    WORDS(SECTION_HOSTS, "env", 0, "NAME=VALUE...", "set in the agent's environment",
+    WORDS(SECTION_HOSTS, "env", 0, "NAME=VALUE...", "set on the hosts, also under --sudo and for --prepare",
           set_environment, AT(login.environment)),
     TEXT(SECTION_HOSTS, "agent", 0, "PATH", "use this agent; copied if a host lacks it",
          set_text, AT(login.agent)),
+    TEXT(SECTION_HOSTS, "workdir", 0, "DIR", "the working directory on the hosts",
+         set_text, AT(login.workdir)),
+    FLAG(SECTION_HOSTS, "sudo", 0, "run the agent as root; never asks for a password",
+         set_true, AT(login.sudo)),
+    EACH(SECTION_HOSTS, "prepare", 0, "COMMAND", "run first, on all hosts at once; repeat for stages",
+         set_texts, AT(stages)),
+    TEXT(SECTION_HOSTS, "ensure-device", 0, "NAME", "make this software device where it is missing",
+         set_device_name, AT(ensure.name)),
+    TEXT(SECTION_HOSTS, "link-type", 0, "uprot|rxe|siw", "its kind", set_link_type, 0),
+    TEXT(SECTION_HOSTS, "netdev", 0, "IF", "its network interface", set_netdev_name, AT(ensure.netdev)),
+    TEXT(SECTION_HOSTS, "kmod", 0, "FILE", "its module, if not the installed one",
+         set_text, AT(ensure.kmod)),
+    FLAG(SECTION_HOSTS, "reload", 0, "delete it and unload its module first",
+         set_true, AT(ensure.reload)),
 
     LIST(SECTION_JUDGING, "device", 0, "NAME[:PORT]...", "only these devices; names take globs",
          set_devices, AT(criteria.devices)),
@@ -136,6 +153,10 @@ static const struct {
     {"explain", CHECKING " " MEASURING " troubleshoot load sysroot save"},
     {"load", "hosts sysroot interval pid dry-run checks-dir"},
     {"sysroot", MEASURING " troubleshoot hosts interval pid checks-dir"},
+    {"prepare", "list explain load sysroot"},
+    {"ensure-device", "list explain load sysroot"},
+    {"workdir", "load sysroot"},
+    {"sudo", "load"},
     {"baseline", "interval"},
     {"dry-run", CHECKING " save baseline"},
     {"events", "no-events"},

@@ -7,6 +7,7 @@
 enum option_arity {
     TAKES_NOTHING,
     TAKES_VALUE,
+    TAKES_EACH,  /* one value each time that it is given */
     TAKES_LIST,  /* words, which commas separate too */
     TAKES_WORDS, /* words, each taken whole */
 };

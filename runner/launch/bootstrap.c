@@ -12,7 +12,7 @@
  */
 static const char script[] =
     "say() { printf '\\n" MARK "%s\\n' \"$*\"; }\n"
-    "start() { say starting; set -- \"$1\" $flags; eval \"$exports\"; exec \"$@\"; }\n"
+    "start() { say starting; exec \"$1\" $flags; }\n"
     "matches() {\n"
     "  [ -f \"$1\" ] && [ -x \"$1\" ] && sum=$(sha256sum <\"$1\") && [ \"${sum%% *}\" = $hash ]\n"
     "}\n"
@@ -74,15 +74,6 @@ static const struct {
     {"not found", "the host lacks the loader or the C library that the agent was built for"},
 };
 
-static const char *export_command(struct arena *arena, const struct text_list *settings)
-{
-    struct text_list words = {0};
-
-    FOR_EACH (setting, settings)
-        text_list_add(arena, &words, "export %s", text_shell_word(arena, *setting));
-    return text_list_join(arena, &words, "; ");
-}
-
 void bootstrap_begin(const struct launch_context *context, struct wire *wire)
 {
     const struct login_options *login = context->login;
@@ -90,12 +81,10 @@ void bootstrap_begin(const struct launch_context *context, struct wire *wire)
     struct arena arena = {0};
 
     wire_queue_line(
-        wire,
-        arena_printf(
-            &arena, "{\nnamed=%s exports=%s flags=%s hash=%s short_hash=%.16s length=%zu\n%s}",
-            text_shell_word(&arena, login->agent ? login->agent : ""),
-            text_shell_word(&arena, export_command(&arena, &login->environment)),
-            context->debug ? "--debug" : "", agent->sha256, agent->sha256, agent->length, script));
+        wire, arena_printf(&arena, "{\nnamed=%s flags=%s hash=%s short_hash=%.16s length=%zu\n%s}",
+                           text_shell_word(&arena, login->agent ? login->agent : ""),
+                           context->debug ? "--debug" : "", agent->sha256, agent->sha256,
+                           agent->length, script));
     arena_free(&arena);
 }
 

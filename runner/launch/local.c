@@ -9,30 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static bool overridden(const char *variable, const struct text_list *settings)
-{
-    FOR_EACH (setting, settings) {
-        if (strncmp(variable, *setting, strcspn(*setting, "=") + 1) == 0)
-            return true;
-    }
-    return false;
-}
-
-static char **agent_environment(struct arena *arena, const struct text_list *settings)
-{
-    struct LIST_OF(char *) variables = {0};
-
-    for (char **variable = environ; *variable; variable++) {
-        if (!overridden(*variable, settings))
-            *LIST_ADD(arena, &variables) = *variable;
-    }
-    FOR_EACH (setting, settings)
-        *LIST_ADD(arena, &variables) = arena_strdup(arena, *setting);
-    *LIST_ADD(arena, &variables) = NULL;
-    return variables.items;
-}
-
-/* In a process group of its own, so that Ctrl-C reaches only the coordinator. */
+/* In a session of its own: Ctrl-C reaches only the coordinator, and nothing can prompt. */
 static int spawn_agent(const struct launch_context *context, const struct stream *far, pid_t *pid)
 {
     struct arena arena = {0};
@@ -45,13 +22,13 @@ static int spawn_agent(const struct launch_context *context, const struct stream
     sigemptyset(&no_signals);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &no_signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, far->fd, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, far->fd, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, far->log_fd, STDERR_FILENO);
-    const int code = posix_spawn(pid, context->agent->path, &actions, &attributes, arguments,
-                                 agent_environment(&arena, &context->login->environment));
+    const int code =
+        posix_spawn(pid, context->agent->path, &actions, &attributes, arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     arena_free(&arena);

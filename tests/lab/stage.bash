@@ -68,6 +68,14 @@ preload() {
     on "$1" "ls /usr/local/lib/$2.so >>/etc/ld.so.preload"
 }
 
+# allow_sudo K...: ops may run anything as root there, with no password.
+allow_sudo() {
+    local k
+    for k; do
+        on "$k" "echo 'ops ALL=(root) NOPASSWD: ALL' >>/etc/sudoers"
+    done
+}
+
 # second_rail K [NAME]: eth2 comes up as 198.19.1.K, with a soft-RoCE device (default rxe1).
 second_rail() {
     on "$1" "ip address add 198.19.1.${1#n}/24 dev eth2 && ip link set eth2 up &&

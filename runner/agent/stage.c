@@ -1,0 +1,147 @@
+#include "runner/agent/stage.h"
+
+#include "checks/collect/program.h"
+#include "runner/agent/enter.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SLICE_MS 100
+#define CLEAN_UP_MS 2000
+#define MOST_LINES 200
+#define LONGEST_LINE_BYTES 1000
+#define COMMAND_NOT_FOUND 127
+
+/* What a terminal would be left showing: no colours, and of a progress bar only its last state. */
+static char *visible_text(struct arena *arena, const char *line)
+{
+    char *visible = arena_alloc(arena, strlen(line) + 1);
+    size_t length = 0;
+
+    for (const char *at = line; *at; at++) {
+        if (at[0] == '\033' && at[1] == '[') {
+            at += 1 + strspn(at + 2, "0123456789;:?");
+            at += at[1] != '\0';
+        } else if (*at == '\r') {
+            length = at[strspn(at, "\r")] ? 0 : length;
+        } else {
+            visible[length++] = (char)(*at == '\t' ? ' ' : *at);
+        }
+    }
+    visible[length] = '\0';
+    return visible;
+}
+
+static struct text_list end_of_output(struct arena *arena, const struct program_run *run)
+{
+    const struct text_list lines = text_split(arena, run->output, "\n");
+    const size_t first = lines.count > MOST_LINES ? lines.count - MOST_LINES : 0;
+    struct text_list kept = {0};
+
+    if (first || run->truncated)
+        *LIST_ADD(arena, &kept) = "[earlier output is left out]";
+    for (size_t i = first; i < lines.count; i++) {
+        const char *visible = visible_text(arena, lines.items[i]);
+
+        if (*visible)
+            text_list_add(arena, &kept, "%.*s%s", LONGEST_LINE_BYTES, visible,
+                          strlen(visible) > LONGEST_LINE_BYTES ? "..." : "");
+    }
+    return kept;
+}
+
+static struct setup_outcome describe_end(struct arena *arena, const struct program_run *run)
+{
+    struct setup_outcome outcome = {
+        .cause = CAUSE_PREPARE_FAILED,
+        .evidence = end_of_output(arena, run),
+        .fix = "correct what its output shows; it ran under /bin/sh, as the login user, with "
+               "no terminal"};
+
+    if (run->outcome == RUN_EXITED && run->status == 0)
+        return (struct setup_outcome){.summary = "succeeded"};
+    if (run->outcome == RUN_EXITED)
+        outcome.summary = arena_printf(arena, "exited with status %d", run->status);
+    else if (run->outcome == RUN_SIGNALLED)
+        outcome.summary =
+            arena_printf(arena, "was ended by signal %d (%s)", run->status, strsignal(run->status));
+    else
+        outcome.summary = arena_printf(arena, "could not be started (%s)", run->reason);
+    if (run->outcome == RUN_EXITED && run->status == COMMAND_NOT_FOUND)
+        outcome.fix = "install the command there, or say where it is with --workdir or "
+                      "--env PATH=...";
+    return outcome;
+}
+
+/* The shell dies at once, and make needs a moment more; the output closes when all have gone. */
+static void ask_to_end(const struct program *program)
+{
+    struct pollfd output = {program->streams[0].fd, 0, 0};
+
+    kill(-program->pid, SIGTERM);
+    poll(&output, 1, CLEAN_UP_MS);
+}
+
+/* A process that ends the stage's group when this one goes, even if the whole agent was killed. */
+struct guard {
+    pid_t pid;
+    int lifeline_fd;
+};
+
+static struct guard post_guard(pid_t group)
+{
+    int lifeline[2];
+
+    if (!group || pipe2(lifeline, O_CLOEXEC) < 0)
+        return (struct guard){-1, -1};
+    const pid_t pid = fork();
+    if (pid == 0) {
+        char never_sent = 0;
+
+        close(lifeline[1]);
+        (void)signal(SIGTERM, SIG_IGN);
+        if (setpgid(0, group) == 0 && read(lifeline[0], &never_sent, 1) <= 0)
+            kill(0, SIGKILL);
+        _exit(0);
+    }
+    close(lifeline[0]);
+    return (struct guard){pid, lifeline[1]};
+}
+
+static void dismiss_guard(struct guard guard)
+{
+    if (guard.pid > 0) {
+        kill(guard.pid, SIGKILL);
+        waitpid(guard.pid, NULL, 0);
+    }
+    if (guard.lifeline_fd >= 0)
+        close(guard.lifeline_fd);
+}
+
+struct setup_outcome stage_run(struct arena *arena, const struct stage_request *request,
+                               struct control *control)
+{
+    /* One pipe for both, so that an error stays beside the command that made it. */
+    const char *const argv[] = {"/bin/sh",        "-c", "exec /bin/sh -c -- \"$1\" 2>&1", "sh",
+                                request->command, NULL};
+    struct control never_stopped = {0};
+    struct program program;
+
+    environment_apply(&request->environment);
+    program_start(arena, &program, argv, "", PROGRAM_NO_LIMIT);
+    program.streams[0].keeps_end = true;
+    const struct guard guard = post_guard(program.pid);
+    while (program.pid && !control_stopped(control)) {
+        programs_wait(&program, 1, &never_stopped, SLICE_MS);
+        control_pulse(control);
+    }
+    if (program.pid)
+        ask_to_end(&program);
+    program_end(&program);
+    dismiss_guard(guard);
+    return describe_end(arena, &program.run);
+}

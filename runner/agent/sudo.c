@@ -1,0 +1,307 @@
+#include "runner/agent/sudo.h"
+
+#include "core/clock.h"
+#include "core/debug.h"
+#include "core/protocol.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <pwd.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define START_LIMIT_S 20 /* sudo waits out DNS, which takes 10 s when no server answers */
+#define LEAVE_LIMIT_MS 2000
+#define MOST_LINES_KEPT 8
+#define USUAL_PATH "/usr/bin:/bin:/usr/local/bin"
+#define OWN_PROGRAM "/proc/self/exe"
+
+enum remedy {
+    REMEDY_GRANT,
+    REMEDY_NO_TTY,
+    REMEDY_INSTALL_AGENT,
+    REMEDY_INSTALL_SUDO,
+    REMEDY_TRY_BY_HAND,
+};
+
+/* What sudo and sudo-rs print. */
+static const struct refusal {
+    const char *fragment;
+    const char *summary;
+    enum remedy remedy;
+} refusals[] = {
+    {"password is required", "sudo wants a password, or does not know this user", REMEDY_GRANT},
+    {"authentication is required", "sudo wants a password", REMEDY_GRANT},
+    {"not in the sudoers", "this user may not use sudo", REMEDY_GRANT},
+    {"is not allowed to", "sudo does not allow this user to run the agent", REMEDY_GRANT},
+    {"must have a tty", "sudo insists on a terminal", REMEDY_NO_TTY},
+    {"no new privileges", "sudo cannot gain privileges in this container or service",
+     REMEDY_TRY_BY_HAND},
+    {"unable to execute", "root cannot run the agent's file, as on NFS with root_squash",
+     REMEDY_INSTALL_AGENT},
+    {"command not found", "root cannot see the agent's file, as on NFS with root_squash",
+     REMEDY_INSTALL_AGENT},
+};
+
+static const char *fix_for(struct arena *arena, enum remedy remedy)
+{
+    const struct passwd *entry = getpwuid(geteuid());
+    const char *user = entry ? entry->pw_name : arena_printf(arena, "#%u", geteuid());
+    const char *const fixes[] = {
+        [REMEDY_GRANT] =
+            arena_printf(arena, "add \"%s ALL=(root) NOPASSWD: ALL\" with visudo", user),
+        [REMEDY_NO_TTY] = arena_printf(arena, "add \"Defaults:%s !requiretty\" with visudo", user),
+        [REMEDY_INSTALL_AGENT] =
+            "install uetdiag-agent on a local disk where only root can write, and name it with "
+            "--agent PATH",
+        [REMEDY_INSTALL_SUDO] = "install sudo",
+        [REMEDY_TRY_BY_HAND] = "make \"sudo -n true\" work there at once",
+    };
+
+    return arena_printf(arena, "%s; or log in as root (for this host, run uetdiag under sudo)",
+                        fixes[remedy]);
+}
+
+static bool refuse(struct arena *arena, struct setup_outcome *outcome, const char *summary,
+                   enum remedy remedy)
+{
+    outcome->cause = CAUSE_SUDO_REFUSED;
+    outcome->summary = summary;
+    outcome->fix = fix_for(arena, remedy);
+    return false;
+}
+
+static const char *find_sudo(struct arena *arena)
+{
+    const struct text_list directories =
+        text_split(arena, arena_printf(arena, "%s:" USUAL_PATH, getenv("PATH") ?: ""), ":");
+
+    FOR_EACH (directory, &directories) {
+        const char *path = arena_printf(arena, "%s/sudo", *directory);
+
+        if (*path == '/' && access(path, X_OK) == 0)
+            return path;
+    }
+    return NULL;
+}
+
+/*
+ * The bootstrap hashed the file that is running now, and the kernel lets nobody write to that. But
+ * sudo takes a name, so the name must still be that file's, and not be anyone's to change.
+ */
+static const char *verified_program(struct arena *arena, struct error *error)
+{
+    char path[PATH_MAX];
+    struct stat running;
+    struct stat named;
+
+    if (!realpath(OWN_PROGRAM, path) || stat(OWN_PROGRAM, &running) < 0 || stat(path, &named) < 0 ||
+        running.st_dev != named.st_dev || running.st_ino != named.st_ino) {
+        error_format(error, "the agent's file was replaced or removed after it had started");
+        return NULL;
+    }
+    const char *program = arena_strdup(arena, path);
+    for (char *end = path + strlen(path); end && end != path; end = strrchr(path, '/')) {
+        *end = '\0';
+        if (stat(path, &named) == 0 && (named.st_mode & S_IWOTH) &&
+            !(S_ISDIR(named.st_mode) && (named.st_mode & S_ISVTX))) {
+            error_format(error, "anyone can write to %s, and so replace the agent", path);
+            return NULL;
+        }
+    }
+    return program;
+}
+
+/* In a session of its own it has no terminal to ask on. Returns 0 or an errno. */
+static int spawn(struct arena *arena, const char *path, const char *program, int stream_fd,
+                 int log_fd, pid_t *pid)
+{
+    const char *const arguments[] = {
+        "sudo", "-n", "--", program, debug_enabled() ? "--debug" : NULL, NULL};
+    struct text_list variables = {0};
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+
+    for (char **variable = environ; *variable; variable++) {
+        if (!text_starts_with(*variable, "LC_ALL="))
+            *LIST_ADD(arena, &variables) = *variable;
+    }
+    *LIST_ADD(arena, &variables) = "LC_ALL=C"; /* for the table of refusals */
+    *LIST_ADD(arena, &variables) = NULL;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, stream_fd, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, stream_fd, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, log_fd, STDERR_FILENO);
+    const int code = posix_spawn(pid, path, &actions, &attributes, (char *const *)arguments,
+                                 (char *const *)variables.items);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return code;
+}
+
+static int connect_and_spawn(struct arena *arena, struct sudo *sudo, const char *path,
+                             const char *program)
+{
+    int sockets[2] = {-1, -1};
+    int log[2] = {-1, -1};
+    const bool connected = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0 &&
+                           pipe2(log, O_CLOEXEC) == 0;
+    const int code =
+        connected ? spawn(arena, path, program, sockets[1], log[1], &sudo->pid) : errno;
+
+    close(sockets[1]);
+    close(log[1]);
+    sudo->wire.read_fd = sudo->wire.write_fd = sockets[0];
+    sudo->log.read_fd = log[0];
+    descriptor_set_nonblocking(sockets[0]);
+    descriptor_set_nonblocking(log[0]);
+    return code;
+}
+
+static void close_log(struct sudo *sudo)
+{
+    if (sudo->log.read_fd >= 0)
+        close(sudo->log.read_fd);
+    sudo->log.read_fd = -1;
+}
+
+/* One round of waiting, reading and writing. False when there is no going on. */
+static bool exchange(struct sudo *sudo, struct wire *stream)
+{
+    const short write_events = wire_write_events(stream);
+    struct pollfd fds[] = {
+        {stream->read_fd, POLLIN, 0},
+        {write_events ? stream->write_fd : -1, write_events, 0},
+        {sudo->wire.read_fd, (short)(POLLIN | wire_write_events(&sudo->wire)), 0},
+        {sudo->log.read_fd, POLLIN, 0},
+    };
+
+    if (poll(fds, ARRAY_SIZE(fds), HEARTBEAT_MS / 2) < 0 && errno != EINTR)
+        return false;
+    if (fds[0].revents)
+        sudo->heard_ms = clock_now_ms();
+    const bool open = wire_fill(stream) == 0 && wire_fill(&sudo->wire) == 0;
+    /* After the stream, so that its end finds the last words here. */
+    if (sudo->log.read_fd >= 0 && wire_fill(&sudo->log) < 0)
+        close_log(sudo);
+    (void)wire_flush(&sudo->wire); /* reading finds its end */
+    return wire_flush(stream) == 0 && open &&
+           clock_now_ms() - sudo->heard_ms <= AGENT_SILENCE_LIMIT_MS;
+}
+
+static void keep_words(struct arena *arena, struct sudo *sudo, struct wire *from)
+{
+    for (const char *line; (line = wire_next_line(from));) {
+        sudo->answered |= from == &sudo->wire && text_starts_with(line, PROTOCOL_HELLO_START);
+        if (*line && sudo->said.count < MOST_LINES_KEPT)
+            text_list_add(arena, &sudo->said, "%.240s", line);
+    }
+}
+
+/* False when the time ran out. */
+static bool await_answer(struct arena *arena, struct sudo *sudo, struct wire *stream)
+{
+    const uint64_t deadline_ms = clock_now_ms() + START_LIMIT_S * MS_PER_S;
+    uint64_t beat_ms = 0;
+
+    for (bool open = true; open && !sudo->answered;) {
+        if (clock_now_ms() >= deadline_ms)
+            return false;
+        if (clock_now_ms() >= beat_ms) {
+            wire_queue_line(stream, "");
+            beat_ms = clock_now_ms() + HEARTBEAT_MS;
+        }
+        open = exchange(sudo, stream);
+        while (wire_next_line(stream))
+            continue; /* uetdiag waits for the reply, so these are heartbeats */
+        keep_words(arena, sudo, &sudo->log);
+        keep_words(arena, sudo, &sudo->wire);
+    }
+    return true;
+}
+
+static bool explain_refusal(struct arena *arena, const struct sudo *sudo,
+                            struct setup_outcome *outcome)
+{
+    FOR_EACH_IN_ARRAY (refusal, refusals) {
+        FOR_EACH (line, &sudo->said) {
+            if (text_contains(*line, refusal->fragment))
+                return refuse(arena, outcome, refusal->summary, refusal->remedy);
+        }
+    }
+    return refuse(arena, outcome, "sudo ended without starting the agent", REMEDY_TRY_BY_HAND);
+}
+
+bool sudo_start(struct arena *arena, struct sudo *sudo, struct wire *stream,
+                struct setup_outcome *outcome)
+{
+    struct error error;
+    const char *path = find_sudo(arena);
+    const char *program = verified_program(arena, &error);
+
+    *sudo = (struct sudo){.wire.read_fd = -1, .log.read_fd = -1, .heard_ms = clock_now_ms()};
+    if (!path)
+        return refuse(arena, outcome, "sudo is not installed", REMEDY_INSTALL_SUDO);
+    if (!program)
+        return refuse(arena, outcome, arena_printf(arena, "sudo was not run: %s", error.text),
+                      REMEDY_INSTALL_AGENT);
+    const int code = connect_and_spawn(arena, sudo, path, program);
+    if (code)
+        return refuse(arena, outcome,
+                      arena_printf(arena, "cannot run %s: %s", path, strerror(code)),
+                      REMEDY_TRY_BY_HAND);
+    const bool in_time = await_answer(arena, sudo, stream);
+    if (sudo->answered)
+        return true;
+    outcome->evidence = sudo->said;
+    if (in_time)
+        return explain_refusal(arena, sudo, outcome);
+    return refuse(arena, outcome,
+                  arena_printf(arena, "sudo did not answer in %d s; it may wait for DNS or LDAP",
+                               START_LIMIT_S),
+                  REMEDY_TRY_BY_HAND);
+}
+
+static void pass_lines(struct wire *from, struct wire *to)
+{
+    for (const char *line; (line = wire_next_line(from));)
+        wire_queue_line(to, line);
+    (void)wire_flush(to);
+}
+
+void sudo_relay(struct sudo *sudo, struct wire *stream)
+{
+    sudo->log.write_fd = STDERR_FILENO;
+    for (bool open = true; open;) {
+        open = exchange(sudo, stream);
+        pass_lines(stream, &sudo->wire);
+        pass_lines(&sudo->wire, stream);
+        pass_lines(&sudo->log, &sudo->log);
+    }
+}
+
+void sudo_end(struct sudo *sudo)
+{
+    const uint64_t deadline_ms = clock_now_ms() + LEAVE_LIMIT_MS;
+
+    /* This works until sudo has become root; after that the closed stream ends what it starts. */
+    if (sudo->pid > 0 && !sudo->answered)
+        kill(-sudo->pid, SIGKILL);
+    if (sudo->wire.read_fd >= 0)
+        close(sudo->wire.read_fd);
+    close_log(sudo);
+    while (sudo->pid > 0 && waitpid(sudo->pid, NULL, WNOHANG) == 0 && clock_now_ms() < deadline_ms)
+        poll(NULL, 0, 1);
+    wire_free(&sudo->wire);
+    wire_free(&sudo->log);
+}
