@@ -60,7 +60,9 @@ static bool is_same_fault(const struct host *host, const struct check_row *root,
         return false;
     return row->cause != CAUSE_HOST_DRIFT &&
            within_reach(host, root->subject, row->subject,
-                        row->cause == CAUSE_MODULE_MISSING ? SAME_HARDWARE_OR_HOST : SAME_HARDWARE);
+                        row->cause == CAUSE_MODULE_MISSING || row->cause == CAUSE_NO_DEVICE
+                            ? SAME_HARDWARE_OR_HOST
+                            : SAME_HARDWARE);
 }
 
 static bool explains(const struct host *host, const struct check_row *root,

@@ -32,6 +32,12 @@
     X(install_mode) \
     X(cc_algorithm) \
     X(go_back_n) \
+    /* UET */ \
+    X(uet_device) \
+    X(uet_stack) \
+    X(uet_privilege) \
+    X(uet_environment) \
+    X(uet_mtu) \
     /* Between hosts */ \
     X(consistency) \
     /* Physical */ \

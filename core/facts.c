@@ -89,6 +89,17 @@ const struct counter *counter_find(const struct fact_counters *counters, const c
 /* What the kernel sets aside in a RoCE frame: GRH, UDP, BTH, XRC, atomic header and ICRC. */
 #define ROCE_HEADER_BYTES 96
 
+/* uprot sets nothing aside. */
+static uint32_t header_allowance_bytes(const struct facts *facts, const struct rdma_port *port)
+{
+    FOR_EACH (device, &facts->devices.value) {
+        if (device_port(device, port->number) == port && device_is_software(device) &&
+            port_fabric(device, port) == FABRIC_UET)
+            return 0;
+    }
+    return ROCE_HEADER_BYTES;
+}
+
 uint32_t port_mtu_bytes(const struct facts *facts, const struct rdma_port *port)
 {
     const struct netdev *netdev = facts_port_netdev(facts, port);
@@ -97,8 +108,10 @@ uint32_t port_mtu_bytes(const struct facts *facts, const struct rdma_port *port)
         return (uint32_t)port->active_mtu_bytes.value;
     if (!text_equal(port->link_layer.value, "Ethernet") || !netdev || !KNOWN(netdev->mtu))
         return 0;
+    const uint32_t header_bytes = header_allowance_bytes(facts, port);
+
     for (uint32_t bytes = 4096; bytes >= 256; bytes /= 2) {
-        if (bytes + ROCE_HEADER_BYTES <= netdev->mtu.value)
+        if (bytes + header_bytes <= netdev->mtu.value)
             return bytes;
     }
     return 0;

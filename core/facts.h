@@ -6,6 +6,7 @@
 #include "core/facts_net.h"
 #include "core/facts_pci.h"
 #include "core/facts_rdma.h"
+#include "core/facts_uet.h"
 
 struct facts {
     struct identity identity;
@@ -20,6 +21,7 @@ struct facts {
     struct fact_named_texts environment; /* of `process`: NCCL_*, UCX_*, MC_*, FI_*, UET_*... */
     struct fact_named_texts tools;       /* the RDMA tools found on PATH, with their paths */
     struct dapl dapl;
+    struct uet_facts uet;
     struct fact_program_runs site_checks;
 };
 
@@ -39,6 +41,7 @@ struct collect_request {
     uint32_t pid;               /* or 0 for the login */
     const char *checks_dir;     /* or NULL to run no site check */
     uint32_t check_limit_s;     /* for each site check; 0 for the default */
+    const char *bin_dir;        /* where the UET test programs are, or NULL for PATH */
     bool run_dtest;             /* the HPC set's loopback test */
     uint64_t log_from_sequence; /* an earlier log's `next_sequence`, or 0 */
 };

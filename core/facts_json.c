@@ -299,6 +299,20 @@ static CODEC_STRUCT(net_facts_codec, CODEC_FIELD_AS(netdevs, fact_netdevs_codec)
                     CODEC_FIELD(local_port_range));
 #undef OWNER
 
+#define OWNER struct uet_link
+static CODEC_STRUCT(uet_link_codec, CODEC_FIELD(netdev), CODEC_FIELD(xdp_program),
+                    CODEC_FIELD(rx_queues));
+#undef OWNER
+static CODEC_LIST(uet_link_list_codec, struct uet_link_list, uet_link_codec);
+
+#define OWNER struct uet_facts
+static CODEC_STRUCT(uet_facts_codec, CODEC_FIELD(provider), CODEC_OPTIONAL(provider_on_path),
+                    CODEC_OPTIONAL(provider_error), CODEC_OPTIONAL(bin_dir),
+                    CODEC_FIELD_AS(programs, fact_named_texts_codec), CODEC_FIELD(running),
+                    CODEC_FIELD(port_taken), CODEC_FIELD(ipv6),
+                    CODEC_OPTIONAL_AS(links, uet_link_list_codec));
+#undef OWNER
+
 #define OWNER struct facts
 CODEC_STRUCT(facts_codec, CODEC_OPTIONAL_AS(identity, identity_codec),
              CODEC_OPTIONAL_AS(modules, kernel_module_list_codec),
@@ -310,6 +324,7 @@ CODEC_STRUCT(facts_codec, CODEC_OPTIONAL_AS(identity, identity_codec),
              CODEC_OPTIONAL_AS(services, process_limits_list_codec),
              CODEC_FIELD_AS(environment, fact_named_texts_codec),
              CODEC_FIELD_AS(tools, fact_named_texts_codec), CODEC_OPTIONAL_AS(dapl, dapl_codec),
+             CODEC_OPTIONAL_AS(uet, uet_facts_codec),
              CODEC_FIELD_AS(site_checks, fact_program_runs_codec));
 #undef OWNER
 CODEC_POINTER(facts_pointer_codec, facts_codec);
@@ -321,6 +336,6 @@ static CODEC_ENUM(collect_scope_codec, enum collect_scope, collect_scope_names);
 #define OWNER struct collect_request
 CODEC_STRUCT(collect_request_codec, CODEC_OPTIONAL_AS(scope, collect_scope_codec),
              CODEC_OPTIONAL(sysroot), CODEC_OPTIONAL(pid), CODEC_OPTIONAL(checks_dir),
-             CODEC_OPTIONAL(check_limit_s), CODEC_OPTIONAL(run_dtest),
+             CODEC_OPTIONAL(check_limit_s), CODEC_OPTIONAL(bin_dir), CODEC_OPTIONAL(run_dtest),
              CODEC_OPTIONAL(log_from_sequence));
 #undef OWNER

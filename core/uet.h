@@ -1,4 +1,4 @@
-/* What Ultra Ethernet puts on the wire. */
+/* What Ultra Ethernet puts on the wire, and the programs that test it. */
 #ifndef CORE_UET_H
 #define CORE_UET_H
 
@@ -11,5 +11,10 @@
 #define UET_IPV4_OVERHEAD_BYTES 84U
 #define UET_IPV6_OVERHEAD_BYTES 104U
 #define UET_LEAST_PAYLOAD_BYTES 1024U
+
+#define UET_PROGRAM_PREFIX "ibv_ru_"
+#define UET_PINGPONG_PROGRAM UET_PROGRAM_PREFIX "pingpong"
+#define UET_RMA_PROGRAM UET_PROGRAM_PREFIX "rma"
+#define UET_EXCHANGE_PORT 18515 /* TCP; where they swap addresses */
 
 #endif

@@ -242,6 +242,7 @@ const struct facts **fleet_collect(struct fleet *fleet, struct collect_request r
     if (fleet->report->interrupted)
         return answers;
     request.sysroot = options->sysroot;
+    request.bin_dir = options->spec.program.bin_dir;
     request.pid = options->pid;
     request.checks_dir = options->checks_dir;
     json_t *body = codec_encode(&collect_request_codec, &request);

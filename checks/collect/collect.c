@@ -42,6 +42,7 @@ static const struct part {
     {"link settings", collect_link_settings, ALL | COUNTERS | LIVE_ONLY},
     {"neighbours", collect_neighbours, ALL | LIVE_ONLY},
     {"eRDMA", collect_erdma, ALL},
+    {"UET", collect_uet, ALL | LIVE_ONLY},
     {"DAPL", collect_dapl, ALL},
     {"log filter", trim_kernel_log, ALL | COUNTERS},
 };

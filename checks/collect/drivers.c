@@ -30,6 +30,7 @@ static const struct driver {
     {"mana_ib", "mana", "mana", 20, true},
     {"ionic_rdma", "ionic", "ionic_", 0, true},
     {"rdma_uprot", NULL, "uprot", 0x42, false},
+    {"uet_ref", "uet_ref", "uet_ref", 0, false},
 };
 
 /* For a card that no driver has claimed. */

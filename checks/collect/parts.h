@@ -31,6 +31,7 @@ void collect_ip_settings(const struct collection *collection);
 void collect_link_settings(const struct collection *collection);
 void collect_neighbours(const struct collection *collection);
 void collect_erdma(const struct collection *collection);
+void collect_uet(const struct collection *collection);
 void collect_dapl(const struct collection *collection);
 
 /* Last, when the names of the devices and their netdevs are known. */

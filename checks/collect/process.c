@@ -119,7 +119,7 @@ void collect_process(const struct collection *collection)
 }
 
 /* A sosreport has each process's `status`, but not its `comm`. */
-static const char *process_name(const struct tree *tree, const char *proc, const char *pid)
+const char *process_name(const struct tree *tree, const char *proc, const char *pid)
 {
     if (tree->live)
         return tree_text(tree, proc, arena_printf(tree->arena, "%s/comm", pid)).value;
@@ -181,25 +181,36 @@ static bool is_executable(const struct tree *tree, const char *directory, const 
     return executable;
 }
 
-void collect_tools(const struct collection *collection)
+const char *find_tool(const struct tree *tree, const char *only_directory, const char *name)
 {
-    static const char *const tools[] = {"ibv_devinfo", "rdma", "eadm", "dtest"};
-    struct arena *arena = collection->arena;
+    struct arena *arena = tree->arena;
     const char *path = getenv("PATH");
     /* A login without a terminal often lacks the sbin directories. */
     const struct text_list directories =
-        text_split(arena, arena_printf(arena, "%s:/usr/sbin:/sbin", path ? path : "/usr/bin"), ":");
+        only_directory
+            ? (struct text_list){&only_directory, 1, 1}
+            : text_split(arena, arena_printf(arena, "%s:/usr/sbin:/sbin", path ? path : "/usr/bin"),
+                         ":");
+
+    FOR_EACH (directory, &directories) {
+        const char *candidate = arena_printf(arena, "%s/%s", *directory, name);
+
+        if (*candidate == '/' && is_executable(tree, *directory, candidate))
+            return candidate;
+    }
+    return NULL;
+}
+
+void collect_tools(const struct collection *collection)
+{
+    static const char *const tools[] = {"ibv_devinfo", "rdma", "eadm", "dtest"};
     struct fact_named_texts *found = &collection->facts->tools;
 
     found->presence = FACT_PRESENT;
     FOR_EACH_IN_ARRAY (tool, tools) {
-        FOR_EACH (directory, &directories) {
-            const char *candidate = arena_printf(arena, "%s/%s", *directory, *tool);
+        const char *path = find_tool(collection->tree, NULL, *tool);
 
-            if (*candidate == '/' && is_executable(collection->tree, *directory, candidate)) {
-                *LIST_ADD(arena, &found->value) = (struct named_text){*tool, candidate};
-                break;
-            }
-        }
+        if (path)
+            *LIST_ADD(collection->arena, &found->value) = (struct named_text){*tool, path};
     }
 }

@@ -1,4 +1,5 @@
-#include "checks/fleet/compare.h"
+#include "checks/fleet/consistency.h"
+
 #include "checks/port/addressing.h"
 
 #include <inttypes.h>
@@ -18,9 +19,9 @@ static const char *const drift_fixes[TRAIT_KIND_COUNT] = {
     [TRAIT_SUBNET_MAP] = "jobs pair rails by device name, so check the cabling and the addresses",
 };
 
-static struct check_row *report_difference(const struct check_context *context,
-                                           const struct oddity *oddity, enum result result,
-                                           enum cause cause, const char *name)
+struct check_row *report_difference(const struct check_context *context,
+                                    const struct oddity *oddity, enum result result,
+                                    enum cause cause, const char *name)
 {
     const struct trait *trait = oddity->trait;
     struct check_row *row =
@@ -57,7 +58,7 @@ static uint64_t netdev_mtu(const struct trait *trait)
     return trait->view->netdev ? trait->view->netdev->mtu.value : 0;
 }
 
-static void report_mtu(const struct check_context *context, const struct oddity *oddity)
+void report_mtu(const struct check_context *context, const struct oddity *oddity)
 {
     const struct trait *trait = oddity->trait;
     const uint64_t own = netdev_mtu(trait);
@@ -68,9 +69,11 @@ static void report_mtu(const struct check_context *context, const struct oddity 
     if (own && norm)
         row_evidence(context, row, "%s has MTU %" PRIu64 ", against %" PRIu64, trait->netdev, own,
                      norm);
-    row_evidence(context, row,
-                 "perftest takes the smaller MTU and passes; RDMA CM and many "
-                 "applications hang");
+    row_evidence(
+        context, row, "%s",
+        trait->view->fabric == FABRIC_UET
+            ? "UET does not fragment, so both ends must use one payload size"
+            : "perftest takes the smaller MTU and passes; RDMA CM and many applications hang");
     /* Of two, the smaller is the one that the switch is sure to carry. */
     if (own && norm)
         row_fix(context, row, "`ip link set dev %s mtu %" PRIu64 "`",
@@ -105,6 +108,10 @@ static void report_drift(const struct check_context *context, const struct oddit
     if (trait->kind == TRAIT_FIRMWARE)
         row_evidence(context, row, "the board is %s on both sides", trait->scope);
     row->fix = drift_fixes[trait->kind];
+    if (trait->kind == TRAIT_QOS && trait->view->fabric == FABRIC_UET)
+        row_fix(context, row,
+                "give every host the same settings; a best-effort UET network runs with PFC and "
+                "pause off");
 }
 
 static void report_families(const struct check_context *context, const struct oddity *oddity)
@@ -160,17 +167,24 @@ static void (*const reporters[TRAIT_KIND_COUNT])(const struct check_context *,
     [TRAIT_FAMILIES] = report_families,
 };
 
-static void run(const struct check_context *context)
+const struct host_comparison *own_comparison(const struct check_context *context)
 {
     if (!*context->shared)
         *context->shared = compare_hosts(context->arena, context->criteria, context->hosts);
     const struct host_comparison *all = *context->shared;
-    const struct host_comparison *own = &all[context->host - context->hosts->items];
+
+    return &all[context->host - context->hosts->items];
+}
+
+static void run(const struct check_context *context)
+{
+    const struct host_comparison *own = own_comparison(context);
 
     FOR_EACH (oddity, &own->oddities) {
         const enum trait_kind kind = oddity->trait->kind;
 
-        (reporters[kind] ? reporters[kind] : report_drift)(context, oddity);
+        if (kind != TRAIT_UET_VARIABLE) /* uet-environment reports those */
+            (reporters[kind] ? reporters[kind] : report_drift)(context, oddity);
     }
     if (judge_routes(context, own))
         return;

@@ -4,6 +4,8 @@
 #include "checks/information/versions.h"
 #include "checks/port/addressing.h"
 #include "checks/port/cards.h"
+#include "checks/uet/uet.h"
+#include "checks/uet/variables.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -231,18 +233,34 @@ static void add_versions(const struct survey *survey)
         add_trait(survey, TRAIT_LIBRARY, NULL, "rdma-core", facts->verbs.version.value);
 }
 
+static void add_uet_variables(const struct survey *survey)
+{
+    for (size_t i = 0; KNOWN(survey->facts->environment) && i < uet_variable_count; i++) {
+        const struct uet_variable *variable = &uet_variables[i];
+        const char *value = facts_env(survey->facts, variable->name);
+
+        if (variable->unset)
+            add_trait(survey, TRAIT_UET_VARIABLE, NULL, variable->name,
+                      value ? value : variable->unset);
+    }
+}
+
 void add_host_traits(struct arena *arena, const struct criteria *criteria, const struct host *host,
                      struct trait_list *traits)
 {
     const struct survey survey = {arena, criteria, host, host->facts, traits};
     const struct port_view_list ports = select_ports(arena, criteria, host->facts);
     struct addressing addressing = {0};
+    bool uprot = false;
 
     add_versions(&survey);
     FOR_EACH (view, &ports) {
         if (port_is_up(view))
             add_port_traits(&survey, &addressing, view);
+        uprot |= port_is_uprot(view);
     }
+    if (uprot)
+        add_uet_variables(&survey);
     FOR_EACH (users, &addressing.subnets)
         add_trait(&survey, TRAIT_SUBNET_MAP, NULL,
                   arena_printf(arena, "the port in subnet %s", users->subnet),

@@ -19,6 +19,7 @@ enum trait_kind {
     TRAIT_GID_INDEX,
     TRAIT_QOS,
     TRAIT_SUBNET_MAP,
+    TRAIT_UET_VARIABLE,
     TRAIT_KIND_COUNT
 };
 

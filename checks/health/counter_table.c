@@ -184,6 +184,16 @@ static const struct counter_rule hfi1_rules[] = {
     RULE("LoopPkts Unaligned", BENIGN, "ordinary activity"),
 };
 
+static const struct counter_rule uet_ref_rules[] = {
+    RULE("tx_errors", DEVICE, "the UET device failed to send frames"),
+    RULE("rx_dropped", DEVICE, "the UET device dropped frames that it had received"),
+    RULE("admin_errors db_rejected", DEVICE, "the UET device refused commands or doorbells"),
+    RULE("sq_errors rq_errors cq_errors cq_overruns", DEVICE, "a queue of the UET device failed"),
+    RULE("?x_frames rx_uet_frames ?q_posted flushed", BENIGN, "traffic"),
+    RULE("*_live qps_closing progress_alive uptime_ms cfg_* max_* dev_caps", BENIGN,
+         "the UET device's gauges, settings and limits"),
+};
+
 static const struct counter_rule netdev_rules[] = {
     RULE("carrier_down_count", LINK_DOWN, "the interface lost its carrier"),
     RULE("rx_crc_errors rx_frame_errors", PHYSICAL, "damaged frames arrived",
@@ -231,6 +241,7 @@ const struct counter_table counter_tables[] = {
     TABLE("qib", "qib ib_qib", qib_rules),
     TABLE("hfi1", "hfi1", hfi1_rules),
     TABLE("network interface", COUNTERS_OF_NETDEV, netdev_rules),
+    TABLE("uet_ref", "uet_ref", uet_ref_rules),
     TABLE("PCIe AER", COUNTERS_OF_PCIE, pcie_rules),
     TABLE("InfiniBand port", NULL, standard_rules),
 };

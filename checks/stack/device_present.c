@@ -37,7 +37,7 @@ static const char *likely_data_netdev(const struct check_context *context)
     return chosen ? shell_word(context, chosen) : "NETDEV";
 }
 
-static const char *software_device_command(const struct check_context *context)
+const char *software_device_command(const struct check_context *context)
 {
     const struct software_kind *kind = software_kinds;
 

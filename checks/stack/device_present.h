@@ -6,4 +6,7 @@
 /* Makes the row for a host that has no device, or none that --device names. */
 void report_absent_devices(const struct check_context *context);
 
+/* Makes a device of the kind whose module is loaded, or else soft-RoCE. */
+const char *software_device_command(const struct check_context *context);
+
 #endif

@@ -2,9 +2,10 @@
 
 #include "core/facts.h"
 
-#define DEBIAN_PACKAGES                                                                         \
-    {                                                                                           \
-        "libibverbs1", "ibverbs-providers", "librdmacm1", "ibverbs-utils", "iproute2", "opensm" \
+#define DEBIAN_PACKAGES                                                                          \
+    {                                                                                            \
+        "libibverbs1", "ibverbs-providers", "librdmacm1", "ibverbs-utils", "iproute2", "opensm", \
+            "iputils-ping"                                                                       \
     }
 
 /* The first whose ids the host has is taken, so a derivative stands before its parent. */
@@ -19,11 +20,12 @@ static const struct linux_family {
     {"rhel fedora centos alinux anolis amzn",
      "dnf install",
      "kernel-modules-",
-     {"libibverbs", "libibverbs", "librdmacm", "libibverbs-utils", "iproute", "opensm"}},
+     {"libibverbs", "libibverbs", "librdmacm", "libibverbs-utils", "iproute", "opensm", "iputils"}},
     {"suse sles opensuse",
      "zypper install --force",
      NULL,
-     {"libibverbs1", "libibverbs", "librdmacm1", "libibverbs-utils", "iproute2", "opensm"}},
+     {"libibverbs1", "libibverbs", "librdmacm1", "libibverbs-utils", "iproute2", "opensm",
+      "iputils"}},
 };
 
 static const struct linux_family *distribution_of(const struct check_context *context)

@@ -11,6 +11,7 @@ enum package {
     PACKAGE_VERBS_TOOLS,
     PACKAGE_IPROUTE,
     PACKAGE_OPENSM,
+    PACKAGE_PING,
     PACKAGE_COUNT
 };
 

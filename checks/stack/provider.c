@@ -1,6 +1,7 @@
 #include "checks/registry.h"
 #include "checks/stack/packages.h"
 #include "checks/stack/uverbs.h"
+#include "checks/uet/uet.h"
 
 #include <errno.h>
 #include <string.h>
@@ -47,13 +48,6 @@ static void report_unlisted(const struct check_context *context, const struct rd
                                         "the kernel has the device, and libibverbs cannot see it");
 
     row_evidence(context, row, "it is in /sys/class/infiniband, and not in ibv_get_device_list()");
-    if (device_has_fabric(device, FABRIC_UET)) {
-        row_evidence(context, row, "it is a UET device, and stock rdma-core has no UET provider");
-        row_fix(context, row,
-                "build the rdma-core that has the device's provider, and pass "
-                "--env LD_LIBRARY_PATH=ITS_DIRECTORY/build/lib");
-        return;
-    }
     if (device->driver)
         explain_provider(context, row, provider_of(context->arena, device->driver));
     row_fix(context, row, "%s", install_command(context, PACKAGE_PROVIDERS));
@@ -68,8 +62,14 @@ static void report_unopened(const struct check_context *context, const struct rd
                     device->name, "libibverbs lists the device, and cannot open it");
 
     row_evidence(context, row, "ibv_open_device: %s", strerror(code));
-    if (denied)
+    if (denied && device_has_fabric(device, FABRIC_UET) && device_is_software(device))
+        row_fix(context, row, "its provider may open a raw socket: add --sudo");
+    else if (denied)
         row_fix(context, row, "allow /dev/infiniband in the job's or container's device cgroup");
+    else if (device_has_fabric(device, FABRIC_UET))
+        row_fix(context, row,
+                "add --sudo; if it still fails, rebuild the provider with its driver, and read "
+                "`dmesg -T`");
     else
         row_fix(context, row,
                 "read dmesg for the driver's reason; if it and the provider are of "
@@ -90,6 +90,8 @@ static void judge_device(const struct check_context *context, const struct rdma_
         report_bad_uverbs_node(context, device);
     else if (!KNOWN(verbs->listed))
         row_unknown(context, device->name, "libibverbs' list of devices", verbs->listed.presence);
+    else if (!verbs->listed.value && device_has_fabric(device, FABRIC_UET))
+        report_uet_provider(context, device);
     else if (!verbs->listed.value)
         report_unlisted(context, device);
     else if (!KNOWN(verbs->open_errno))

@@ -1,0 +1,203 @@
+/* The surroundings of uprot's library: its provider, the programs that it runs, and leftovers. */
+#include "core/uet.h"
+#include "checks/collect/netlink.h"
+#include "checks/collect/parts.h"
+#include "checks/collect/process.h"
+
+#include <dlfcn.h>
+#include <linux/if_link.h>
+#include <linux/rtnetlink.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define MOST_PROJECTS 200 /* directories looked into, of each parent */
+
+static const char *absolute(struct arena *arena, const char *path)
+{
+    char *here = *path == '/' ? NULL : getcwd(NULL, 0);
+    const char *whole = here ? arena_printf(arena, "%s/%s", here, path) : path;
+
+    free(here);
+    return whole;
+}
+
+static const char *provider_in(const struct tree *tree, const char *path)
+{
+    const char *directory = tree_directory(tree, "", absolute(tree->arena, path));
+    const struct fact_texts files = tree_list(tree, directory);
+
+    FOR_EACH (file, &files.value) {
+        if (text_starts_with(*file, "libuprot-rdmav"))
+            return arena_printf(tree->arena, "/%s/%s", directory, *file);
+    }
+    return NULL;
+}
+
+static void add_projects(const struct tree *tree, const char *parent, const char *libraries,
+                         struct text_list *places)
+{
+    const struct fact_texts names =
+        tree_list(tree, tree_directory(tree, "", absolute(tree->arena, parent)));
+
+    for (size_t i = 0; i < names.value.count && i < MOST_PROJECTS; i++)
+        text_list_add(tree->arena, places, "%s/%s/%s", parent, names.value.items[i], libraries);
+}
+
+/* Where a fork is usually built or installed. The working directory is --workdir, or the home. */
+static struct text_list likely_places(const struct tree *tree, const char *bin_dir)
+{
+    struct text_list places = {0};
+
+    if (bin_dir)
+        text_list_add(tree->arena, &places, "%s/../lib", bin_dir);
+    *LIST_ADD(tree->arena, &places) = "build/lib";
+    add_projects(tree, ".", "build/lib", &places);
+    add_projects(tree, "/opt", "lib", &places);
+    *LIST_ADD(tree->arena, &places) = "/usr/local/lib";
+    return places;
+}
+
+static const char *first_provider(const struct tree *tree, const struct text_list *places)
+{
+    const char *path = NULL;
+
+    for (size_t i = 0; !path && i < places->count; i++)
+        path = provider_in(tree, places->items[i]);
+    return path;
+}
+
+static const char *loading_error(const struct tree *tree, const char *path)
+{
+    if (!watchdog_begin(tree->watchdog, "verbs", path))
+        return NULL;
+    const char *error = dlopen(path, RTLD_NOW) ? NULL : arena_strdup(tree->arena, dlerror());
+
+    watchdog_end(tree->watchdog);
+    return error;
+}
+
+/* Only a library that the user has put on the path is ever loaded. */
+static void find_provider(const struct tree *tree, struct uet_facts *uet)
+{
+    const char *variable = getenv("LD_LIBRARY_PATH");
+    const struct text_list named = text_split(tree->arena, variable ? variable : "", ":");
+    const char *path = first_provider(tree, &named);
+
+    if (path) {
+        uet->provider_on_path = true;
+        uet->provider_error = loading_error(tree, path);
+    } else {
+        const struct text_list places = likely_places(tree, uet->bin_dir);
+
+        path = first_provider(tree, &places);
+    }
+    uet->provider = (struct fact_text){path ? FACT_PRESENT : FACT_NOT_THERE, path};
+}
+
+static void find_programs(const struct tree *tree, struct uet_facts *uet)
+{
+    static const char *const names[] = {"ip",           "ping", "arp", "sudo", UET_PINGPONG_PROGRAM,
+                                        UET_RMA_PROGRAM};
+
+    uet->programs.presence = FACT_PRESENT;
+    FOR_EACH_IN_ARRAY (name, names) {
+        const bool placed = uet->bin_dir && text_starts_with(*name, UET_PROGRAM_PREFIX);
+        const char *path =
+            find_tool(tree, placed ? absolute(tree->arena, uet->bin_dir) : NULL, *name);
+
+        if (path)
+            *LIST_ADD(tree->arena, &uet->programs.value) = (struct named_text){*name, path};
+    }
+}
+
+static struct fact_texts running_programs(const struct tree *tree)
+{
+    const char *proc = tree_directory(tree, "", "proc");
+    const struct fact_texts entries = tree_list(tree, proc);
+    struct fact_texts running = {entries.presence, {0}};
+
+    FOR_EACH (entry, &entries.value) {
+        uint64_t pid = 0;
+        const char *name = text_to_u64(*entry, 10, &pid) ? process_name(tree, proc, *entry) : NULL;
+
+        if (text_starts_with(name, UET_PROGRAM_PREFIX))
+            text_list_add(tree->arena, &running.value, "%s[%s]", name, *entry);
+    }
+    return running;
+}
+
+/* A line is "NUMBER: ADDRESS:PORT ADDRESS:PORT STATE ...", all in hexadecimal; 0A is LISTEN. */
+static bool has_listener(struct arena *arena, const struct fact_texts *table)
+{
+    const char *pattern = arena_printf(arena, ":%04X ", UET_EXCHANGE_PORT);
+
+    FOR_EACH (line, &table->value) {
+        if (text_contains(*line, pattern) && text_contains(*line, ":0000 0A "))
+            return true;
+    }
+    return false;
+}
+
+static void read_sockets(const struct tree *tree, struct uet_facts *uet)
+{
+    const struct fact_texts v4 = tree_lines(tree, "", "proc/net/tcp");
+    const struct fact_texts v6 = tree_lines(tree, "", "proc/net/tcp6");
+
+    uet->port_taken = (struct fact_bool){v4.presence, has_listener(tree->arena, &v4) ||
+                                                          has_listener(tree->arena, &v6)};
+    if (KNOWN(v4) && (KNOWN(v6) || v6.presence == FACT_NOT_THERE))
+        uet->ipv6 = known_bool(KNOWN(v6));
+}
+
+static struct uet_link read_link(const struct tree *tree, const struct netdev *netdev)
+{
+    struct ifinfomsg header = {.ifi_index = (int)netdev->index};
+    struct nl_msg *request = nlmsg_alloc_simple(RTM_GETLINK, NLM_F_REQUEST);
+    const struct fact_texts queues = tree_list(
+        tree, tree_directory(tree, "",
+                             arena_printf(tree->arena, "sys/class/net/%s/queues", netdev->name)));
+    struct uet_link link = {netdev->name, .rx_queues.presence = queues.presence};
+
+    if (request)
+        nlmsg_append(request, &header, sizeof(header), NLMSG_ALIGNTO);
+    const struct netlink_replies replies =
+        netlink_ask(tree, NETLINK_ROUTE, request, "rtnetlink", netdev->name);
+
+    link.xdp_program.presence = replies.presence;
+    FOR_EACH (reply, &replies.value)
+        link.xdp_program.value =
+            netlink_number(netlink_nested(netlink_attribute(*reply, sizeof(header), IFLA_XDP),
+                                          IFLA_XDP_PROG_ID))
+                .value;
+    FOR_EACH (queue, &queues.value)
+        link.rx_queues.value += text_starts_with(*queue, "rx-");
+    return link;
+}
+
+void collect_uet(const struct collection *collection)
+{
+    const struct tree *tree = collection->tree;
+    struct facts *facts = collection->facts;
+    struct uet_facts *uet = &facts->uet;
+    bool present = false;
+    bool unlisted = false;
+
+    FOR_EACH (device, &facts->devices.value) {
+        const struct netdev *netdev = facts_netdev(facts, device->parent);
+
+        if (!device_has_fabric(device, FABRIC_UET))
+            continue;
+        present = true;
+        unlisted |= device_is_software(device) && !device->verbs.listed.value;
+        if (netdev)
+            *LIST_ADD(tree->arena, &uet->links) = read_link(tree, netdev);
+    }
+    if (!present)
+        return;
+    uet->bin_dir = collection->request->bin_dir;
+    if (unlisted)
+        find_provider(tree, uet);
+    find_programs(tree, uet);
+    uet->running = running_programs(tree);
+    read_sockets(tree, uet);
+}

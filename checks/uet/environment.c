@@ -1,0 +1,148 @@
+#include "checks/fleet/consistency.h"
+#include "checks/uet/uet.h"
+#include "checks/uet/variables.h"
+#include "core/clock.h"
+
+/* Hosts are read within seconds of each other, so only a wider gap is their clocks' doing. */
+#define MOST_CLOCK_GAP_S 30
+
+static bool is_valid(struct arena *arena, const struct uet_variable *variable, const char *value)
+{
+    uint64_t number = 0;
+
+    if (!variable->values)
+        return true;
+    if (text_equal(variable->values, UET_ANY_NUMBER))
+        return text_to_u64(value, 10, &number);
+    const struct text_list values = text_split(arena, variable->values, " ");
+
+    return text_list_has(&values, value);
+}
+
+static void judge_variable(const struct check_context *context, const struct uet_variable *variable,
+                           const char *value)
+{
+    struct check_row *row;
+
+    if (!is_valid(context->arena, variable, value)) {
+        row = row_problem(context, variable->fatal ? RESULT_FAIL : RESULT_INFO, CAUSE_UET_SETTING,
+                          variable->name, "%s",
+                          variable->fatal ? "the UET library will not start with this value"
+                                          : "the UET library does not know this value");
+        row_fix(context, row, "set %s to one of: %s", variable->name, variable->values);
+    } else if (variable->injects_faults && !text_equal(value, "0")) {
+        row = row_problem(context, RESULT_INFO, CAUSE_UET_SETTING, variable->name,
+                          "fault injection is on");
+        row_fix(context, row, "`unset %s`", variable->name);
+    } else {
+        return;
+    }
+    row_evidence(context, row, "%s=%s", variable->name, value);
+}
+
+static void judge_interface(const struct check_context *context, const struct port_view *first)
+{
+    const char *name = facts_env(context->facts, "UET_IFNAME");
+
+    if (!name || !first->port->netdev)
+        return;
+    FOR_EACH (view, context->ports) {
+        if (port_is_uprot(view) && text_equal(view->port->netdev, name))
+            return;
+    }
+    struct check_row *row = row_problem(context, RESULT_INFO, CAUSE_UET_SETTING, "UET_IFNAME",
+                                        "it is not the netdev of a UET device");
+
+    row_evidence(context, row, "UET_IFNAME=%s, and %s is on %s", name, first->device->name,
+                 first->port->netdev);
+    row_fix(context, row, "`export UET_IFNAME=%s`", shell_word(context, first->port->netdev));
+}
+
+static void judge_agreement(const struct check_context *context)
+{
+    const struct oddity_list *oddities = &own_comparison(context)->oddities;
+
+    FOR_EACH (oddity, oddities) {
+        const struct trait *trait = oddity->trait;
+
+        if (trait->kind == TRAIT_UET_VARIABLE)
+            row_fix(context,
+                    report_difference(context, oddity, RESULT_INFO, CAUSE_UET_SETTING, trait->name),
+                    "give every host one value, with --env %s=VALUE", trait->name);
+    }
+}
+
+/* Against each other host, so that one wrong clock is not blamed on all the rest. */
+static void judge_clock(const struct check_context *context)
+{
+    const uint64_t own_s = context->facts->identity.collected_unix_ms / MS_PER_S;
+    size_t near = 0;
+    size_t far = 0;
+
+    if (!own_s || !text_equal(facts_env(context->facts, "UET_SEC_KEY_ROTATION"), "1"))
+        return;
+    FOR_EACH (host, context->hosts) {
+        const uint64_t other_s =
+            host->facts ? host->facts->identity.collected_unix_ms / MS_PER_S : 0;
+        const uint64_t gap_s = own_s > other_s ? own_s - other_s : other_s - own_s;
+
+        near += other_s && gap_s <= MOST_CLOCK_GAP_S;
+        far += other_s && gap_s > MOST_CLOCK_GAP_S;
+    }
+    if (far < near)
+        return;
+    struct check_row *row =
+        row_problem(context, RESULT_INFO, CAUSE_UET_SETTING, "UET_SEC_KEY_ROTATION",
+                    "keys rotate by the clock, and this one disagrees with its peers'");
+
+    row_evidence(context, row, "it is over %d s from %zu of %zu others", MOST_CLOCK_GAP_S, far,
+                 far + near - 1);
+    row_fix(context, row, "`timedatectl set-ntp true`");
+}
+
+static void run(const struct check_context *context)
+{
+    const struct port_view *uprot = first_uprot_port(context);
+    const size_t rows_before = context->rows->count;
+    struct text_list set = {0};
+
+    if (!uprot)
+        return;
+    if (!KNOWN(context->facts->environment)) {
+        row_unknown(context, NULL, "the environment", context->facts->environment.presence);
+        return;
+    }
+    for (size_t i = 0; i < uet_variable_count; i++) {
+        const char *value = facts_env(context->facts, uet_variables[i].name);
+
+        if (!value)
+            continue;
+        text_list_add(context->arena, &set, "%s=%s", uet_variables[i].name, value);
+        judge_variable(context, &uet_variables[i], value);
+    }
+    judge_interface(context, uprot);
+    judge_agreement(context);
+    judge_clock(context);
+    if (context->rows->count == rows_before)
+        row_pass(context, NULL, "%s",
+                 set.count ? text_list_join(context->arena, &set, " ")
+                           : "the library's defaults are in use");
+}
+
+const struct check uet_environment_check = {
+    .name = "uet-environment",
+    .set = SET_UET,
+    .title = "the UET_* variables are valid, alike on all hosts, and inject no faults",
+    .explanation =
+        {
+            .meaning = "Judges the variables that uprot's library reads. A value that stops it "
+                       "from starting is FAIL; the rest is INFO.",
+            .usual_causes = "A typo, a login script that differs on one host, or fault injection "
+                            "left on after a test.",
+            .next_step = "Set them for all hosts with --env NAME=VALUE, or judge a running job's "
+                         "with --pid.",
+        },
+    .needs = NEEDS_DEVICE,
+    .nothing_to_judge = "no uprot device",
+    .run = run,
+};

@@ -1,0 +1,92 @@
+#include "checks/fleet/consistency.h"
+#include "checks/port/addressing.h"
+#include "checks/uet/uet.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+static bool uses_ipv6(const struct check_context *context, const struct port_view *view)
+{
+    const struct setting pinned = context->criteria->gid_index;
+    const char *named = context->host->data_address;
+    const struct gid_entry *entry =
+        pinned.given ? port_gid(view->port, pinned.value) : best_gid(view->port);
+    struct ip_address address;
+
+    if (named && ip_parse(named, &address))
+        return address.family == IP_V6;
+    return entry && gid_kind(entry) != GID_KIND_IPV4;
+}
+
+static bool judge_room(const struct check_context *context, const struct port_view *view)
+{
+    const uint64_t mtu = view->netdev->mtu.value;
+    const uint32_t payload =
+        MAX(port_mtu_bytes(context->facts, view->port), UET_LEAST_PAYLOAD_BYTES);
+    const bool ipv6 = uses_ipv6(context, view);
+    const uint32_t overhead = ipv6 ? UET_IPV6_OVERHEAD_BYTES : UET_IPV4_OVERHEAD_BYTES;
+
+    if (mtu >= payload + overhead)
+        return true;
+    struct check_row *row =
+        row_problem(context, RESULT_FAIL, CAUSE_MTU_MISMATCH, view->subject,
+                    "MTU %" PRIu64 " cannot carry a UET payload of %u bytes", mtu, payload);
+
+    row_evidence(context, row, "headers take %u bytes more on IPv%d, so %s needs MTU %u", overhead,
+                 ipv6 ? 6 : 4, view->netdev->name, payload + overhead);
+    if (port_is_uprot(view) && mtu >= payload)
+        row_evidence(context, row, "uprot advertises that payload without allowing for headers");
+    row_fix(context, row, "raise the switch's MTU if need be, then `ip link set dev %s mtu %u`",
+            shell_word(context, view->netdev->name), payload + UET_IPV6_OVERHEAD_BYTES);
+    return false;
+}
+
+static bool judge_agreement(const struct check_context *context, const struct port_view *view)
+{
+    const struct oddity_list *oddities = &own_comparison(context)->oddities;
+
+    FOR_EACH (oddity, oddities) {
+        const struct trait *trait = oddity->trait;
+
+        if ((trait->kind == TRAIT_MTU_IN_SUBNET || trait->kind == TRAIT_MTU_BY_NAME) &&
+            trait->view->port == view->port) {
+            report_mtu(context, oddity);
+            return false;
+        }
+    }
+    return true;
+}
+
+static void run(const struct check_context *context)
+{
+    FOR_EACH (view, context->ports) {
+        if (view->fabric != FABRIC_UET)
+            continue;
+        if (!view->netdev)
+            row_skip(context, view->subject, "the port's netdev cannot be seen from here");
+        else if (!KNOWN(view->netdev->mtu))
+            row_unknown(context, view->subject, "the MTU", view->netdev->mtu.presence);
+        else if (!port_is_up(view))
+            row_skip(context, view->subject, "the port is not active");
+        else if (judge_agreement(context, view) && judge_room(context, view))
+            row_pass(context, view->subject, "MTU %" PRIu64 " carries a payload of %u bytes",
+                     view->netdev->mtu.value, port_mtu_bytes(context->facts, view->port));
+    }
+}
+
+const struct check uet_mtu_check = {
+    .name = "uet-mtu",
+    .set = SET_UET,
+    .title = "each UET port's MTU holds its payload and headers, alike on all hosts",
+    .explanation =
+        {
+            .meaning = "UET does not fragment. A packet is its payload, of 1024 bytes or more, and "
+                       "84 bytes of headers on IPv4 or 104 on IPv6.",
+            .usual_causes = "An MTU of 4096 to 4179, at which uprot advertises a payload of 4096; "
+                            "or jumbo frames on only some hosts.",
+            .next_step = "Set MTU 1500, or 4200 and more, on every host and switch port.",
+        },
+    .needs = NEEDS_DEVICE,
+    .nothing_to_judge = "no UET device",
+    .run = run,
+};

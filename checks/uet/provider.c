@@ -1,0 +1,60 @@
+/* UET's providers are only in forks of rdma-core, so no package is the fix. */
+#include "checks/uet/uet.h"
+
+#include <string.h>
+
+static const char *directory_of(struct arena *arena, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? arena_strndup(arena, path, (size_t)(slash - path)) : ".";
+}
+
+static void explain_found(const struct check_context *context, struct check_row *row)
+{
+    const struct uet_facts *uet = &context->facts->uet;
+    const char *directory = directory_of(context->arena, uet->provider.value);
+
+    if (!uet->provider_on_path) {
+        row_evidence(context, row, "its provider is %s, which is not on LD_LIBRARY_PATH",
+                     uet->provider.value);
+        row_fix(context, row, "add --env %s",
+                shell_word(context, arena_printf(context->arena, "LD_LIBRARY_PATH=%s", directory)));
+    } else if (uet->provider_error) {
+        row_evidence(context, row, "its provider cannot be loaded: %s", uet->provider_error);
+        row_fix(context, row,
+                "build uet-ref-prov and then the fork; add the directory of a library that is not "
+                "found to --env LD_LIBRARY_PATH: `ldd %s`",
+                shell_word(context, uet->provider.value));
+    } else {
+        /* The test programs may find it by their own run path, or with privilege. */
+        row->result = RESULT_INFO;
+        row_evidence(context, row, "%s is on LD_LIBRARY_PATH, and loads", uet->provider.value);
+        row_fix(context, row,
+                "see that libibverbs comes from %s too, and add --env IBV_DRIVERS=uprot",
+                directory);
+    }
+}
+
+void report_uet_provider(const struct check_context *context, const struct rdma_device *device)
+{
+    const struct facts *facts = context->facts;
+    const char *path = facts_env(facts, "LD_LIBRARY_PATH");
+    struct check_row *row =
+        row_problem(context, RESULT_FAIL, CAUSE_PROVIDER_MISSING, device->name,
+                    "the kernel has the UET device, and libibverbs cannot see it");
+
+    row_evidence(context, row, "stock rdma-core has no UET provider; only a fork does");
+    if (KNOWN(facts->verbs.path))
+        row_evidence(context, row, "the libibverbs in use is %s", facts->verbs.path.value);
+    if (device_is_software(device) && KNOWN(facts->uet.provider) && facts->uet.provider.value) {
+        explain_found(context, row);
+        return;
+    }
+    if (path && facts->uet.provider.presence == FACT_NOT_THERE)
+        row_evidence(context, row, "no libuprot-rdmav*.so is in LD_LIBRARY_PATH=%s", path);
+    row_fix(context, row,
+            "build the rdma-core fork that has the device's provider, and add --env "
+            "LD_LIBRARY_PATH=FORK/build/lib%s",
+            device_is_software(device) ? "" : " or, for uet_ref, --env LD_PRELOAD=PROVIDER");
+}

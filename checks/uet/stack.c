@@ -1,0 +1,163 @@
+#include "checks/stack/packages.h"
+#include "checks/stack/uverbs.h"
+#include "checks/uet/uet.h"
+
+#include <inttypes.h>
+
+static void judge_provider(const struct check_context *context, const struct rdma_device *device)
+{
+    const struct fact_bool *listed = &device->verbs.listed;
+    const char *library = context->facts->verbs.path.value;
+
+    if (!KNOWN(*listed))
+        row_unknown(context, device->name, "libibverbs' list of devices", listed->presence);
+    else if (listed->value)
+        row_pass(context, device->name, "%s has its provider", library ? library : "libibverbs");
+    else if (uverbs_node_is_bad(device))
+        row_skip(context, device->name, "its device node cannot be used");
+    else
+        report_uet_provider(context, device);
+}
+
+/* They are needed only to measure, so their absence fails only where they were said to be. */
+static void judge_test_programs(const struct check_context *context)
+{
+    static const char *const names[] = {UET_PINGPONG_PROGRAM, UET_RMA_PROGRAM};
+    const char *bin_dir = context->facts->uet.bin_dir;
+    struct text_list missing = {0};
+
+    FOR_EACH_IN_ARRAY (name, names) {
+        if (!uet_program(context->facts, *name))
+            *LIST_ADD(context->arena, &missing) = *name;
+    }
+    if (missing.count == 0) {
+        row_pass(context, NULL, "found %s and %s", names[0], names[1]);
+        return;
+    }
+    struct check_row *row =
+        row_problem(context, bin_dir ? RESULT_FAIL : RESULT_INFO, CAUSE_TOOL_MISSING, NULL,
+                    "%s cannot be found, so -p cannot measure UET",
+                    text_list_join(context->arena, &missing, " and "));
+
+    row_evidence(context, row, "looked %s%s", bin_dir ? "in " : "on PATH", bin_dir ? bin_dir : "");
+    row_fix(context, row, "build the rdma-core fork, and add --bin-dir FORK/build/bin");
+}
+
+static void judge_next_hop_tools(const struct check_context *context)
+{
+    static const struct {
+        const char *name;
+        enum package package;
+    } tools[] = {{"ip", PACKAGE_IPROUTE}, {"ping", PACKAGE_PING}};
+
+    FOR_EACH_IN_ARRAY (tool, tools) {
+        if (uet_program(context->facts, tool->name))
+            continue;
+        struct check_row *row = row_problem(context, RESULT_FAIL, CAUSE_TOOL_MISSING, tool->name,
+                                            "not on PATH, and uprot cannot do without it");
+
+        row_evidence(context, row, "uprot's library runs ip and ping to find a peer's MAC address");
+        row_fix(context, row, "%s", install_command(context, tool->package));
+    }
+    if (!uet_program(context->facts, "arp"))
+        row_info(context, "arp", "not on PATH; uprot runs it, and does without");
+}
+
+static void judge_exchange(const struct check_context *context)
+{
+    const struct uet_facts *uet = &context->facts->uet;
+    struct check_row *row;
+
+    if (uet->running.value.count > 0) {
+        row = row_problem(context, RESULT_FAIL, CAUSE_PORT_CONFLICT, NULL,
+                          "a UET test program is already running, and a host can run only one");
+        row_evidence(context, row, "running: %s",
+                     text_list_join(context->arena, &uet->running.value, ", "));
+        row_fix(
+            context, row,
+            "they have no timeout, so end it if it was left behind: `pgrep -a " UET_PROGRAM_PREFIX
+            "`");
+    } else if (uet->port_taken.value) {
+        row = row_problem(context, RESULT_FAIL, CAUSE_PORT_CONFLICT, NULL,
+                          "TCP port %d, where the UET test programs meet, is taken",
+                          UET_EXCHANGE_PORT);
+        row_evidence(context, row, "/proc/net lists a listener on it; perftest uses the same port");
+        row_fix(context, row, "end the program that holds it: `ss -ltnp sport = :%d`",
+                UET_EXCHANGE_PORT);
+    }
+    if (KNOWN(uet->ipv6) && !uet->ipv6.value) {
+        row = row_problem(context, RESULT_FAIL, CAUSE_UET_SETTING, NULL,
+                          "IPv6 is disabled, and the UET test programs listen on an IPv6 socket");
+        row_evidence(context, row, "there is no /proc/net/tcp6");
+        row_fix(context, row, "boot without ipv6.disable=1");
+    }
+}
+
+static void judge_link(const struct check_context *context, const struct uet_link *link)
+{
+    const char *netdev = shell_word(context, link->netdev);
+    struct check_row *row;
+
+    if (link->xdp_program.value) {
+        row = row_problem(context, RESULT_INFO, CAUSE_UET_SETTING, link->netdev,
+                          "an XDP program is attached, and sees UET's frames first");
+        row_evidence(context, row, "its id is %" PRIu64, link->xdp_program.value);
+        row_fix(context, row, "if a killed run left it: `ip link set dev %s xdp off`", netdev);
+    }
+    if (link->rx_queues.value > 1 && text_equal(facts_env(context->facts, "UET_NIC_SHIM"), "xdp")) {
+        row = row_problem(context, RESULT_INFO, CAUSE_UET_SETTING, link->netdev,
+                          "UET_NIC_SHIM=xdp reads one queue, and the netdev has %" PRIu64,
+                          link->rx_queues.value);
+        row_fix(context, row, "`ethtool -L %s combined 1`", netdev);
+    }
+}
+
+static void judge_uprot(const struct check_context *context)
+{
+    const struct fact_u64 *cpus = &context->facts->identity.cpu_count;
+
+    judge_next_hop_tools(context);
+    FOR_EACH (link, &context->facts->uet.links)
+        judge_link(context, link);
+    if (KNOWN(*cpus) && cpus->value == 1 && !facts_env(context->facts, "UET_PDS_TX_TIMEOUT"))
+        row_info(context, NULL,
+                 "one CPU, and uprot gives up after 30 ms: raise UET_PDS_TX_TIMEOUT to poll");
+}
+
+static void run(const struct check_context *context)
+{
+    const struct fact_named_texts *programs = &context->facts->uet.programs;
+
+    if (!first_uet_port(context))
+        return;
+    FOR_EACH (device, context->devices) {
+        if (device_has_fabric(*device, FABRIC_UET))
+            judge_provider(context, *device);
+    }
+    if (!KNOWN(*programs)) {
+        row_unknown(context, NULL, "programs and sockets", programs->presence);
+        return;
+    }
+    judge_test_programs(context);
+    judge_exchange(context);
+    if (first_uprot_port(context))
+        judge_uprot(context);
+}
+
+const struct check uet_stack_check = {
+    .name = "uet-stack",
+    .set = SET_UET,
+    .title = "the UET provider and test programs are there, and nothing is in their way",
+    .explanation =
+        {
+            .meaning =
+                "libibverbs has the device's provider; ibv_ru_pingpong, ibv_ru_rma, ip and ping "
+                "can be found; TCP port 18515 is free; and no test or XDP program is left over.",
+            .usual_causes = "The distribution's libibverbs is loaded in place of the fork's, or a "
+                            "run that hung was never ended.",
+            .next_step = "Add --env LD_LIBRARY_PATH=FORK/build/lib --bin-dir FORK/build/bin.",
+        },
+    .needs = NEEDS_DEVICE,
+    .nothing_to_judge = "no UET device",
+    .run = run,
+};

@@ -1,0 +1,33 @@
+#include "checks/uet/uet.h"
+
+bool port_is_uprot(const struct port_view *view)
+{
+    return view->fabric == FABRIC_UET && device_is_software(view->device);
+}
+
+const struct port_view *first_uet_port(const struct check_context *context)
+{
+    FOR_EACH (view, context->ports) {
+        if (view->fabric == FABRIC_UET)
+            return view;
+    }
+    return NULL;
+}
+
+const struct port_view *first_uprot_port(const struct check_context *context)
+{
+    FOR_EACH (view, context->ports) {
+        if (port_is_uprot(view))
+            return view;
+    }
+    return NULL;
+}
+
+const char *uet_program(const struct facts *facts, const char *name)
+{
+    FOR_EACH (program, &facts->uet.programs.value) {
+        if (text_equal(program->name, name))
+            return program->value;
+    }
+    return NULL;
+}
