@@ -80,6 +80,10 @@ void finding_add_nics(struct report *report, struct finding *finding,
         one_rail &= nic->rail == first->rail;
         *LIST_ADD(&report->arena, &labels) = endpoint_label(&report->arena, nic);
     }
+    FOR_EACH (detail, &finding->details) {
+        if (text_equal(detail->key, "nics"))
+            return;
+    }
     if (!first)
         return;
     finding_add_text(report, finding, "nics", text_list_join(&report->arena, &labels, ", "));
@@ -89,6 +93,48 @@ void finding_add_nics(struct report *report, struct finding *finding,
     }
     if (one_rail)
         finding_add_number(report, finding, "rail", first->rail);
+}
+
+bool nics_are_waived(const struct criteria *criteria, enum cause cause,
+                     const struct endpoint_list *nics)
+{
+    struct arena scratch = {0};
+    bool all = true;
+
+    FOR_EACH (nic, nics) {
+        all = all && (criteria_waives(criteria, NULL, cause, (*nic)->host) ||
+                      ((*nic)->rail && criteria_waives(criteria, NULL, cause,
+                                                       endpoint_port_label(&scratch, *nic))));
+    }
+    arena_free(&scratch);
+    return all;
+}
+
+static bool row_gave(const struct check_row *row, const struct finding *finding)
+{
+    return row->cause == finding->cause && row->result == finding->result && row->subject &&
+           text_list_has(&finding->hosts, row->host);
+}
+
+void findings_add_checked_nics(struct report *report, const struct endpoint_list *in_use)
+{
+    struct arena scratch = {0};
+
+    FOR_EACH (finding, &report->findings) {
+        struct endpoint_list nics = {0};
+
+        FOR_EACH (row, &report->checks) {
+            if (finding->result != RESULT_FAIL || !row_gave(row, finding))
+                continue;
+            FOR_EACH (nic, in_use) {
+                if (text_equal((*nic)->host, row->host) &&
+                    text_equal(endpoint_port_label(&scratch, *nic), row->subject))
+                    nics_add(&scratch, &nics, *nic);
+            }
+        }
+        finding_add_nics(report, finding, &nics);
+    }
+    arena_free(&scratch);
 }
 
 bool cause_is_on_other_nics(const struct report *report, enum cause cause,

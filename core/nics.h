@@ -6,6 +6,9 @@
 
 struct endpoint_list LIST_OF(const struct endpoint *);
 
+#define SWAPPED_CABLES_HINT \
+    "two NICs fail at once when their cables are swapped, which `uetdiag -p --cross-rail` shows"
+
 /* Unless the list has the same port already. */
 void nics_add(struct arena *arena, struct endpoint_list *nics, const struct endpoint *nic);
 
@@ -21,6 +24,13 @@ const char *nic_rail_text(struct arena *arena, const struct endpoint *nic);
  */
 void finding_add_nics(struct report *report, struct finding *finding,
                       const struct endpoint_list *nics);
+
+/* Whether --ignore covers each of them, by its host or by its port. */
+bool nics_are_waived(const struct criteria *criteria, enum cause cause,
+                     const struct endpoint_list *nics);
+
+/* Gives the findings that the checks made the details of the rails' NICs that their rows name. */
+void findings_add_checked_nics(struct report *report, const struct endpoint_list *in_use);
 
 /* Whether the checks that gave this cause on the NIC's host all name other ports. */
 bool cause_is_on_other_nics(const struct report *report, enum cause cause,

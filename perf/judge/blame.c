@@ -21,6 +21,7 @@ struct node {
 
 struct placing {
     struct arena *arena;
+    const struct survey *survey;
     struct node *nodes;
     size_t node_count;
     struct link_pointer_list open; /* bad links that nothing explains yet */
@@ -66,12 +67,15 @@ static void blame_marked_hosts(struct placing *placing)
     size_t marked = 0;
     size_t kept = 0;
 
-    for (size_t i = 0; i < placing->node_count; i++)
-        marked += nodes[i].marked;
+    for (size_t i = 0, before = SIZE_MAX; i < placing->node_count; i++) {
+        marked += nodes[i].marked && !survey_same_host(placing->survey, before, i);
+        before = nodes[i].marked ? i : before;
+    }
     for (size_t i = 0; i < placing->node_count; i++) {
         if (!nodes[i].marked)
             continue;
-        if (!blame || marked <= MOST_SEPARATE_HOSTS)
+        if (!blame || (marked <= MOST_SEPARATE_HOSTS &&
+                       !survey_same_host(placing->survey, blame->hosts.items[0], i)))
             blame = add_blame(placing, BLAME_HOST);
         *LIST_ADD(placing->arena, &blame->hosts) = i;
         blame->peer_count = nodes[i].good + nodes[i].bad;
@@ -207,10 +211,46 @@ static void blame_the_rest(struct placing *placing, enum blame_kind kind)
     }
 }
 
-struct blame_list blame_place(struct arena *arena, size_t host_count, const struct link_list *links)
+static uint8_t rail_of_link(const struct endpoint_list *nics, const struct link *link)
 {
+    const uint8_t rail = nics->items[link->hosts[0]]->rail;
+
+    return rail == nics->items[link->hosts[1]]->rail ? rail : 0;
+}
+
+/* A rail is a cluster of its own. One that has several links, and no good one, fails as a whole. */
+static void blame_whole_rails(struct placing *placing)
+{
+    const struct endpoint_list *nics = &placing->survey->nics;
+    size_t bad_links[UINT8_MAX + 1] = {0};
+    bool works[UINT8_MAX + 1] = {[0] = true};
+
+    for (size_t i = 0; i < placing->node_count; i++)
+        works[nics->items[i]->rail] |= placing->nodes[i].good > 0;
+    FOR_EACH (link, &placing->open)
+        bad_links[rail_of_link(nics, *link)]++;
+    for (size_t rail = 1; rail <= placing->survey->last_rail; rail++) {
+        struct link_pointer_list parts[2] = {0};
+
+        if (works[rail] || bad_links[rail] < 2)
+            continue;
+        FOR_EACH (link, &placing->open) {
+            struct link_pointer_list *part = &parts[rail_of_link(nics, *link) == rail];
+            *LIST_ADD(placing->arena, part) = *link;
+        }
+        placing->open = parts[true];
+        blame_the_rest(placing, BLAME_EVERYONE);
+        placing->open = parts[false];
+    }
+}
+
+struct blame_list blame_place(struct arena *arena, const struct survey *survey,
+                              const struct link_list *links)
+{
+    const size_t host_count = survey->hosts.count;
     struct node *nodes = ARENA_ARRAY(arena, struct node, host_count);
-    struct placing placing = {.arena = arena, .nodes = nodes, .node_count = host_count};
+    struct placing placing = {
+        .arena = arena, .survey = survey, .nodes = nodes, .node_count = host_count};
 
     for (size_t i = 0; i < host_count; i++)
         nodes[i].root = i;
@@ -229,6 +269,7 @@ struct blame_list blame_place(struct arena *arena, size_t host_count, const stru
         return placing.blames;
     }
     blame_isolated_hosts(&placing);
+    blame_whole_rails(&placing);
     blame_groups(&placing);
     blame_partly_bad_hosts(&placing);
     blame_the_rest(&placing, BLAME_PATHS);

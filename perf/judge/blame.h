@@ -8,7 +8,7 @@ enum blame_kind {
     BLAME_HOST,     /* bad with peers that are fine with each other: a row and a column */
     BLAME_GROUP,    /* fine among themselves and bad with the rest: a block */
     BLAME_PATHS,    /* what is left: each link stands for itself */
-    BLAME_EVERYONE, /* no link is good, so nothing tells the hosts apart */
+    BLAME_EVERYONE, /* no link is good, of all or of one rail, so nothing tells the hosts apart */
 };
 
 struct link_pointer_list LIST_OF(const struct link *);
@@ -16,7 +16,7 @@ struct group_list LIST_OF(struct index_list);
 
 struct blame {
     enum blame_kind kind;
-    struct index_list hosts; /* ascending; BLAME_HOST has several only when there are very many */
+    struct index_list hosts; /* ascending; BLAME_HOST has one host's NICs, or very many hosts */
     struct link_pointer_list links;
     struct group_list groups; /* of BLAME_GROUP: every side, blamed or not */
     size_t peer_count;        /* of BLAME_HOST: how many hosts it was tried with */
@@ -25,7 +25,7 @@ struct blame {
 struct blame_list LIST_OF(struct blame);
 
 /* Every bad link is in exactly one blame, save those between two hosts that are both blamed. */
-struct blame_list blame_place(struct arena *arena, size_t host_count,
+struct blame_list blame_place(struct arena *arena, const struct survey *survey,
                               const struct link_list *links);
 
 struct blame blame_of_path(struct arena *arena, const struct link *link);

@@ -85,7 +85,7 @@ static void explain_bus(const struct verdicts *verdicts, const struct bus *bus, 
                         struct finding *finding)
 {
     struct arena *arena = &verdicts->report->arena;
-    const char *host = verdicts->survey->hosts.items[bus->host]->name;
+    const char *host = words_host(verdicts, bus->host);
 
     if (!bus->hop) {
         text_list_add(arena, &finding->evidence, "the PCIe link of %s is not known", host);

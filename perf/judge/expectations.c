@@ -159,7 +159,7 @@ static void hold_to(const struct expectation *expectation)
         FOR_EACH_CELL_OF (cell, link)
             link->bad |= is_missed(expectation, *cell);
     }
-    const struct blame_list blames = blame_place(survey->scratch, survey->hosts.count, &links);
+    const struct blame_list blames = blame_place(survey->scratch, survey, &links);
     FOR_EACH (blame, &blames) {
         const struct index_list misses = claim(survey, blame, &open);
         if (misses.count > 0)

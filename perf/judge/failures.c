@@ -134,6 +134,12 @@ static const char *summary_for(const struct verdicts *verdicts, enum cause cause
                         place);
 }
 
+static bool may_be_swapped(const struct survey *survey, const struct blame *blame)
+{
+    return !survey->report->criteria.cross_rail && blame->hosts.count >= 2 &&
+           survey_same_host(survey, blame->hosts.items[0], blame->hosts.items[1]);
+}
+
 static void add_finding(const struct verdicts *verdicts, enum cause cause,
                         const struct blame *blame, const struct index_list *cells)
 {
@@ -151,6 +157,8 @@ static void add_finding(const struct verdicts *verdicts, enum cause cause,
         *LIST_ADD(&report->arena, &finding->evidence) = words_reasoning(verdicts, blame);
     if (fitting)
         text_list_add(&report->arena, &finding->evidence, "causes that fit: %s", fitting);
+    if (fitting && may_be_swapped(verdicts->survey, blame))
+        *LIST_ADD(&report->arena, &finding->evidence) = SWAPPED_CABLES_HINT;
     finding->fix = fix_for(verdicts, cause, cells->items[0]);
     finding_add_number(report, finding, "failed_cells", (double)cells->count);
     if (first->error->status.given)
@@ -210,7 +218,7 @@ static void blame_between(const struct verdicts *verdicts, enum cause cause,
             link->bad |= survey->cells[*cell].error != NULL;
     }
 
-    const struct blame_list blames = blame_place(survey->scratch, survey->hosts.count, &links);
+    const struct blame_list blames = blame_place(survey->scratch, survey, &links);
     FOR_EACH (blame, &blames) {
         if (blame->kind != BLAME_PATHS || blame->links.count > MOST_SEPARATE_PATHS) {
             add_placed_finding(verdicts, cause, blame);
@@ -230,8 +238,11 @@ static bool find_culprit(const struct survey *survey, size_t index,
     const struct probe_error *error = survey->cells[index].error;
     const size_t ends[] = {survey->ends[index].from, survey->ends[index].to};
 
-    if (error->stage < STAGE_CONNECT && survey_find_host(survey, error->host, culprit))
-        return true;
+    FOR_EACH_IN_ARRAY (end, ends) {
+        *culprit = *end;
+        if (error->stage < STAGE_CONNECT && text_equal(error->host, survey->nics.items[*end]->host))
+            return true;
+    }
     FOR_EACH_IN_ARRAY (end, ends) {
         *culprit = *end;
         if (loopback_errors[*end] && cause_of(loopback_errors[*end]) == cause_of(error))
@@ -274,6 +285,7 @@ void judge_failures(const struct verdicts *verdicts)
         if (survey->cells[i].error && survey->cells[i].result == RESULT_FAIL)
             *LIST_ADD(survey->scratch, &failed) = i;
     }
+    judge_cabling(verdicts, &failed);
     if (failed.count == 0)
         return;
     fold_failures(verdicts, &failed);

@@ -115,10 +115,11 @@ void fold_failures(const struct verdicts *verdicts, struct index_list *failed)
     FOR_EACH (index, failed) {
         struct cell *cell = &report->cells.items[*index];
         const struct cell_ends ends = survey->ends[*index];
-        const struct reason *reason = reason_for(&reasons[ends.from], cell->error, cell->from);
+        const struct reason *reason =
+            reason_for(&reasons[survey->owners.items[ends.from]], cell->error, cell->from);
 
         if (!reason)
-            reason = reason_for(&reasons[ends.to], cell->error, cell->to);
+            reason = reason_for(&reasons[survey->owners.items[ends.to]], cell->error, cell->to);
         if (!reason) {
             failed->items[kept++] = *index;
             continue;

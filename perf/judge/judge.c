@@ -45,6 +45,8 @@ static void judge(struct report *report, bool with_failures)
     const struct verdicts verdicts = {report, &survey};
 
     forget_verdicts(report);
+    if (with_failures && survey.last_rail)
+        findings_add_checked_nics(report, &survey.nics);
     if (with_failures)
         judge_failures(&verdicts);
     judge_expectations(&verdicts);

@@ -1,6 +1,7 @@
 #include "perf/judge/sighting.h"
 
 #include "perf/judge/ceiling.h"
+#include "perf/judge/grades.h"
 #include "perf/judge/median.h"
 
 #include <math.h>
@@ -182,7 +183,7 @@ static struct blame_list place(struct scan *scan, const struct standard *standar
             slow += misses(scan, standard, *cell);
         link->bad = test_is_bandwidth(standard->test) ? slow > 0 : slow == link->cell_count;
     }
-    return blame_place(scan->arena, scan->survey->hosts.count, &scan->links);
+    return blame_place(scan->arena, scan->survey, &scan->links);
 }
 
 /* The cells of the healthy link that is nearest to the standard. */
@@ -357,19 +358,14 @@ static void scan_bandwidth(struct scan *scan)
         look_for(scan, &link);
 }
 
-void sightings_in(const struct survey *survey, const struct table *table,
-                  struct sighting_list *sightings)
+static void scan_cells(const struct survey *survey, const struct table *table,
+                       const struct index_list *cells, struct sighting_list *sightings)
 {
     struct arena arena = {0};
     struct scan scan = {.survey = survey, .arena = &arena, .table = table, .sightings = sightings};
-    struct index_list cells = {.items = ARENA_ARRAY(&arena, size_t, table->end - table->first)};
     const size_t before = sightings->count;
 
-    for (size_t i = table->first; i < table->end; i++) {
-        if (cell_has_figure(&survey->cells[i]))
-            cells.items[cells.count++] = i;
-    }
-    scan.links = survey_links(survey, &arena, &cells);
+    scan.links = survey_links(survey, &arena, cells);
     if (scan.links.count > 0) {
         scan.on_cpu = survey_runs_on_cpu(survey, scan.links.items[0].cells[0]);
         (test_is_bandwidth(table->test) ? scan_bandwidth : scan_latency)(&scan);
@@ -377,5 +373,16 @@ void sightings_in(const struct survey *survey, const struct table *table,
     /* Sightings point into the working memory; a table without any gives it back at once. */
     if (sightings->count > before)
         arena_adopt(survey->scratch, &arena);
+    arena_free(&arena);
+}
+
+void sightings_in(const struct survey *survey, const struct table *table,
+                  struct sighting_list *sightings)
+{
+    struct arena arena = {0};
+    const struct grade_list grades = grades_in(survey, &arena, table);
+
+    FOR_EACH (grade, &grades)
+        scan_cells(survey, table, &grade->cells, sightings);
     arena_free(&arena);
 }

@@ -50,7 +50,8 @@ void mention_cpu_settings(const struct verdicts *verdicts, const struct index_li
         FOR_EACH (host, hosts) {
             const struct facts *facts = verdicts->survey->hosts.items[*host]->facts;
             if (facts && setting->applies(facts))
-                *LIST_ADD(verdicts->survey->scratch, &found) = *host;
+                *LIST_ADD(verdicts->survey->scratch, &found) =
+                    verdicts->survey->owners.items[*host];
         }
         if (found.count > 0)
             text_list_add(&verdicts->report->arena, &finding->evidence, "%s: %s",
@@ -223,23 +224,29 @@ static const char *fix_for(const struct trial *trial)
                         words_command(trial->verdicts, "-t", cell));
 }
 
-static bool names_all(const struct finding *finding, const struct text_list *hosts)
+static bool names_all(const struct verdicts *verdicts, const struct finding *finding,
+                      const struct index_list *hosts)
 {
     FOR_EACH (host, hosts) {
-        if (!text_list_has(&finding->hosts, *host))
+        const struct endpoint *nic = verdicts->survey->nics.items[*host];
+
+        if (!text_list_has(&finding->hosts, nic->host) ||
+            cause_is_on_other_nics(verdicts->report, finding->cause, nic))
             return false;
     }
     return true;
 }
 
 /* A link that a check found degraded explains the figure that sits at it. */
-static void fold_into_degraded_link(struct report *report, enum cause cause)
+static void fold_into_degraded_link(const struct verdicts *verdicts, const struct index_list *hosts,
+                                    enum cause cause)
 {
+    struct report *report = verdicts->report;
     const struct finding low = report->findings.items[report->findings.count - 1];
 
     FOR_EACH (earlier, &report->findings) {
         if (earlier->cause != cause || (earlier->result != RESULT_FAIL && !earlier->waived) ||
-            !names_all(earlier, &low.hosts))
+            !names_all(verdicts, earlier, hosts))
             continue;
         text_list_add_unique(&report->arena, &earlier->evidence, low.summary);
         FOR_EACH (line, &low.evidence)
@@ -278,7 +285,8 @@ static void add_finding(const struct trial *trial)
         *LIST_ADD(arena, &finding->evidence) = reservation;
     finding->fix = fix_for(trial);
     if (ceiling)
-        fold_into_degraded_link(report, bus_bound ? CAUSE_PCIE_DOWNGRADED : CAUSE_LINK_DEGRADED);
+        fold_into_degraded_link(trial->verdicts, hosts,
+                                bus_bound ? CAUSE_PCIE_DOWNGRADED : CAUSE_LINK_DEGRADED);
 }
 
 void judge_slowness(const struct verdicts *verdicts)

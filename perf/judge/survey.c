@@ -2,6 +2,8 @@
 
 #include "core/facts.h"
 
+#include <sys/param.h>
+
 bool survey_find_host(const struct survey *survey, const char *name, size_t *index)
 {
     const json_t *found = name ? json_object_get(survey->host_indexes, name) : NULL;
@@ -11,13 +13,23 @@ bool survey_find_host(const struct survey *survey, const char *name, size_t *ind
     return found != NULL;
 }
 
+static size_t add_node(struct survey *survey, const struct host *host, const struct endpoint *nic,
+                       size_t owner)
+{
+    *LIST_ADD(survey->scratch, &survey->hosts) = host;
+    *LIST_ADD(survey->scratch, &survey->nics) = nic;
+    *LIST_ADD(survey->scratch, &survey->owners) = owner;
+    return survey->hosts.count - 1;
+}
+
 static size_t add_host(struct survey *survey, const struct host *host)
 {
     const size_t index = survey->hosts.count;
+    struct endpoint *whole = ARENA_NEW(survey->scratch, struct endpoint);
 
-    *LIST_ADD(survey->scratch, &survey->hosts) = host;
+    whole->host = host->name;
     json_object_set_new_nocheck(survey->host_indexes, host->name, json_integer((json_int_t)index));
-    return index;
+    return add_node(survey, host, whole, index);
 }
 
 /* A saved file may name a host in a cell and nowhere else. */
@@ -43,6 +55,60 @@ static struct table *table_for(struct survey *survey, size_t index)
     return &survey->tables.items[survey->tables.count - 1];
 }
 
+/* Of one host. */
+struct nic_nodes {
+    struct endpoint_list nics; /* by rail */
+    size_t first;
+};
+
+static size_t place_among(const struct nic_nodes *host, const struct endpoint *nic)
+{
+    size_t place = 0;
+
+    while (place < host->nics.count && host->nics.items[place] != nic &&
+           !endpoint_same(host->nics.items[place], nic))
+        place++;
+    return place;
+}
+
+static void note_nic(struct survey *survey, struct nic_nodes *host, const struct endpoint *nic)
+{
+    if (!nic->rail || place_among(host, nic) < host->nics.count)
+        return;
+    const struct endpoint **slot = LIST_ADD(survey->scratch, &host->nics);
+
+    for (; slot > host->nics.items && slot[-1]->rail > nic->rail; slot--)
+        *slot = slot[-1];
+    *slot = nic;
+}
+
+static uint32_t node_of(const struct nic_nodes *hosts, uint32_t host, const struct endpoint *nic)
+{
+    const size_t place = place_among(&hosts[host], nic);
+
+    return place < hosts[host].nics.count ? (uint32_t)(hosts[host].first + place) : host;
+}
+
+static void split_hosts_into_nics(struct survey *survey)
+{
+    const size_t host_count = survey->hosts.count;
+    struct nic_nodes *hosts = ARENA_ARRAY(survey->scratch, struct nic_nodes, host_count);
+
+    for (size_t i = 0; i < survey->report->cells.count; i++) {
+        note_nic(survey, &hosts[survey->ends[i].from], survey->cells[i].from);
+        note_nic(survey, &hosts[survey->ends[i].to], survey->cells[i].to);
+    }
+    for (size_t host = 0; host < host_count; host++) {
+        hosts[host].first = survey->hosts.count;
+        FOR_EACH (nic, &hosts[host].nics)
+            add_node(survey, survey->hosts.items[host], *nic, host);
+    }
+    for (size_t i = 0; i < survey->report->cells.count; i++)
+        survey->ends[i] =
+            (struct cell_ends){node_of(hosts, survey->ends[i].from, survey->cells[i].from),
+                               node_of(hosts, survey->ends[i].to, survey->cells[i].to)};
+}
+
 struct survey survey_open(struct arena *scratch, const struct report *report)
 {
     struct survey survey = {.scratch = scratch,
@@ -61,7 +127,10 @@ struct survey survey_open(struct arena *scratch, const struct report *report)
         survey.ends[i].to = index_of(&survey, cell->to->host);
         table->end = i + 1;
         table->has_pairs |= !survey_is_loopback(&survey, i) && cell_has_figure(cell);
+        survey.last_rail = MAX(survey.last_rail, MAX(cell->from->rail, cell->to->rail));
     }
+    if (survey.last_rail)
+        split_hosts_into_nics(&survey);
     return survey;
 }
 

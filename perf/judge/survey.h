@@ -1,8 +1,11 @@
-/* A report's cells, indexed: by table, by host, and by the pair of hosts that they join. */
+/*
+ * A report's cells, indexed: by table, by host, and by the pair of hosts that they join. On rails
+ * each NIC is a host of its own here, so that whatever blames a host blames a NIC.
+ */
 #ifndef PERF_JUDGE_SURVEY_H
 #define PERF_JUDGE_SURVEY_H
 
-#include "core/report.h"
+#include "core/nics.h"
 
 struct index_list LIST_OF(size_t);
 
@@ -28,9 +31,12 @@ struct survey {
     struct arena *scratch;
     const struct report *report;
     const struct cell *cells;
-    struct host_pointer_list hosts; /* the report's, then any that only a cell names */
-    json_t *host_indexes;           /* by name */
-    struct cell_ends *ends;         /* parallel to the cells */
+    struct host_pointer_list hosts; /* the report's, any that only a cell names, then the NICs' */
+    struct endpoint_list nics;      /* parallel; for a host as a whole, only its name */
+    struct index_list owners;       /* parallel: the index of the host as a whole */
+    uint8_t last_rail;
+    json_t *host_indexes;   /* by name */
+    struct cell_ends *ends; /* parallel to the cells */
     struct table_list tables;
 };
 
@@ -48,6 +54,14 @@ struct survey survey_open(struct arena *scratch, const struct report *report);
 void survey_close(struct survey *survey);
 
 bool survey_find_host(const struct survey *survey, const char *name, size_t *index);
+
+/* Whether both are there, and of one host. A host's NICs stand together, in the order of the rails.
+ */
+static inline bool survey_same_host(const struct survey *survey, size_t a, size_t b)
+{
+    return a < survey->owners.count && b < survey->owners.count &&
+           survey->owners.items[a] == survey->owners.items[b];
+}
 
 /* Groups cells by their pair of hosts, in linear time. Loopbacks are left out. */
 struct link_list survey_links(const struct survey *survey, struct arena *arena,

@@ -1,7 +1,5 @@
 #include "perf/judge/words.h"
 
-#include "core/hostrange.h"
-
 #include <inttypes.h>
 
 #define MOST_NAMED_GROUPS 4
@@ -27,20 +25,52 @@ const char *words_cell(struct arena *arena, const struct cell *cell)
                         endpoint_label(arena, cell->to));
 }
 
-static struct text_list names_of(const struct verdicts *verdicts, const struct index_list *hosts)
+static struct endpoint_list nics_of(const struct survey *survey, const struct index_list *hosts)
 {
-    struct text_list names = {0};
+    struct endpoint_list nics = {0};
 
     FOR_EACH (host, hosts)
-        *LIST_ADD(&verdicts->report->arena, &names) = verdicts->survey->hosts.items[*host]->name;
+        *LIST_ADD(survey->scratch, &nics) = survey->nics.items[*host];
+    return nics;
+}
+
+static struct text_list names_of(const struct verdicts *verdicts, const struct index_list *hosts)
+{
+    const struct survey *survey = verdicts->survey;
+    bool *named = ARENA_ARRAY(survey->scratch, bool, survey->hosts.count);
+    struct text_list names = {0};
+
+    FOR_EACH (host, hosts) {
+        if (!named[survey->owners.items[*host]])
+            *LIST_ADD(&verdicts->report->arena, &names) = survey->hosts.items[*host]->name;
+        named[survey->owners.items[*host]] = true;
+    }
     return names;
+}
+
+const char *words_host(const struct verdicts *verdicts, size_t host)
+{
+    return endpoint_label(&verdicts->report->arena, verdicts->survey->nics.items[host]);
 }
 
 const char *words_hosts(const struct verdicts *verdicts, const struct index_list *hosts)
 {
-    const struct text_list names = names_of(verdicts, hosts);
+    const struct endpoint_list nics = nics_of(verdicts->survey, hosts);
 
-    return hostrange_fold(&verdicts->report->arena, &names);
+    return nics_text(&verdicts->report->arena, &nics);
+}
+
+/* One of the NICs where they are all on one rail; else NULL. */
+static const struct endpoint *common_rail(const struct survey *survey,
+                                          const struct index_list *hosts)
+{
+    const struct endpoint *first = survey->nics.items[hosts->items[0]];
+
+    FOR_EACH (host, hosts) {
+        if (!first->rail || survey->nics.items[*host]->rail != first->rail)
+            return NULL;
+    }
+    return first;
 }
 
 static const char *place_of_groups(const struct verdicts *verdicts, const struct blame *blame)
@@ -71,17 +101,42 @@ const char *words_place(const struct verdicts *verdicts, const struct blame *bla
                             blame->peer_count);
     if (blame->kind == BLAME_HOST)
         return arena_printf(arena, "between %s and every peer", hosts);
-    if (blame->hosts.count == 2) {
-        const struct text_list names = names_of(verdicts, &blame->hosts);
-        return arena_printf(arena, "between %s and %s", names.items[0], names.items[1]);
-    }
+    if (blame->hosts.count == 2)
+        return arena_printf(arena, "between %s and %s", words_host(verdicts, blame->hosts.items[0]),
+                            words_host(verdicts, blame->hosts.items[1]));
     if (blame->kind == BLAME_EVERYONE)
         return arena_printf(arena, "between all of %s", hosts);
     return arena_printf(arena, "on %zu paths among %s", blame->links.count, hosts);
 }
 
+static bool ends_have_other_peers(const struct survey *survey, const struct link *link)
+{
+    bool has[2] = {false, false};
+
+    for (size_t i = 0; i < survey->report->cells.count && !(has[0] && has[1]); i++) {
+        const bool first =
+            survey->ends[i].from == link->hosts[0] || survey->ends[i].to == link->hosts[0];
+        const bool second =
+            survey->ends[i].from == link->hosts[1] || survey->ends[i].to == link->hosts[1];
+
+        if (first != second && !survey_is_loopback(survey, i) && cell_measured(&survey->cells[i]))
+            has[second] = true;
+    }
+    return has[0] && has[1];
+}
+
 const char *words_reasoning(const struct verdicts *verdicts, const struct blame *blame)
 {
+    const struct endpoint *rail = common_rail(verdicts->survey, &blame->hosts);
+
+    if (blame->kind == BLAME_PATHS &&
+        !ends_have_other_peers(verdicts->survey, blame->links.items[0]))
+        return "with no other peer to go by, blame cannot be placed on either end or the path: add "
+               "a host";
+    if (blame->kind == BLAME_EVERYONE && rail && blame->hosts.count > 2)
+        return arena_printf(&verdicts->report->arena,
+                            "no pair on %s is fine, which points at that rail's switch",
+                            nic_rail_text(&verdicts->report->arena, rail));
     switch (blame->kind) {
     case BLAME_HOST:
         return arena_printf(&verdicts->report->arena,
@@ -106,49 +161,69 @@ static const char *argument_of(const struct verdicts *verdicts, size_t index)
     return text_shell_word(&verdicts->report->arena, host->argument ? host->argument : host->name);
 }
 
+static const char *device_word(struct arena *arena, const struct endpoint *nic)
+{
+    const char *device = nic->device ? nic->device : "all";
+
+    return text_shell_word(arena, nic->port > 1 ? arena_printf(arena, "%s:%u", device, nic->port)
+                                                : device);
+}
+
+static const char *devices_of(struct arena *arena, const struct endpoint *a,
+                              const struct endpoint *b)
+{
+    const char *first = device_word(arena, a);
+    const char *second = device_word(arena, b);
+
+    return text_equal(first, second) ? first : arena_printf(arena, "%s %s", first, second);
+}
+
 const char *words_command(const struct verdicts *verdicts, const char *mode, size_t cell)
 {
     struct arena *arena = &verdicts->report->arena;
     const struct cell_ends ends = verdicts->survey->ends[cell];
+    const struct endpoint *from = verdicts->survey->cells[cell].from;
+    const struct endpoint *to = verdicts->survey->cells[cell].to;
     const char *login_flags = verdicts->report->login_flags;
     struct text_list words = {0};
 
     text_list_add(arena, &words, "uetdiag %s -H %s", mode, argument_of(verdicts, ends.from));
-    if (ends.to != ends.from)
+    if (!survey_same_host(verdicts->survey, ends.from, ends.to))
         *LIST_ADD(arena, &words) = argument_of(verdicts, ends.to);
+    if (from->rail && to->rail)
+        text_list_add(arena, &words, "--device %s", devices_of(arena, from, to));
     if (login_flags && *login_flags)
         *LIST_ADD(arena, &words) = login_flags;
     return arena_printf(arena, "`%s`", text_list_join(arena, &words, " "));
 }
 
-static bool waives_port(const struct verdicts *verdicts, enum cause cause,
-                        const struct finding *finding, const struct endpoint *end)
+static bool waives_port(const struct verdicts *verdicts, const struct finding *finding,
+                        const struct endpoint *end)
 {
     return end->device && text_list_has(&finding->hosts, end->host) &&
-           criteria_waives(
-               &verdicts->report->criteria, NULL, cause,
-               arena_printf(verdicts->survey->scratch, "%s/%u", end->device, end->port));
+           criteria_waives(&verdicts->report->criteria, NULL, finding->cause,
+                           endpoint_port_label(verdicts->survey->scratch, end));
 }
 
 /* A waiver's subject is a port, or a host; then it has to cover every host that is blamed. */
 static bool is_waived(const struct verdicts *verdicts, const struct finding *finding,
-                      const struct cell *cell)
+                      const struct endpoint_list *nics, const struct cell *cell)
 {
-    bool all = true;
-
-    FOR_EACH (host, &finding->hosts)
-        all &= criteria_waives(&verdicts->report->criteria, NULL, finding->cause, *host);
-    return all || waives_port(verdicts, finding->cause, finding, cell->from) ||
-           waives_port(verdicts, finding->cause, finding, cell->to);
+    return nics_are_waived(&verdicts->report->criteria, finding->cause, nics) ||
+           (!cell->from->rail && (waives_port(verdicts, finding, cell->from) ||
+                                  waives_port(verdicts, finding, cell->to)));
 }
 
 struct finding *verdicts_add(const struct verdicts *verdicts, enum cause cause, enum result result,
                              const struct index_list *hosts, size_t cell, const char *summary)
 {
     struct finding *finding = report_add_finding(verdicts->report, cause, result, "%s", summary);
+    const struct endpoint_list nics = nics_of(verdicts->survey, hosts);
 
     finding->hosts = names_of(verdicts, hosts);
-    if (result == RESULT_FAIL && is_waived(verdicts, finding, &verdicts->survey->cells[cell])) {
+    finding_add_nics(verdicts->report, finding, &nics);
+    if (result == RESULT_FAIL &&
+        is_waived(verdicts, finding, &nics, &verdicts->survey->cells[cell])) {
         finding->result = RESULT_INFO;
         finding->waived = true;
     }
