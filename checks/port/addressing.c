@@ -132,7 +132,8 @@ static bool is_meant_for_use(const struct check_context *context, const struct p
     const struct census any = take_census(context, view, is_usable);
     const bool in_another_namespace = context->facts->identity.in_container.value && !view->netdev;
 
-    if (any.passing == 0 || port_was_named(context, view))
+    if (any.passing == 0 || port_was_named(context, view) ||
+        text_list_has(&context->host->rail_ports, view->subject))
         return true;
     if (any.own_card_passes || is_pooled_function(context, view->device) || in_another_namespace ||
         (view->netdev && view->netdev->master))

@@ -105,6 +105,8 @@ const char *why_port_is_needed(const struct check_context *context, const struct
 
     if (port_was_named(context, view))
         return "--device names it";
+    if (text_list_has(&context->host->rail_ports, view->subject))
+        return "the other hosts use its rail";
     if (census.passing == 0)
         return "no other port is usable";
     if (census.own_card_passes || 2 * census.alike_passing <= census.alike ||

@@ -46,8 +46,7 @@ static uint32_t index_of(struct survey *survey, const char *name)
 static struct table *table_for(struct survey *survey, size_t index)
 {
     const struct cell *cell = &survey->cells[index];
-    const bool continues =
-        index > 0 && cell[-1].test == cell->test && cell[-1].size_bytes == cell->size_bytes;
+    const bool continues = index > 0 && cell_same_table(cell - 1, cell);
 
     if (!continues)
         *LIST_ADD(survey->scratch, &survey->tables) =
