@@ -36,6 +36,12 @@ static void put_table(struct page *page, const struct matrix *matrix, struct mar
     table_put_figures(page, &table);
 }
 
+void layout_matrix(struct page *page, const struct matrix *matrix, struct marks *marks)
+{
+    marks->matrix = true;
+    (matrix->labels.count > MAX_TABLE_HOSTS ? layout_map : put_table)(page, matrix, marks);
+}
+
 static void put_test(struct page *page, const struct report *report,
                      const struct cell_run_list *sizes, struct marks *marks)
 {
@@ -43,10 +49,9 @@ static void put_test(struct page *page, const struct report *report,
     if (sizes->count > 1) {
         layout_sweep(page, report, sizes, marks);
     } else {
-        const struct matrix matrix = matrix_arrange(page, report, sizes->items[0]);
+        const struct matrix_list parts = matrix_split(page, report, sizes->items[0]);
 
-        marks->matrix = true;
-        (matrix.labels.count > MAX_TABLE_HOSTS ? layout_map : put_table)(page, &matrix, marks);
+        layout_rails(page, report, &parts, marks);
     }
     layout_method(page, sizes);
 }
@@ -62,14 +67,16 @@ static void put_legend(struct page *page, const struct marks *marks)
         {marks->outlier, "!", "an outlier among the pairs"},
         {marks->missed, "FAIL", "after a figure: it misses --expect"},
         {marks->absent && !page->live, "-", "not measured"},
+        {marks->nics, "each NIC:", "the median of its cells with every peer on its rail"},
         {marks->share, "%", "the share of the link's data rate"},
         {marks->spread, "a..b", "the range of p50, or of Gb/s, over the repeated runs"},
     };
 
     page_paragraph(page);
     page_wrap(page, STYLE_FAINT,
-              marks->matrix ? "Rows are requesters, columns responders; the diagonal is loopback."
-                            : "In a -> b, a is the requester; a -> a is loopback.");
+              marks->matrix && !marks->pairs
+                  ? "Rows are requesters, columns responders; the diagonal is loopback."
+                  : "In a -> b, a is the requester; a -> a is loopback.");
     FOR_EACH_IN_ARRAY (item, legend) {
         if (!item->used)
             continue;

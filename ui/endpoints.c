@@ -18,10 +18,17 @@ static void note_endpoint(struct page *page, struct groups *seen, const struct e
 
     if (!endpoint->device && !endpoint->address)
         return;
-    snprintf(key, sizeof(key), "%s\n%s/%u\n%u\n%s", endpoint->host, or_empty(endpoint->device),
-             endpoint->port, endpoint->gid_index, or_empty(endpoint->address));
-    if (groups_get(&page->arena, seen, key)->members.count == 0)
-        groups_add(&page->arena, seen, key, endpoint, NULL);
+    /* A NIC is named without its address in a cell with a dead peer, and is still one line. */
+    if (endpoint->rail)
+        snprintf(key, sizeof(key), "%s\n%u", endpoint->host, endpoint->rail);
+    else
+        snprintf(key, sizeof(key), "%s\n%s/%u\n%u\n%s", endpoint->host, or_empty(endpoint->device),
+                 endpoint->port, endpoint->gid_index, or_empty(endpoint->address));
+    struct member_list *members = &groups_get(&page->arena, seen, key)->members;
+    if (members->count == 0)
+        *LIST_ADD(&page->arena, members) = endpoint;
+    else if (endpoint->address && !((const struct endpoint *)members->items[0])->address)
+        members->items[0] = endpoint;
 }
 
 static const char *describe_port(struct page *page, const struct endpoint *endpoint)
@@ -30,7 +37,7 @@ static const char *describe_port(struct page *page, const struct endpoint *endpo
         return "TCP";
     const char *port = page_format(page, "%s/%u %s", endpoint->device, endpoint->port,
                                    fabric_names[endpoint->fabric]);
-    if (endpoint->fabric == FABRIC_ROCE)
+    if (endpoint->fabric == FABRIC_ROCE && endpoint->address)
         port = page_format(page, "%s GID %u", port, endpoint->gid_index);
     return port;
 }
@@ -48,10 +55,11 @@ static void add_endpoint(struct page *page, struct table *table, const struct en
 {
     struct entry *row = table_add_row(page, table);
 
-    row[0].text = word_range(page, hosts);
-    row[1].text = describe_port(page, endpoint);
-    row[2].text = hosts->count == 1 ? endpoint->address : NULL;
-    row[3] = (struct entry){.text = describe_choice(page, endpoint), .style = STYLE_FAINT};
+    row[0].text = endpoint->rail ? page_format(page, "rail %u", endpoint->rail) : NULL;
+    row[1].text = word_range(page, hosts);
+    row[2].text = describe_port(page, endpoint);
+    row[3].text = hosts->count == 1 ? endpoint->address : endpoint->rail_subnet;
+    row[4] = (struct entry){.text = describe_choice(page, endpoint), .style = STYLE_FAINT};
 }
 
 static struct groups endpoints_used(struct page *page, const struct report *report)
@@ -93,7 +101,7 @@ void layout_endpoints(struct page *page, const struct report *report)
     const struct groups used = endpoints_used(page, report);
     const struct member_list ordered = in_host_order(page, report, &used);
     const bool fold = used.count > MAX_TABLE_HOSTS;
-    struct table table = {.column_count = 4};
+    struct table table = {.column_count = 5};
     struct groups lines = {0};
 
     if (used.count == 0)
@@ -101,15 +109,22 @@ void layout_endpoints(struct page *page, const struct report *report)
     FOR_EACH (member, &ordered) {
         const struct group *group = *member;
         const struct endpoint *endpoint = group->members.items[0];
-        const char *key = fold ? page_format(page, "%s\n%s", describe_port(page, endpoint),
-                                             describe_choice(page, endpoint))
-                               : group->key;
+        const char *key =
+            fold ? page_format(page, "%u\n%s\n%s", endpoint->rail, describe_port(page, endpoint),
+                               describe_choice(page, endpoint))
+                 : group->key;
 
         groups_add(&page->arena, &lines, key, endpoint, endpoint->host);
     }
     groups_close(&lines);
-    FOR_EACH (line, &lines)
-        add_endpoint(page, &table, line->members.items[0], &line->names);
+    for (unsigned int rail = 0; rail <= UINT8_MAX; rail++) {
+        FOR_EACH (line, &lines) {
+            const struct endpoint *endpoint = line->members.items[0];
+
+            if (endpoint->rail == rail)
+                add_endpoint(page, &table, endpoint, &line->names);
+        }
+    }
     page_paragraph(page);
     page_put(page, STYLE_STRONG, "Endpoints, and how they were chosen");
     table_put_text(page, &table);

@@ -57,6 +57,7 @@ struct marks {
     bool spread;
     bool share;
     bool nics;
+    bool pairs;
 };
 
 /* The figure that leads a cell: its mean latency, or its bandwidth. */
@@ -86,6 +87,18 @@ struct overview matrix_overview(struct page *page, const struct matrix *matrix);
 /* "n1 -> n2", with the ports where the matrix has them. */
 const char *matrix_pair_name(struct page *page, const struct matrix *matrix,
                              const struct cell *cell);
+
+/* A table whose rows sum up matrices: the best, median and worst cell, and the failures. */
+struct table table_for_overviews(struct page *page, const char *corner);
+void table_add_overview(struct page *page, struct table *table, const char *label,
+                        const struct matrix *matrix, struct marks *marks);
+
+/* As a table, or where that is too large as a map. */
+void layout_matrix(struct page *page, const struct matrix *matrix, struct marks *marks);
+
+/* What matrix_split() gave. */
+void layout_rails(struct page *page, const struct report *report, const struct matrix_list *parts,
+                  struct marks *marks);
 
 /* For more hosts than a table can hold: a summary, the outliers and a map. */
 void layout_map(struct page *page, const struct matrix *matrix, struct marks *marks);

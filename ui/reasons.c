@@ -69,6 +69,30 @@ static const char *describe_tests(struct page *page, const struct member_list *c
     return text_list_join(&page->arena, &tests, ", ");
 }
 
+/* " on rail 2", " on rails 1, 2", or nothing. */
+static const char *describe_rails(struct page *page, const struct member_list *cells)
+{
+    bool used[UINT8_MAX + 1] = {0};
+    struct text_list numbers = {0};
+    bool across = false;
+
+    FOR_EACH (member, cells) {
+        const struct cell *cell = *member;
+
+        used[cell_rail(cell)] = true;
+        across |= cell->from->rail != cell->to->rail;
+    }
+    for (unsigned int rail = 1; rail <= UINT8_MAX; rail++) {
+        if (used[rail])
+            text_list_add(&page->arena, &numbers, "%u", rail);
+    }
+    if (numbers.count == 0)
+        return across ? " between rails" : "";
+    return page_format(page, " on rail%s %s%s", numbers.count > 1 ? "s" : "",
+                       text_list_join(&page->arena, &numbers, ", "),
+                       across ? " and between rails" : "");
+}
+
 static const char *describe_error(struct page *page, const struct cell *cell)
 {
     const struct probe_error *error = cell->error;
@@ -103,8 +127,9 @@ static void put_reason(struct page *page, const struct member_list *cells)
     page_put(page, result_styles[first->result], result_names[first->result]);
     page_move(page, REASON_INDENT);
     page_wrap(page, STYLE_PLAIN,
-              page_format(page, "%s (%s of %s)", describe_pairs(page, cells),
-                          word_count(page, cells->count, "cell"), describe_tests(page, cells)));
+              page_format(page, "%s%s (%s of %s)", describe_pairs(page, cells),
+                          describe_rails(page, cells), word_count(page, cells->count, "cell"),
+                          describe_tests(page, cells)));
     page_line(page, REASON_INDENT);
     page_wrap(page, STYLE_PLAIN,
               page_format(page, "%s%s", messages_differ(cells) ? "e.g. " : "",

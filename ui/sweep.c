@@ -47,37 +47,51 @@ static struct entry count_entry(struct page *page, size_t count, enum style styl
                           .style = count > 0 ? style : STYLE_FAINT};
 }
 
-static void put_overviews(struct page *page, const struct matrix *shape,
-                          const struct cell_run_list *sizes, struct marks *marks)
+struct table table_for_overviews(struct page *page, const char *corner)
 {
-    static const char *const titles[] = {"size",       "best", "median", "worst",
-                                         "worst pair", "FAIL", "SKIP"};
+    const char *const titles[] = {corner, "best", "median", "worst", "worst pair", "FAIL", "SKIP"};
     struct table table = {.column_count = ARRAY_SIZE(titles)};
     struct entry *row = table_add_row(page, &table);
 
     FOR_EACH_IN_ARRAY (title, titles)
         (row++)->text = *title;
-    FOR_EACH (cells, sizes) {
-        const struct overview overview = overview_of(page, *cells);
+    return table;
+}
 
-        row = table_add_row(page, &table);
-        row[0].text = size_label(page, cells);
-        row[1] = cell_entry(page, overview.best, marks);
-        row[2] = cell_entry(page, overview.median, marks);
-        row[3] = cell_entry(page, overview.worst, marks);
-        row[4].text = overview.worst ? matrix_pair_name(page, shape, overview.worst) : NULL;
-        row[5] = count_entry(page, overview.results[RESULT_FAIL], STYLE_BAD);
-        row[6] = count_entry(page, overview.results[RESULT_SKIP], STYLE_PLAIN);
-        if (overview.results[RESULT_PENDING] > 0)
-            row[0].style = STYLE_PENDING;
-    }
+void table_add_overview(struct page *page, struct table *table, const char *label,
+                        const struct matrix *matrix, struct marks *marks)
+{
+    const struct overview overview = matrix_overview(page, matrix);
+    struct entry *row = table_add_row(page, table);
+
+    row[0].text = label;
+    row[1] = cell_entry(page, overview.best, marks);
+    row[2] = cell_entry(page, overview.median, marks);
+    row[3] = cell_entry(page, overview.worst, marks);
+    row[4].text = overview.worst ? matrix_pair_name(page, matrix, overview.worst) : NULL;
+    row[5] = count_entry(page, overview.results[RESULT_FAIL], STYLE_BAD);
+    row[6] = count_entry(page, overview.results[RESULT_SKIP], STYLE_PLAIN);
+    if (overview.results[RESULT_PENDING] > 0)
+        row[0].style = STYLE_PENDING;
+}
+
+static void put_overviews(struct page *page, const struct matrix *shape,
+                          const struct cell_run_list *sizes, struct marks *marks)
+{
+    struct table table = table_for_overviews(page, "size");
+
+    FOR_EACH (cells, sizes)
+        table_add_overview(page, &table, size_label(page, cells),
+                           &(struct matrix){.cells = *cells, .by_port = shape->by_port}, marks);
     table_put_figures(page, &table);
 }
 
 void layout_sweep(struct page *page, const struct report *report, const struct cell_run_list *sizes,
                   struct marks *marks)
 {
-    const struct matrix shape = matrix_arrange(page, report, sizes->items[0]);
+    const struct matrix_list parts = matrix_split(page, report, sizes->items[0]);
+    const struct matrix shape = {.cells = sizes->items[0],
+                                 .by_port = parts.count > 1 || parts.items[0].by_port};
 
     (shape.cells.count > MAX_PAIR_COLUMNS ? put_overviews : put_pairs)(page, &shape, sizes, marks);
 }
