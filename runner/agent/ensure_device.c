@@ -152,6 +152,8 @@ static bool has_privilege(struct job *job)
     if (!KNOWN(identity->capabilities) || (may_add && (may_load || !loads)))
         return true;
     const char *lacking = may_add ? "CAP_SYS_MODULE" : "CAP_NET_ADMIN";
+    text_list_add(job->arena, &job->outcome.evidence, "uid %u, CapEff %016" PRIx64, geteuid(),
+                  identity->capabilities.value);
     if (geteuid() == 0)
         return fail(job, "make the device on the host itself, outside the container",
                     "no privilege: root lacks %s here", lacking);

@@ -3,10 +3,13 @@
 #include <string.h>
 
 #define MARK "uetdiag-boot "
+#define MOST_EVIDENCE_BYTES 1000
 
 /*
  * One compound command, so the shell has read all of it before any upload follows on the same
- * stream. A copy lives in a directory that only its user can enter, and is hashed before every use.
+ * stream. A copy lives in a directory that only its user can enter, below none in which another
+ * could swap it, and is hashed before every use. (65534 is how a user namespace or NFS shows root.)
+ * Under --sudo the home comes last, because root is often nobody there.
  * Hosts that share a home over NFS copy at the same moment, so a good copy is never replaced: that
  * would kill the agents that run from it.
  */
@@ -17,32 +20,44 @@ static const char script[] =
     "  [ -f \"$1\" ] && [ -x \"$1\" ] && sum=$(sha256sum <\"$1\") && [ \"${sum%% *}\" = $hash ]\n"
     "}\n"
     "private() {\n"
-    "  [ -d \"$1\" ] || (umask 077 && mkdir -p \"$1\") || return\n"
-    "  [ ! -L \"$1\" ] && [ -O \"$1\" ] && chmod 700 \"$1\"\n"
+    "  why='cannot be made'\n"
+    "  [ -d \"$dir\" ] || (umask 077 && mkdir -p \"$dir\") 2>/dev/null || return\n"
+    "  why='a link, or not owned by this user'\n"
+    "  [ ! -L \"$dir\" ] && [ -O \"$dir\" ] && up=$(cd -P \"$dir\" && pwd) || return\n"
+    "  why='open to other users' agent=$up/uetdiag-agent-$short_hash\n"
+    "  set --; while [ -n \"$up\" ]; do set -- \"$@\" \"$up\"; up=${up%/*}; done\n"
+    "  set -- $(stat -c %u:%a \"$@\")\n"
+    "  case $1 in *:700) ;; *[0145][0145]) chmod 700 \"$dir\" ;; *) return 1 ;; esac\n"
+    "  for entry; do\n"
+    "    case $entry in \"${1%:*}\":* | 0:* | 65534:*) ;; *) return 1 ;; esac\n"
+    "    case $entry in *[0145][0145] | *:[1357][0-7][0-7][0-7]) ;; *) return 1 ;; esac\n"
+    "  done\n"
     "}\n"
-    "copy_to() {\n"
-    "  new=$1.$(uname -n).$$\n"
-    "  if true >\"$new\" && chmod 700 \"$new\" && [ -x \"$new\" ]; then\n"
-    "    say send \"$(uname -m)\"\n"
+    "copy() {\n"
+    "  new=$agent.$(uname -n).$$ why='read-only or full'\n"
+    "  if true >\"$new\" && why=noexec && chmod 700 \"$new\" && [ -x \"$new\" ]; then\n"
+    "    say send \"$(uname -m)\"; why=full\n"
     "    head -c $length | { cat >\"$new\" || cat >/dev/null; }\n"
-    "    matches \"$new\" && { ln \"$new\" \"$1\" || matches \"$1\" || mv -f \"$new\" \"$1\"; }\n"
+    "    matches \"$new\" && { ln \"$new\" \"$agent\" || matches \"$agent\" || mv -f \"$new\" "
+    "\"$agent\"; }\n"
     "  fi 2>/dev/null\n"
-    "  rm -f \"$new\"; matches \"$1\"\n"
+    "  rm -f \"$new\"; matches \"$agent\"\n"
     "}\n"
     "if [ -n \"$named\" ] && [ -e \"$named\" ]; then\n"
     "  case $named in /*) start \"$named\" ;; *) start \"./$named\" ;; esac\n"
     "fi\n"
     "[ -n \"$hash\" ] || { say absent; exit; }\n"
     "command -v sha256sum >/dev/null || { say unverifiable; exit; }\n"
-    "installed=$(command -v uetdiag-agent) && matches \"$installed\" && start \"$installed\"\n"
-    "user=${USER:-$(id -u)}\n"
-    "for dir in \"${XDG_CACHE_HOME:-$HOME/.cache}/uetdiag\" \"${TMPDIR:-/tmp}/uetdiag-$user\" \\\n"
-    "    \"/var/tmp/uetdiag-$user\" \"/dev/shm/uetdiag-$user\"; do\n"
-    "  private \"$dir\" || continue\n"
-    "  agent=$dir/uetdiag-agent-$short_hash\n"
-    "  { matches \"$agent\" || copy_to \"$agent\"; } && start \"$agent\"\n"
+    "agent=$(command -v uetdiag-agent) && matches \"$agent\" &&\n"
+    "  { [ -z \"$sudo\" ] || [ \"$(stat -Lc %u \"$agent\")\" = 0 ]; } && start \"$agent\"\n"
+    "own=uetdiag-${USER:-$(id -u)} cache=${XDG_CACHE_HOME:-$HOME/.cache}/uetdiag tried=\n"
+    "set -- \"${TMPDIR:-/tmp}/$own\" \"/var/tmp/$own\" \"/dev/shm/$own\"\n"
+    "if [ -n \"$sudo\" ]; then set -- \"$@\" \"$cache\"; else set -- \"$cache\" \"$@\"; fi\n"
+    "for dir; do\n"
+    "  private && { matches \"$agent\" || copy; } && start \"$agent\"\n"
+    "  tried=\"$tried|$dir: $why\"\n"
     "done\n"
-    "say homeless\n"
+    "say \"homeless$tried\"\n"
     "exit\n";
 
 static const struct {
@@ -54,10 +69,8 @@ static const struct {
      "check the path after --agent"},
     {"unverifiable", "it has no sha256sum, so a copied agent could not be verified",
      "install coreutils there, or put uetdiag-agent there yourself and name it with --agent PATH"},
-    {"homeless",
-     "the agent has nowhere to run from: ~/.cache, /tmp, /var/tmp and /dev/shm are each full, "
-     "read-only or noexec",
-     "free some space there, or install uetdiag-agent there and name it with --agent PATH"},
+    {"homeless", "the agent has no directory to run from",
+     "make one of those usable, or install uetdiag-agent there and name it with --agent PATH"},
 };
 
 /* What the dynamic loader and the shells print, and what it means. */
@@ -81,10 +94,11 @@ void bootstrap_begin(const struct launch_context *context, struct wire *wire)
     struct arena arena = {0};
 
     wire_queue_line(
-        wire, arena_printf(&arena, "{\nnamed=%s flags=%s hash=%s short_hash=%.16s length=%zu\n%s}",
+        wire, arena_printf(&arena,
+                           "{\nnamed=%s flags=%s sudo=%s hash=%s short_hash=%.16s length=%zu\n%s}",
                            text_shell_word(&arena, login->agent ? login->agent : ""),
-                           context->debug ? "--debug" : "", agent->sha256, agent->sha256,
-                           agent->length, script));
+                           context->debug ? "--debug" : "", login->sudo ? "yes" : "", agent->sha256,
+                           agent->sha256, agent->length, script));
     arena_free(&arena);
 }
 
@@ -105,6 +119,19 @@ bool bootstrap_starts_agent(const char *line)
     return text_equal(line, MARK "starting");
 }
 
+/* Its word, and then any evidence, with bars between. */
+static void take_refusal(struct arena *arena, const char *line, struct host_failure *failure)
+{
+    FOR_EACH_IN_ARRAY (refusal, refusals) {
+        if (!text_starts_with(line, refusal->word))
+            continue;
+        bootstrap_fail(arena, failure, "%s", refusal->summary);
+        failure->fix = refusal->fix;
+        failure->evidence = text_split(
+            arena, arena_strndup(arena, line + strlen(refusal->word), MOST_EVIDENCE_BYTES), "|");
+    }
+}
+
 bool bootstrap_answer(const struct launch_context *context, struct wire *wire, const char *line,
                       struct arena *arena, struct host_failure *failure)
 {
@@ -113,12 +140,7 @@ bool bootstrap_answer(const struct launch_context *context, struct wire *wire, c
     if (!text_starts_with(line, MARK))
         return false;
     line += strlen(MARK);
-    FOR_EACH_IN_ARRAY (refusal, refusals) {
-        if (text_equal(line, refusal->word)) {
-            bootstrap_fail(arena, failure, "%s", refusal->summary);
-            failure->fix = refusal->fix;
-        }
-    }
+    take_refusal(arena, line, failure);
     /* Never twice at once: a host could otherwise make us queue copies without end. */
     if (!text_starts_with(line, "send ") || wire_write_events(wire))
         return true;
