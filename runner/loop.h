@@ -18,8 +18,10 @@ struct watch {
 
 struct loop {
     struct arena arena;
-    struct LIST_OF(struct watch *) watches;
+    struct LIST_OF(struct loop_entry *) entries;
+    struct LIST_OF(struct loop_entry *) polled; /* parallel to `fds` */
     struct LIST_OF(struct pollfd) fds;
+    uint64_t swept_ms; /* when every descriptor was last polled */
 };
 
 /* The copy that is returned lasts as long as the loop. */
