@@ -14,7 +14,8 @@ ONE_HOST_FAULTS=(host-unreachable agent-incompatible no-device library-missing d
 BETWEEN_HOST_FAULTS=(duplicate-address no-route no-route-subnet rdma-filtered bad-path mtu-mismatch
     path-mtu path-mtu-tcp size-limit-write size-limit-read size-limit-status load-limit
     load-limit-status packet-loss data-corruption slow-host slow-path slow-group low-bandwidth
-    tail-latency host-drift unknown two-faults iwarp-path-mtu)
+    tail-latency host-drift unknown two-faults iwarp-path-mtu uet-filtered-ip uet-filtered-udp
+    dscp-rewritten ecn-cleared uet-path-mtu)
 
 # draw LOW HIGH: sets $drawn. The same seed gives the same numbers under every version of bash.
 draw() {
@@ -346,4 +347,44 @@ fault_two_faults() {
     want_size_limit write "$drawn"
     want_failures=2
     want_also=".findings[1] | .cause == \"data-corruption\" and .hosts == [\"n$b\"]"
+}
+
+# As root, for the raw socket that IP protocol 253 takes.
+uet_hosts() {
+    make_uet 1 2 3
+    arguments+=(-u root)
+}
+
+fault_uet_filtered_ip() {
+    uet_hosts
+    nf "$a" ip protocol 253 drop
+    want uet-filtered "$a"
+    want_also='.findings[0].details.dropped == "IP protocol 253"'
+}
+
+fault_uet_filtered_udp() {
+    uet_hosts
+    nf "$a" udp dport 4793 drop
+    want uet-filtered "$a"
+    want_also='.findings[0].details.dropped == "UDP port 4793"'
+}
+
+fault_dscp_rewritten() {
+    uet_hosts
+    draw 0 45
+    nf "$a" iifname eth1 ip dscp set "$drawn"
+    want dscp-rewritten "$a"
+    want_also=".findings[0].details | .sent_dscp == 46 and .received_dscp == $drawn"
+}
+
+fault_ecn_cleared() {
+    uet_hosts
+    nf "$a" iifname eth1 ip ecn set not-ect
+    want dscp-rewritten "$a"
+    want_also='.findings[0].details | .sent_dscp == .received_dscp and .received_ecn == 0'
+}
+
+fault_uet_path_mtu() {
+    uet_hosts
+    limit_packets 400 1490
 }
