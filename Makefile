@@ -2,6 +2,8 @@ VERSION := 0.1.0
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
 BUILD ?= build
 PKG_CONFIG ?= pkg-config
 
@@ -41,9 +43,12 @@ CORE_SOURCES := $(call sources,core)
 AGENT_SOURCES := $(call sources,checks/collect perf/probe runner/agent)
 COORDINATOR_SOURCES := $(filter-out $(AGENT_SOURCES),$(call sources,checks perf runner ui))
 SOURCES := $(CORE_SOURCES) $(AGENT_SOURCES) $(COORDINATOR_SOURCES)
+TOOL_SOURCES := packaging/fill_template.c
+FILLED := $(BUILD)/uetdiag.1 $(BUILD)/completion.bash
 
-.PHONY: all agent install uninstall clean agent-libraries coordinator-libraries
-all: $(BUILD)/uetdiag $(BUILD)/uetdiag-agent
+.DELETE_ON_ERROR:
+.PHONY: all agent install uninstall deb clean agent-libraries coordinator-libraries
+all: $(BUILD)/uetdiag $(BUILD)/uetdiag-agent $(FILLED)
 agent: $(BUILD)/uetdiag-agent
 
 $(BUILD)/uetdiag: $(call objects,$(COORDINATOR_SOURCES) $(CORE_SOURCES))
@@ -52,12 +57,19 @@ $(BUILD)/uetdiag: $(call objects,$(COORDINATOR_SOURCES) $(CORE_SOURCES))
 $(BUILD)/uetdiag-agent: $(call objects,$(AGENT_SOURCES) $(CORE_SOURCES))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(AGENT_LIBS)
 
+$(BUILD)/fill_template: $(call objects,$(TOOL_SOURCES) $(CORE_SOURCES) \
+		$(filter-out runner/main.c,$(COORDINATOR_SOURCES)))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COORDINATOR_LIBS)
+
+$(FILLED): $(BUILD)/%: packaging/% $(BUILD)/fill_template
+	$(BUILD)/fill_template <$< >$@
+
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 $(call objects,$(AGENT_SOURCES) $(CORE_SOURCES)): | agent-libraries
-$(call objects,$(COORDINATOR_SOURCES)): | coordinator-libraries
+$(call objects,$(COORDINATOR_SOURCES) $(TOOL_SOURCES)): | coordinator-libraries
 
 agent-libraries: NEEDS = $(AGENT_NEEDS)
 coordinator-libraries: NEEDS = $(COORDINATOR_NEEDS)
@@ -68,16 +80,42 @@ agent-libraries coordinator-libraries:
 		echo "missing library $${need%:*}: install the package $${need#*:}" >&2; }; \
 	done; exit $$status
 
+SHARED_DIR = $(DESTDIR)$(DATADIR)/uetdiag
+DOC_DIR = $(DESTDIR)$(DATADIR)/doc/uetdiag
+MAN_PAGE = $(DESTDIR)$(MANDIR)/man1/uetdiag.1
+COMPLETION = $(DESTDIR)$(DATADIR)/bash-completion/completions/uetdiag
+
 install: all
-	install -d "$(DESTDIR)$(BINDIR)"
-	install -m 755 $(BUILD)/uetdiag $(BUILD)/uetdiag-agent "$(DESTDIR)$(BINDIR)"
+	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(BUILD)/uetdiag $(BUILD)/uetdiag-agent
+	install -D -m 644 $(BUILD)/uetdiag.1 "$(MAN_PAGE)"
+	install -D -m 644 $(BUILD)/completion.bash "$(COMPLETION)"
+	install -D -m 644 -t "$(SHARED_DIR)" docs/report.schema.json
+	install -D -m 755 -t "$(SHARED_DIR)" contrib/capture-tree
+	install -D -m 644 -t "$(SHARED_DIR)/systemd" contrib/systemd/*
+	install -D -m 755 -t "$(SHARED_DIR)/slurm" contrib/slurm/*
+	install -D -m 755 -t "$(SHARED_DIR)/nagios" contrib/nagios/*
+	install -D -m 644 -t "$(DOC_DIR)" README.md LICENSE
+	install -D -m 644 -t "$(DOC_DIR)/docs" docs/*.*
+	for file in $$(find examples -type f); do \
+		install -D -m $$([ -x $$file ] && echo 755 || echo 644) $$file "$(DOC_DIR)/$$file" || exit; \
+	done
 
 uninstall:
-	rm -f "$(DESTDIR)$(BINDIR)/uetdiag" "$(DESTDIR)$(BINDIR)/uetdiag-agent"
+	rm -f "$(DESTDIR)$(BINDIR)/uetdiag" "$(DESTDIR)$(BINDIR)/uetdiag-agent" "$(MAN_PAGE)" "$(COMPLETION)"
+	rm -rf "$(SHARED_DIR)" "$(DOC_DIR)"
+
+DEB_DIR ?= $(BUILD)
+DEB_ROOT = $(abspath $(DEB_DIR))/deb-root
+
+deb: all
+	@rm -rf "$(DEB_ROOT)"
+	@$(MAKE) -s install DESTDIR="$(DEB_ROOT)" PREFIX=/usr
+	@packaging/make-deb "$(DEB_ROOT)" $(VERSION) "$(DEB_DIR)"
+	@rm -rf "$(DEB_ROOT)"
 
 clean:
 	rm -rf $(BUILD)
 
 # setup, demo, test, bench, lint and format
 -include tests/tests.mk
--include $(patsubst %.o,%.d,$(call objects,$(SOURCES)))
+-include $(patsubst %.o,%.d,$(call objects,$(SOURCES) $(TOOL_SOURCES)))

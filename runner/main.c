@@ -1,5 +1,6 @@
 /* uetdiag: observe (or load), conclude, print. */
 #include "core/debug.h"
+#include "runner/cli/help.h"
 #include "runner/cli/reference.h"
 #include "runner/dry_run.h"
 #include "runner/file.h"

@@ -11,7 +11,7 @@ UNIT_SOURCES := $(wildcard tests/unit/*_test.c)
 BENCH_SOURCES := $(wildcard tests/bench/*.c)
 PRELOAD_SOURCES := $(wildcard tests/preload/*.c)
 TEST_SOURCES := $(SUPPORT_SOURCES) $(UNIT_SOURCES) $(BENCH_SOURCES) $(PRELOAD_SOURCES)
-C_FILES = $(sort $(shell find core checks perf runner ui tests -name '*.[ch]' 2>/dev/null))
+C_FILES = $(sort $(shell find core checks perf runner ui packaging tests -name '*.[ch]' 2>/dev/null))
 SHELL_FILES = $(sort $(shell find . -name '.git' -prune -o -path './$(BUILD)' -prune -o -type f \( \
 	-name '*.sh' -o -name '*.bash' -o -name '*.bats' -o ! -name '*.*' -exec awk \
 	'{ exit !/^.!.*[\/ ](ba)?sh$$/ }' {} \; \) -print))
@@ -82,7 +82,7 @@ $(PRELOADS): $(BUILD)/%.so: %.c
 preloads: $(PRELOADS)
 test-programs: $(UNIT_PROGRAMS)
 bench-programs: $(BENCH_PROGRAMS)
-all-objects: $(call objects,$(SOURCES) $(TEST_SOURCES))
+all-objects: $(call objects,$(SOURCES) $(TOOL_SOURCES) $(TEST_SOURCES))
 
 lint:
 	@$(MAKE) $(IN_PARALLEL) -k format-check shellcheck werror tidy
@@ -101,7 +101,7 @@ werror:
 	@$(MAKE) $(IN_PARALLEL) -s -k BUILD=$(BUILD)/werror WERROR=-Werror CFLAGS=-O2 all-objects
 
 # A file is analysed again only when it, a header of its, or the configuration has changed.
-FILES ?= $(SOURCES) $(TEST_SOURCES)
+FILES ?= $(SOURCES) $(TOOL_SOURCES) $(TEST_SOURCES)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(FILES)))
 
 tidy:

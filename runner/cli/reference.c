@@ -2,60 +2,6 @@
 
 #include "checks/explain.h"
 #include "checks/registry.h"
-#include "runner/cli/table.h"
-
-#include <string.h>
-
-#define HELP_COLUMN 29
-
-static const char *const section_titles[SECTION_COUNT] = {
-    [SECTION_MODES] = "What to do",
-    [SECTION_HOSTS] = "Hosts (this one without -H; nothing needs installing on the others)",
-    [SECTION_JUDGING] = "What is judged",
-    [SECTION_MEASURING] = "How it is measured",
-    [SECTION_OUTPUT] = "Output",
-};
-
-static const char help_opening[] =
-    "Usage: uetdiag [-d | -p | -t] [-H HOST...] [OPTION...]\n"
-    "Checks RDMA hosts, measures every pair, and names the cause of a failure.\n"
-    "\n"
-    "  uetdiag                                 is this host fit?\n"
-    "  uetdiag -p -H n[01-16]                  how fast is every pair?\n"
-    "  uetdiag -P write_bw -s 4k:1M -H n1 n2   bandwidth, size by size\n"
-    "  uetdiag -t -H n1 n2 n3                  why does it fail, and what do I type?";
-
-static const char help_closing[] =
-    "\nLists take spaces or commas.\n"
-    "Exit: 0 nothing failed; 2 a check, cell or finding failed; 3 bad usage, or a\n"
-    "host could not be reached; 130 interrupted.\n";
-
-static const char *help_line(struct arena *arena, const struct option_info *info)
-{
-    const char *usage = arena_printf(arena, "  %s--%s %s",
-                                     info->letter ? arena_printf(arena, "-%c, ", info->letter) : "",
-                                     info->name, info->value_name ?: "");
-
-    if (strlen(usage) >= HELP_COLUMN)
-        return arena_printf(arena, "%s\n%*s%s", usage, HELP_COLUMN, "", info->help);
-    return arena_printf(arena, "%-*s%s", HELP_COLUMN, usage, info->help);
-}
-
-struct output help_output(struct arena *arena)
-{
-    struct text_list lines = {0};
-
-    *LIST_ADD(arena, &lines) = help_opening;
-    for (enum option_section section = 0; section < SECTION_COUNT; section++) {
-        text_list_add(arena, &lines, "\n%s:", section_titles[section]);
-        for (size_t i = 0; i < option_count; i++) {
-            if (option_table[i].section == section)
-                *LIST_ADD(arena, &lines) = help_line(arena, &option_table[i]);
-        }
-    }
-    *LIST_ADD(arena, &lines) = help_closing;
-    return (struct output){.text = text_list_join(arena, &lines, "\n")};
-}
 
 static json_t *list_as_json(void)
 {

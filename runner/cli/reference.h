@@ -4,7 +4,6 @@
 
 #include "runner/output.h"
 
-struct output help_output(struct arena *arena);
 struct output list_output(struct arena *arena, enum format format);
 int explain_output(struct arena *arena, const struct options *options, struct output *output,
                    struct error *error);

@@ -36,8 +36,10 @@ static void put_size(const struct html *html, struct cell_run cells)
 
     html_put(html, "<details><summary><b>%s</b>: ", word_size(page, cells.items->size_bytes));
     if (overview.median)
-        html_put(html, "median %s %s, worst %s; ", word_figure(page, cell_figure(overview.median)),
-                 html_unit(overview.median), word_figure(page, cell_figure(overview.worst)));
+        html_put(html, "best %s, median %s, worst %s %s; ",
+                 word_figure(page, cell_figure(overview.best)),
+                 word_figure(page, cell_figure(overview.median)),
+                 word_figure(page, cell_figure(overview.worst)), html_unit(overview.median));
     html_put(html, "<span class=\"%s\">%s</span></summary>\n",
              overview.results[RESULT_FAIL] ? "bad" : "faint", word_results(page, overview.results));
     put_matrices(html, cells);
