@@ -18,6 +18,7 @@ struct criteria {
     bool hpc_set;              /* every HPC check */
     bool hpc;                  /* what HPC needs and lacks is FAIL */
     bool failures_only;        /* the checks ran only to explain failed cells */
+    bool srd;                  /* perftest runs the tests, so EFA needs no RC; only for planning */
     struct text_list checks;   /* named ones, by their own names and not by aliases */
     struct text_list devices;  /* NAME[:PORT], with globs */
     struct text_list excludes; /* likewise */

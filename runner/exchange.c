@@ -89,6 +89,8 @@ static void keep_error(struct exchange_end *end, const struct probe_error *error
         return;
     end->error = arena_copy(exchange->arena, error, sizeof(*error));
     end->error->message = arena_strdup(exchange->arena, error->message);
+    end->error->fix = arena_strdup(exchange->arena, error->fix);
+    end->error->logs = (struct program_log_list){0}; /* they come with `finish` */
     end->error->host = end->endpoint->host;
 }
 

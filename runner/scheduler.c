@@ -177,8 +177,12 @@ static struct job *add_job(struct scheduler *scheduler, const struct flow *flow)
     if (!job)
         out_of_memory();
     job->scheduler = scheduler;
-    job->stations[END_FROM] = station_of(scheduler, flow->from);
-    job->stations[END_TO] = station_of(scheduler, flow->to);
+    for (size_t i = 0; i < END_COUNT; i++) {
+        const struct endpoint *end = i == END_FROM ? flow->from : flow->to;
+        const struct endpoint whole_host = {.host = end->host};
+
+        job->stations[i] = station_of(scheduler, flow->takes_hosts ? &whole_host : end);
+    }
     job->exchange = (struct exchange){
         .flow = *flow,
         .arena = &scheduler->report->arena,

@@ -41,7 +41,8 @@ struct flow {
     void (*done)(const struct flow *flow, const struct flow_outcome *outcome);
     /* Optional: told of other jobs' traffic on an endpoint, before this flow adds to it. */
     void (*found_busy)(const struct flow *flow, const struct endpoint *endpoint, double load_gbps);
-    bool sleeps; /* it does not poll and times nothing, so it needs no CPU to itself */
+    bool sleeps;      /* it does not poll and times nothing, so it needs no CPU to itself */
+    bool takes_hosts; /* a host carries one such flow at a time, whatever the ports */
     void *owner;
     size_t tag; /* the owner's to use */
 };

@@ -11,10 +11,43 @@ double cell_figure(const struct cell *cell)
                                          : cell->measurement.latency_us.mean;
 }
 
+bool cell_shows_figure(const struct cell *cell)
+{
+    return cell_measured(cell) && (cell_figure(cell) > 0 || cell->test != TEST_RU_RMA);
+}
+
+static bool has_only_means(const struct cell_run_list *sizes)
+{
+    bool any_mean = test_infos[sizes->items[0].items->test].verb == VERB_RU;
+
+    FOR_EACH (cells, sizes) {
+        FOR_EACH (cell, cells) {
+            if (cell->measurement.latency_us.max > 0)
+                return false;
+            any_mean |= cell->measurement.latency_us.mean > 0;
+        }
+    }
+    return any_mean;
+}
+
+const char *cells_caption(struct page *page, const struct cell_run_list *sizes, const char *unit)
+{
+    const struct test_info *info = &test_infos[sizes->items[0].items->test];
+    const char *span =
+        info->metric == METRIC_HALF_ROUND_TRIP ? "half the round trip" : "the whole round trip";
+
+    if (info->metric == METRIC_BANDWIDTH)
+        return "Gb/s(messages/s)";
+    return page_format(page, "%s in %s, %s", has_only_means(sizes) ? "mean only," : "mean(p99.9)",
+                       unit, info->span ?: span);
+}
+
 static const char *latency_tail(struct page *page, const struct cell *cell, struct marks *marks)
 {
     const struct latency_us *latency = &cell->measurement.latency_us;
 
+    if (latency->max == 0)
+        return "";
     if (latency->p999 > 0)
         return page_format(page, "(%s)", word_figure(page, latency->p999));
     marks->maximum = true;
@@ -55,7 +88,7 @@ struct entry cell_entry(struct page *page, const struct cell *cell, struct marks
     marks->absent |= !cell;
     if (!cell)
         return (struct entry){.text = "-", .style = STYLE_FAINT};
-    if (!cell_measured(cell))
+    if (!cell_shows_figure(cell))
         return (struct entry){
             .text = cell->result == RESULT_PENDING ? "..." : result_names[cell->result],
             .style = result_styles[cell->result],

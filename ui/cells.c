@@ -3,12 +3,6 @@
 #include "ui/matrix.h"
 #include "ui/wording.h"
 
-static const char *const metric_titles[] = {
-    [METRIC_HALF_ROUND_TRIP] = "mean(p99.9) in us, half the round trip",
-    [METRIC_ROUND_TRIP] = "mean(p99.9) in us, the whole round trip",
-    [METRIC_BANDWIDTH] = "Gb/s(messages/s)",
-};
-
 static void put_title(struct page *page, const struct cell_run_list *sizes)
 {
     const struct cell *first = sizes->items[0].items;
@@ -18,7 +12,7 @@ static void put_title(struct page *page, const struct cell_run_list *sizes)
              page_format(page, "%s, %s:", test_names[first->test],
                          sizes->count > 1 ? "by size" : word_size(page, first->size_bytes)));
     page->cursor++;
-    page_wrap(page, STYLE_PLAIN, metric_titles[test_infos[first->test].metric]);
+    page_wrap(page, STYLE_PLAIN, cells_caption(page, sizes, "us"));
 }
 
 static void put_table(struct page *page, const struct matrix *matrix, struct marks *marks)

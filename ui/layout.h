@@ -16,4 +16,7 @@ void layout_rungs(struct page *page, const struct report *report);
 void layout_findings(struct page *page, const struct report *report);
 void layout_verdict(struct page *page, const struct report *report);
 
+/* Under a failed cell's reason. */
+void layout_logs(struct page *page, const struct program_log_list *logs, size_t indent);
+
 #endif

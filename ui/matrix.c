@@ -166,7 +166,8 @@ static size_t rank_cells(struct ranked *ranks, const struct matrix *matrix, bool
     size_t count = 0;
 
     FOR_EACH (cell, &matrix->cells) {
-        if (matrix_has(matrix, cell) && cell_measured(cell) && cell_is_loopback(cell) == loopback)
+        if (matrix_has(matrix, cell) && cell_shows_figure(cell) &&
+            cell_is_loopback(cell) == loopback)
             ranks[count++] = (struct ranked){
                 test_is_bandwidth(cell->test) ? -cell_figure(cell) : cell_figure(cell), cell};
     }

@@ -62,6 +62,13 @@ struct marks {
 
 /* The figure that leads a cell: its mean latency, or its bandwidth. */
 double cell_figure(const struct cell *cell);
+
+/* Not so where ibv_ru_rma passed, and ran too briefly to be timed. */
+bool cell_shows_figure(const struct cell *cell);
+
+/* What a test's figures are: "mean(p99.9) in us, half the round trip". */
+const char *cells_caption(struct page *page, const struct cell_run_list *sizes, const char *unit);
+
 struct entry cell_entry(struct page *page, const struct cell *cell, struct marks *marks);
 
 /* An empty table for a column of labels and `count` columns of cells. */

@@ -12,6 +12,8 @@ enum quantity {
     QPS,
     DEPTH,
     CPU,
+    RETRANSMITS,
+    PERFTEST,
     CM,
     RELAXED_ORDERING,
     QUANTITY_COUNT
@@ -37,6 +39,8 @@ static const struct {
     [QPS] = {"", " queue pairs", SHOWN_IF_SEVERAL},
     [DEPTH] = {"depth ", "", SHOWN_IF_SEVERAL},
     [CPU] = {"CPU ", "", SHOWN_ALWAYS},
+    [RETRANSMITS] = {"", " retransmits logged", SHOWN_IF_ANY},
+    [PERFTEST] = {"measured by perftest", "", SHOWN_AS_FLAG},
     [CM] = {"RDMA CM", "", SHOWN_AS_FLAG},
     [RELAXED_ORDERING] = {"relaxed ordering", "", SHOWN_AS_FLAG},
 };
@@ -61,7 +65,11 @@ static void note_cell(struct extent extents[QUANTITY_COUNT], const struct cell *
     const struct probe_method *method = &cell->measurement.method;
 
     widen(&extents[SAMPLES], cell->measurement.iterations);
-    widen(&extents[WARMUP], method->warmup_iterations);
+    /* What an outside program does before it starts its clock is not known. */
+    if (!engine_runs_programs(method->engine))
+        widen(&extents[WARMUP], method->warmup_iterations);
+    widen(&extents[RETRANSMITS], method->retransmits);
+    widen(&extents[PERFTEST], method->engine == ENGINE_PERFTEST);
     widen(&extents[RUNS], cell->spread.runs);
     widen(&extents[MTU], method->mtu_bytes);
     widen(&extents[INLINE], method->inline_bytes);

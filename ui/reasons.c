@@ -134,6 +134,7 @@ static void put_reason(struct page *page, const struct member_list *cells)
     page_wrap(page, STYLE_PLAIN,
               page_format(page, "%s%s", messages_differ(cells) ? "e.g. " : "",
                           describe_error(page, first)));
+    layout_logs(page, &first->error->logs, REASON_INDENT);
 }
 
 /* Messages that differ only in their numbers, a size or a queue pair's, give one reason. */

@@ -133,7 +133,7 @@ static struct candidate_list port_candidates(const struct search *search,
     const struct candidate base = port_itself(search->host, device, port);
     struct candidate_list list = {0};
 
-    if (base.endpoint.fabric == FABRIC_ROCE)
+    if (base.endpoint.fabric == FABRIC_ROCE || base.endpoint.fabric == FABRIC_UET)
         add_gids(search, base, &list);
     else if (base.endpoint.fabric == FABRIC_IWARP)
         add_netdev_addresses(search, base, &list);
@@ -231,6 +231,7 @@ static void search_port(struct search *search, const struct rdma_device *device,
     if (list.count == 0)
         explain_no_address(search, device, port);
     FOR_EACH (candidate, &list) {
+        candidate->has_srd = search->criteria->srd && candidate->endpoint.fabric == FABRIC_EFA;
         if (!search->host->data_address ||
             (candidate->endpoint.address &&
              ip_equal(&candidate->address.address, &search->data_address)))
@@ -309,6 +310,16 @@ struct host_candidates candidates_of_port(struct arena *arena, const struct crit
     return found;
 }
 
+static void mark_beside_uet(struct candidate_list *list)
+{
+    bool has_uet = false;
+
+    FOR_EACH (candidate, list)
+        has_uet |= candidate->endpoint.fabric == FABRIC_UET;
+    FOR_EACH (candidate, list)
+        candidate->beside_uet = has_uet && candidate->endpoint.fabric != FABRIC_UET;
+}
+
 struct host_candidates candidates_of(struct arena *arena, const struct criteria *criteria,
                                      const struct host *host)
 {
@@ -326,6 +337,7 @@ struct host_candidates candidates_of(struct arena *arena, const struct criteria 
     }
     if (found.rdma.count > 0)
         found.obstacle = NULL;
+    mark_beside_uet(&found.rdma);
     add_plain(&search);
     return found;
 }

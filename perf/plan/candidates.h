@@ -12,6 +12,8 @@ struct candidate {
     const struct gid_entry *gid;  /* or NULL */
     struct ip_prefix address;     /* IP_NONE for none */
     bool is_login;                /* the address that was logged in to */
+    bool has_srd;                 /* an EFA port, where perftest runs the tests */
+    bool beside_uet;              /* another port of its host speaks UET, and takes the RU tests */
     struct endpoint_list handed_out;
 };
 

@@ -10,8 +10,11 @@ bool candidate_can_run(const struct candidate *candidate, enum verb verb)
 {
     if (verb == VERB_TCP)
         return candidate->endpoint.address != NULL;
+    /* Whether another kind of device has RU queue pairs is for the program to say. */
+    if (verb == VERB_RU)
+        return candidate->gid && candidate->endpoint.address && !candidate->beside_uet;
     if (candidate->endpoint.fabric == FABRIC_EFA)
-        return verb == VERB_UD_SEND;
+        return verb == VERB_UD_SEND || candidate->has_srd;
     return candidate->endpoint.fabric != FABRIC_UET;
 }
 
@@ -68,7 +71,8 @@ static enum reach direct_reach(const struct criteria *criteria, enum verb verb, 
     const struct candidate *a = match->ends[0];
     const struct candidate *b = match->ends[1];
     const enum fabric fabric = a->endpoint.fabric;
-    const bool by_ip = verb == VERB_TCP || fabric == FABRIC_ROCE || fabric == FABRIC_IWARP;
+    const bool by_ip =
+        verb == VERB_TCP || fabric == FABRIC_ROCE || fabric == FABRIC_IWARP || fabric == FABRIC_UET;
 
     if (fabric != b->endpoint.fabric)
         return REACH_OTHER_FABRIC;

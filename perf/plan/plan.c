@@ -110,10 +110,13 @@ static const struct probe_error *host_obstacle(struct planner *planner,
         return plan_error(arena, CAUSE_NONE, name,
                           "%s: %s has no IP address; name one with -H HOST=ADDRESS", name,
                           port->device);
-    return plan_error(arena, CAUSE_NONE, name, "%s: %s %s", name, port->device,
-                      port->fabric == FABRIC_EFA
-                          ? "is EFA, which has no RC: use ud_lat, or perftest with SRD"
-                          : "is a UET device, which runs no verbs tests");
+    if (verb == VERB_RU)
+        return plan_error(arena, CAUSE_NONE, name, "%s: %s is no UET device", name, port->device);
+    return plan_error(
+        arena, CAUSE_NONE, name, "%s: %s %s", name, port->device,
+        port->fabric == FABRIC_EFA
+            ? "is EFA, which has no RC: use ud_lat, or SRD with --engine perftest"
+            : "is a UET device, which runs no verbs tests: use ru_pingpong or ru_rma");
 }
 
 static const struct probe_error *mismatch(struct planner *planner, const struct match *match)

@@ -167,3 +167,39 @@ int adapter_note_load(struct probe *probe, const char *directory)
     probe->measurement.prior_load_gbps = gbps >= noise_gbps ? gbps : 0;
     return status;
 }
+
+const char *adapter_directory(struct probe *probe)
+{
+    return arena_printf(&probe->arena, "/sys/class/infiniband/%s", probe->request->local.device);
+}
+
+/* Keeps nothing, since a long run reads it every second. A 32-bit counter stops at its top. */
+bool adapter_read_counter(const char *path, uint64_t *count)
+{
+    struct probe scratch = {0};
+    const bool known = read_number(&scratch, path, count) && *count != UINT32_MAX;
+
+    arena_free(&scratch.arena);
+    return known;
+}
+
+const char *adapter_packet_counter(struct probe *probe, uint64_t *packets)
+{
+    const struct endpoint *local = &probe->request->local;
+    const char *device = adapter_directory(probe);
+    const char *port = arena_printf(&probe->arena, "%s/ports/%u", device, local->port);
+    const char *const paths[] = {
+        arena_printf(&probe->arena, "%s/hw_counters/rx_uet_frames", device), /* uet_ref */
+        arena_printf(&probe->arena, "%s/hw_counters/rcvd_pkts", port),       /* rxe */
+        arena_printf(&probe->arena, "%s/hw_counters/rx_pkts", port),         /* EFA, bnxt_re */
+        arena_printf(&probe->arena, "%s/counters/port_rcv_packets", port),
+        /* uprot and siw; an adapter's RDMA bypasses the netdev. */
+        local->link_gbps == 0 ? netdev_path(probe, "statistics/rx_packets") : NULL,
+    };
+
+    FOR_EACH_IN_ARRAY (path, paths) {
+        if (adapter_read_counter(*path, packets))
+            return *path;
+    }
+    return NULL;
+}

@@ -1,5 +1,6 @@
 #include "perf/probe/probe.h"
 
+#include "perf/probe/program/program_probe.h"
 #include "perf/probe/tcp/tcp_probe.h"
 #include "perf/probe/trial/trial.h"
 #include "perf/probe/verbs/verbs_probe.h"
@@ -8,6 +9,7 @@ static const struct probe_ops *const probes[] = {
     &verbs_probe,
     &tcp_probe,
     &trial_probe,
+    &program_probe,
 };
 
 const struct probe_ops *probe_by_name(const char *name)

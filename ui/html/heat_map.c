@@ -76,7 +76,7 @@ static enum heat heat_of(const struct heat_map *map, const struct cell *cell)
         return HEAT_FAILED;
     if (!cell_measured(cell))
         return HEAT_SKIPPED;
-    if (cell_is_loopback(cell) || !map->usual)
+    if (cell_is_loopback(cell) || !map->usual || !cell_shows_figure(cell))
         return HEAT_LOOPBACK;
     const double ratio = cell_figure(cell) / cell_figure(map->usual);
     const double worse = test_is_bandwidth(cell->test) ? 1 / ratio : ratio;

@@ -60,7 +60,7 @@ static void choose_scales(struct plot *plot)
 
     FOR_EACH (line, &plot->lines) {
         FOR_EACH (member, &line->members) {
-            if (!cell_measured(*member))
+            if (!cell_shows_figure(*member))
                 continue;
             least = fmin(least, cell_figure(*member));
             most = fmax(most, cell_figure(*member));
@@ -151,16 +151,16 @@ static void put_line(const struct plot *plot, const struct group *line)
 
     html_put(html, "<g class=\"%s\"><path d=\"", line_class(plot, line));
     FOR_EACH (member, &line->members) {
-        if (cell_measured(*member))
+        if (cell_shows_figure(*member))
             html_put(html, "%c%.1f %.1f", joined ? 'L' : 'M', x_of(plot, *member),
                      y_of(plot, cell_figure(*member)));
-        joined = cell_measured(*member);
+        joined = cell_shows_figure(*member);
     }
     html_put(html, "\"/>\n");
     FOR_EACH (member, &line->members) {
         const struct cell *cell = *member;
 
-        if (cell_measured(cell))
+        if (cell_shows_figure(cell))
             html_put(html,
                      "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"3\"><title>%s -&gt; %s, %s: %s "
                      "%s</title></circle>\n",

@@ -2,12 +2,6 @@
 #include "ui/html/html.h"
 #include "ui/wording.h"
 
-static const char *const metric_titles[] = {
-    [METRIC_HALF_ROUND_TRIP] = "mean (p99.9) in &micro;s, half the round trip",
-    [METRIC_ROUND_TRIP] = "mean (p99.9) in &micro;s, the whole round trip",
-    [METRIC_BANDWIDTH] = "Gb/s (messages/s)",
-};
-
 static void put_matrices(const struct html *html, struct cell_run cells)
 {
     /* A sweep over hundreds of hosts would otherwise keep every grid until the end. */
@@ -74,7 +68,7 @@ static void put_test(const struct html *html, const struct cell_run_list *sizes)
     html_put(html, "<section class=\"test\"><h2>%s, %s <small>%s</small></h2>\n",
              test_names[first->test],
              sizes->count > 1 ? "by size" : word_size(html->page, first->size_bytes),
-             metric_titles[test_infos[first->test].metric]);
+             cells_caption(html->page, sizes, "&micro;s"));
     put_method(html, sizes);
     if (sizes->count > 1)
         put_sweep(html, sizes);

@@ -1,0 +1,106 @@
+#include "perf/probe/program/instance.h"
+
+#include "core/spawn.h"
+#include "perf/probe/step.h"
+
+#include <assert.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MOST_INSTANCES 2
+#define TEND_EVERY_MS 10
+#define PIPE_BYTES (1024 * 1024)
+#define CHUNK_BYTES 65536
+
+int instance_start(struct probe *probe, struct instance *instance, const struct family *family,
+                   struct text_list words)
+{
+    *LIST_ADD(&probe->arena, &words) = NULL;
+    words.count--;
+    *instance = (struct instance){.role = instance->role, .transcript.family = family};
+
+    const int status = spawn_start(words.items, "", instance->fds, &instance->pid);
+    if (status < 0) {
+        probe_fail_call(probe, STAGE_OPEN, -status, "cannot run %s", words.items[0]);
+        probe->error.cause = CAUSE_PROGRAM_UNUSABLE;
+        probe->error.fix = family->install_hint;
+        return status;
+    }
+    instance->words = words;
+    instance->started_ns = clock_now_ns();
+    FOR_EACH_IN_ARRAY (fd, instance->fds)
+        fcntl(*fd, F_SETPIPE_SZ, PIPE_BYTES);
+    return 0;
+}
+
+/* At most a pipe's worth, so that a program that never stops printing still meets its deadline. */
+static void drain(struct instance *instance, size_t stream)
+{
+    char chunk[CHUNK_BYTES];
+    int *fd = &instance->fds[stream];
+
+    for (int turn = 0; *fd >= 0 && turn < PIPE_BYTES / CHUNK_BYTES; turn++) {
+        const ssize_t count = read(*fd, chunk, sizeof(chunk));
+
+        if (count < 0)
+            return;
+        transcript_feed(&instance->transcript, stream, chunk, (size_t)count);
+        if (count == 0) {
+            close(*fd);
+            *fd = -1;
+        }
+    }
+}
+
+void instance_end(struct instance *instance)
+{
+    if (!instance->pid)
+        return;
+    instance->elapsed_ns = clock_now_ns() - instance->started_ns;
+    instance->cut_short = !spawn_has_exited(instance->pid);
+    instance->wait_status = spawn_end(instance->pid);
+    instance->pid = 0;
+    for (size_t stream = 0; stream < TRANSCRIPT_STREAMS; stream++) {
+        drain(instance, stream);
+        if (instance->fds[stream] >= 0)
+            close(instance->fds[stream]);
+    }
+    transcript_close(&instance->transcript);
+}
+
+/*
+ * Only a pipe that closes cuts the wait short, which times the exit. Waking for every line of a
+ * debug log would take the CPU from the program that is being measured.
+ */
+void instances_tend(struct probe *probe, struct instance *instances, size_t count)
+{
+    struct pollfd fds[MOST_INSTANCES];
+    int wait_ms = TEND_EVERY_MS;
+
+    assert(count <= MOST_INSTANCES);
+    for (size_t i = 0; i < count; i++) {
+        fds[i] = (struct pollfd){.fd = instances[i].pid ? instances[i].fds[0] : -1};
+        if (instances[i].pid && fds[i].fd < 0)
+            wait_ms = 1;
+    }
+    poll(fds, count, wait_ms);
+    control_pulse(probe->control);
+    for (struct instance *instance = instances; instance < instances + count; instance++) {
+        if (instance->pid && spawn_has_exited(instance->pid))
+            instance_end(instance);
+        for (size_t stream = 0; instance->pid && stream < TRANSCRIPT_STREAMS; stream++)
+            drain(instance, stream);
+    }
+}
+
+const char *instance_outcome(struct arena *arena, const struct instance *instance)
+{
+    if (instance->cut_short)
+        return "was ended by uetdiag";
+    if (WIFSIGNALED(instance->wait_status))
+        return arena_printf(arena, "died of signal %d (%s)", WTERMSIG(instance->wait_status),
+                            strsignal(WTERMSIG(instance->wait_status)));
+    return arena_printf(arena, "exited with status %d", WEXITSTATUS(instance->wait_status));
+}

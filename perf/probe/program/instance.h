@@ -1,0 +1,35 @@
+/* One running copy of an outside program, and what it has printed. */
+#ifndef PERF_PROBE_PROGRAM_INSTANCE_H
+#define PERF_PROBE_PROGRAM_INSTANCE_H
+
+#include "perf/probe/probe.h"
+#include "perf/probe/program/transcript.h"
+
+#include <sys/types.h>
+
+struct instance {
+    const char *role;
+    struct text_list words; /* its command; empty until it is started */
+    pid_t pid;              /* 0 when it is not running */
+    int fds[TRANSCRIPT_STREAMS];
+    int wait_status;
+    bool cut_short; /* it was ended, and did not end by itself */
+    uint64_t started_ns;
+    uint64_t elapsed_ns;
+    struct transcript transcript;
+};
+
+/* `words` starts with the program's path. No shell reads them. */
+int instance_start(struct probe *probe, struct instance *instance, const struct family *family,
+                   struct text_list words);
+
+/* Waits a few milliseconds, reads what they have printed, and notices those that have exited. */
+void instances_tend(struct probe *probe, struct instance *instances, size_t count);
+
+/* Kills it, if it runs, and whatever it has started. */
+void instance_end(struct instance *instance);
+
+/* "exited with status 1"... */
+const char *instance_outcome(struct arena *arena, const struct instance *instance);
+
+#endif

@@ -1,0 +1,335 @@
+/*
+ * Runs the hosts' own test programs: the responder a server, and the requester its client.
+ * `connect` ends once the server listens, and `run` at each end once its program has exited.
+ */
+#include "perf/probe/program/program_probe.h"
+
+#include "core/arguments.h"
+#include "perf/probe/adapter.h"
+#include "perf/probe/program/tcp_port.h"
+#include "perf/probe/program/verdict.h"
+#include "perf/probe/program/watch.h"
+#include "perf/probe/step.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* When the peer has failed, this end's program may be about to say why. */
+#define LAST_WORDS_NS (300 * NS_PER_MS)
+
+enum side {
+    SERVER,
+    CLIENT,
+    SIDE_COUNT
+};
+
+struct program_address {
+    uint16_t port;       /* the server's */
+    const char *version; /* NULL where the family has none */
+};
+
+#define OWNER struct program_address
+static CODEC_STRUCT(program_address_codec, CODEC_OPTIONAL(port), CODEC_OPTIONAL(version));
+#undef OWNER
+
+struct session {
+    const struct family *family;
+    const char *path;
+    struct program_address address;
+    int port_claim;
+    struct placement placement;
+    struct instance instances[SIDE_COUNT];
+};
+
+static bool plays(const struct probe *probe, enum side side)
+{
+    return probe->request->role != (side == SERVER ? ROLE_REQUESTER : ROLE_RESPONDER);
+}
+
+static int fail_as_unusable(struct probe *probe, int status, const char *fix)
+{
+    probe->error.cause = CAUSE_PROGRAM_UNUSABLE;
+    probe->error.fix = fix;
+    return status;
+}
+
+static int find_program(struct probe *probe, struct session *session, const char *name)
+{
+    struct arena *arena = &probe->arena;
+    const char *bin_dir = probe->request->spec.program.bin_dir;
+    const struct text_list directories = bin_dir
+                                             ? (struct text_list){&bin_dir, 1, 1}
+                                             : text_split(arena, getenv("PATH") ?: "/usr/bin", ":");
+
+    FOR_EACH (directory, &directories) {
+        session->path = arena_printf(arena, "%s/%s", *directory, name);
+        /* One that is there and cannot be run gives its own error. */
+        if (access(session->path, bin_dir ? F_OK : X_OK) == 0)
+            return 0;
+    }
+    return fail_as_unusable(probe,
+                            PROBE_FAIL(probe, STAGE_OPEN, ENOENT, "there is no %s %s %s", name,
+                                       bin_dir ? "in" : "on", bin_dir ?: "PATH"),
+                            session->family->install_hint);
+}
+
+/* Until `instance` has ended or, with a port, listens there. It is ended when it takes too long. */
+static int await(struct probe *probe, struct instance *instance, uint16_t port)
+{
+    const uint64_t deadline_ns = clock_now_ns() + watch_patience_ns(&probe->request->spec);
+
+    while (instance->pid && !(port && tcp_port_listens(port))) {
+        if (control_stopped(probe->control))
+            return probe_cancelled(probe, STAGE_PREPARE);
+        if (clock_now_ns() >= deadline_ns)
+            instance_end(instance);
+        instances_tend(probe, instance, 1);
+    }
+    return 0;
+}
+
+/* perftest exits 1 after printing its version, so only the line counts. */
+static int ask_version(struct probe *probe, struct session *session)
+{
+    struct instance *instance = &session->instances[plays(probe, SERVER) ? SERVER : CLIENT];
+    struct text_list words = {0};
+
+    *LIST_ADD(&probe->arena, &words) = session->path;
+    *LIST_ADD(&probe->arena, &words) = session->family->version_flag;
+    int status = instance_start(probe, instance, session->family, words);
+    if (status == 0)
+        status = await(probe, instance, 0);
+    if (status < 0)
+        return status;
+    if (!*instance->transcript.figures.version)
+        return verdict_on_set_up(probe, instance, "gave no version");
+    session->address.version = arena_strdup(&probe->arena, instance->transcript.figures.version);
+    *instance = (struct instance){.role = instance->role};
+    return 0;
+}
+
+static int claim_port(struct probe *probe, struct session *session)
+{
+    const char *named = arguments_find(&probe->request->spec.program.arguments, 'p', "port");
+    uint64_t port = PROGRAM_TCP_PORT;
+
+    if (named && (!text_to_u64(named, 0, &port) || port == 0 || port > UINT16_MAX))
+        return PROBE_FAIL(probe, STAGE_PREPARE, EINVAL, "'%s' is not a TCP port", named);
+    session->address.port = (uint16_t)port;
+    session->port_claim =
+        tcp_port_claim(&session->address.port, named ? 1 : session->family->port_choices);
+    if (session->port_claim >= 0)
+        return 0;
+    return fail_as_unusable(
+        probe,
+        probe_fail_call(probe, STAGE_PREPARE, -session->port_claim, "cannot use TCP port %u",
+                        session->address.port),
+        arena_printf(&probe->arena, "end the earlier run that `sudo ss -ltnp sport = %u` shows",
+                     session->address.port));
+}
+
+static int prepare(struct probe *probe, json_t **address)
+{
+    const struct probe_request *request = probe->request;
+    struct session *session = ARENA_NEW(&probe->arena, struct session);
+
+    probe->state = session;
+    session->family = request->spec.engine == ENGINE_PERFTEST ? &perftest_family : &ru_family;
+    session->port_claim = -1;
+    session->instances[SERVER].role = "server";
+    session->instances[CLIENT].role = "client";
+
+    const char *name = session->family->program(request->spec.test);
+    const char *obstacle = session->family->obstacle(request);
+    if (obstacle)
+        return PROBE_UNSUPPORTED(probe, "%s", obstacle);
+    if (!name || !request->local.device || !request->spec.program.server)
+        return PROBE_FAIL(probe, STAGE_PREPARE, EINVAL, "%s lacks a program, a device or a server",
+                          test_names[request->spec.test]);
+
+    int status = find_program(probe, session, name);
+    if (status == 0 && session->family->version_flag)
+        status = ask_version(probe, session);
+    if (status == 0 && plays(probe, SERVER))
+        status = claim_port(probe, session);
+    /* The programs inherit the CPUs. */
+    if (status == 0)
+        status = adapter_move_near(probe, adapter_directory(probe), &session->placement);
+    if (status == 0)
+        *address = codec_encode(&program_address_codec, &session->address);
+    return status;
+}
+
+static int start(struct probe *probe, enum side side)
+{
+    struct session *session = probe->state;
+    const struct program_settings *settings = &probe->request->spec.program;
+    struct text_list words = {0};
+
+    *LIST_ADD(&probe->arena, &words) = session->path;
+    session->family->add_arguments(&probe->arena, probe->request, session->address.port, &words);
+    FOR_EACH (argument, &settings->arguments)
+        *LIST_ADD(&probe->arena, &words) = *argument;
+    if (side == CLIENT)
+        *LIST_ADD(&probe->arena, &words) = settings->server;
+    return instance_start(probe, &session->instances[side], session->family, words);
+}
+
+static int start_server(struct probe *probe, struct session *session)
+{
+    struct instance *server = &session->instances[SERVER];
+    int status = start(probe, SERVER);
+
+    if (status < 0 || !session->family->listens_on_tcp(probe->request))
+        return status;
+    status = await(probe, server, session->address.port);
+    if (status < 0 || server->pid)
+        return status;
+    return verdict_on_set_up(
+        probe, server,
+        arena_printf(&probe->arena, "never listened on TCP port %u", session->address.port));
+}
+
+static int refuse_versions(struct probe *probe, const char *ours, const char *theirs)
+{
+    const struct probe_request *request = probe->request;
+
+    probe_set_error(probe, STAGE_CONNECT, EPROTO,
+                    "perftest's versions differ, so it was not run: %s has %s and %s has %s",
+                    request->local.host, ours, request->peer.host, theirs ?: "none");
+    probe->error.cause = CAUSE_HOST_DRIFT;
+    probe->error.fix = "install one version of perftest on all hosts, or name one with --bin-dir";
+    return -EPROTO;
+}
+
+static int connect_ends(struct probe *probe, const json_t *peer_address)
+{
+    struct session *session = probe->state;
+    struct program_address peer;
+    const int status = probe_decode_address(probe, &program_address_codec, peer_address, &peer);
+
+    if (status < 0)
+        return status;
+    if (session->address.version && !text_equal(session->address.version, peer.version))
+        return refuse_versions(probe, session->address.version, peer.version);
+    if (plays(probe, SERVER))
+        return start_server(probe, session);
+    session->address.port = peer.port;
+    return 0;
+}
+
+/* A server that listens by RDMA CM cannot be seen to, so its client tries until it is there. */
+static bool came_too_early(const struct probe *probe, const struct watch *watch)
+{
+    const struct session *session = probe->state;
+    const struct instance *client = &session->instances[CLIENT];
+
+    return !client->pid && client->transcript.symptom &&
+           client->transcript.symptom->sign == SIGN_REFUSED &&
+           !session->family->listens_on_tcp(probe->request) &&
+           clock_now_ns() - watch->started_ns < probe->request->spec.timeout_ms * NS_PER_MS;
+}
+
+/* A program that has failed, or 0. Then `*running` is one that has not ended, or NULL. */
+static int review(struct probe *probe, struct instance **running)
+{
+    struct session *session = probe->state;
+    int status = 0;
+
+    *running = NULL;
+    FOR_EACH_IN_ARRAY (instance, session->instances) {
+        if (instance->pid)
+            *running = instance;
+        else if (instance->words.count && (status == 0 || probe->error.secondary))
+            status = verdict_on_exit(probe, instance) ?: status;
+    }
+    return status;
+}
+
+static int follow(struct probe *probe, struct session *session)
+{
+    struct watch watch = watch_begin(probe, session->family->is_acknowledged(probe->request));
+    uint64_t stopped_ns = 0;
+
+    for (;;) {
+        struct instance *running = NULL;
+
+        instances_tend(probe, session->instances, SIDE_COUNT);
+        int status = !stopped_ns && came_too_early(probe, &watch) ? start(probe, CLIENT) : 0;
+        if (status == 0)
+            status = review(probe, &running);
+        if (status < 0 || !running)
+            return status;
+        if (!stopped_ns && control_stopped(probe->control))
+            stopped_ns = clock_now_ns();
+        if (stopped_ns && clock_now_ns() - stopped_ns >= LAST_WORDS_NS)
+            return probe_cancelled(probe, STAGE_RUN);
+
+        const char *complaint = watch_complaint(probe, &watch);
+        if (complaint) {
+            instance_end(running);
+            return verdict_on_hang(probe, running, complaint);
+        }
+    }
+}
+
+static int run(struct probe *probe)
+{
+    struct session *session = probe->state;
+    int status = plays(probe, CLIENT) ? start(probe, CLIENT) : 0;
+
+    if (status == 0)
+        status = follow(probe, session);
+    if (status == 0 && plays(probe, CLIENT))
+        return verdict_take_figures(probe, &session->instances[CLIENT]);
+    probe->measurement.method.retransmits = session->instances[SERVER].transcript.resends;
+    return status;
+}
+
+/* There is nothing left to answer: each end's `run` has outlasted its program. */
+static int serve(struct probe *probe)
+{
+    (void)probe;
+    return 0;
+}
+
+static struct program_log log_of(struct probe *probe, const struct instance *instance)
+{
+    struct arena *arena = &probe->arena;
+    struct text_list quoted = {0};
+
+    FOR_EACH (word, &instance->words)
+        *LIST_ADD(arena, &quoted) = text_shell_word(arena, *word);
+    return (struct program_log){
+        .host = probe->request->local.host,
+        .role = instance->role,
+        .command = text_list_join(arena, &quoted, " "),
+        .outcome = instance_outcome(arena, instance),
+        .lines = transcript_lines(arena, &instance->transcript),
+    };
+}
+
+static void finish(struct probe *probe)
+{
+    struct session *session = probe->state;
+    struct program_log_list logs = {0};
+    uint64_t lines = 0;
+
+    if (!session)
+        return;
+    FOR_EACH_IN_ARRAY (instance, session->instances) {
+        instance_end(instance);
+        lines += instance->transcript.line_count;
+        if (instance->words.count)
+            *LIST_ADD(&probe->arena, &logs) = log_of(probe, instance);
+    }
+    probe->details = json_pack("{so sI}", "logs", codec_encode(&program_log_list_codec, &logs),
+                               "lines", (json_int_t)lines);
+    if (session->port_claim >= 0)
+        close(session->port_claim);
+    adapter_move_back(&session->placement);
+    probe->state = NULL;
+}
+
+const struct probe_ops program_probe = {PROGRAM_PROBE, prepare, connect_ends, run, serve, finish};
