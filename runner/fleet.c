@@ -2,7 +2,6 @@
 
 #include "core/clock.h"
 #include "core/facts.h"
-#include "runner/launch/ssh_login.h"
 #include "runner/link.h"
 
 #include <assert.h>
@@ -62,16 +61,19 @@ static int prepare_launch(struct fleet *fleet, struct error *error)
     const struct login_options *login = &fleet->options->login;
     int status = agent_image_find(&fleet->arena, login->agent, &fleet->agent, error);
 
-    fleet->context = (struct launch_context){login, &fleet->agent, NULL, fleet->options->debug};
+    fleet->context = (struct launch_context){.login = login,
+                                             .agent = &fleet->agent,
+                                             .arena = &fleet->arena,
+                                             .loop = fleet->loop,
+                                             .interrupted = &fleet->report->interrupted,
+                                             .debug = fleet->options->debug};
     if (status < 0 || !any_remote(&fleet->options->targets))
         return status;
     raise_descriptor_limit();
     status = agent_image_read(&fleet->arena, &fleet->agent, error);
     if (status == -ENOENT && login->agent)
         status = 0; /* the hosts may have it */
-    if (status == 0 && login->key_file)
-        status = ssh_read_key(login->key_file, &fleet->context.key, error);
-    return status;
+    return status ?: launch_open(&fleet->context, &fleet->options->targets, error);
 }
 
 static int compare_names(const void *left, const void *right)
@@ -132,10 +134,9 @@ static void notice_absence(void *owner, short events)
 
 static void fleet_free(struct fleet *fleet)
 {
-    struct arena arena = fleet->arena;
+    launch_close(&fleet->context);
 
-    if (!libssh_logins_remain())
-        ssh_key_free(fleet->context.key);
+    struct arena arena = fleet->arena;
     arena_free(&arena);
 }
 

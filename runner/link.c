@@ -1,8 +1,10 @@
 #include "runner/link.h"
 
+#include "core/address.h"
 #include "core/clock.h"
 #include "core/debug.h"
 #include "runner/launch/bootstrap.h"
+#include "runner/launch/gate.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -14,6 +16,7 @@
 #define KEPT_LOG_LINES 4
 #define KEPT_LINE_BYTES 240
 #define MOST_STRAY_LINES 10000
+#define LOST_ADVICE "check that the host is up and takes logins, and read its kernel log"
 
 enum link_state {
     LINK_STARTING,
@@ -34,7 +37,9 @@ struct link {
     struct arena *arena;
     struct host *host;
     const struct launch_context *context;
+    const struct target *target;
     const struct launcher *launcher;
+    struct ticket *ticket; /* where the launcher is paced */
     enum link_state state;
     bool agent_started; /* or failed to: the login and the script are behind us */
     struct stream stream;
@@ -50,8 +55,9 @@ struct link {
     size_t early_lines;
 };
 
-static void remember(struct link *link, const char *line)
+static void remember(struct link *link, char *line)
 {
+    line = text_trim(line); /* ssh ends its lines with CRLF */
     if (!*line)
         return;
     debug_log("%s: %s", link->host->name, line);
@@ -64,7 +70,7 @@ static void read_log(void *owner, short events)
     const int status = wire_fill(&link->log);
 
     (void)events;
-    for (const char *line; (line = wire_next_line(&link->log));)
+    for (char *line; (line = wire_next_line(&link->log));)
         remember(link, line);
     if (status == -EMSGSIZE)
         wire_free(&link->log);
@@ -81,16 +87,24 @@ static void quote_last_words(struct link *link, struct host_failure *failure)
         text_list_add(link->arena, &failure->evidence, "%s", link->said[i % KEPT_LOG_LINES]);
 }
 
-/* Open requests are failed by the timer, so that no handler runs inside link_request(). */
-static void close_link(struct link *link)
+static void drop_stream(struct link *link)
 {
     if (link->stream.state) {
         stream_close(&link->stream);
-        link->launcher->release(&link->stream);
+        if (link->launcher->release)
+            link->launcher->release(&link->stream);
         link->stream.state = NULL;
     }
-    link->state = LINK_CLOSED;
     link->watch->fd = link->log_watch->fd = -1;
+}
+
+/* Open requests are failed by the timer, so that no handler runs inside link_request(). */
+static void close_link(struct link *link)
+{
+    drop_stream(link);
+    gate_leave(link->ticket);
+    link->ticket = NULL;
+    link->state = LINK_CLOSED;
     link->watch->due_ms = clock_now_ms();
 }
 
@@ -109,8 +123,7 @@ void link_abandon(struct link *link, enum cause cause, const char *summary, cons
 
 static void lose(struct link *link, const char *summary)
 {
-    link_abandon(link, CAUSE_HOST_UNREACHABLE, summary,
-                 "check that the host is up and that SSH to it works, and read its kernel log");
+    link_abandon(link, CAUSE_HOST_UNREACHABLE, summary, LOST_ADVICE);
 }
 
 void link_distrust(struct link *link, const char *reason)
@@ -120,22 +133,39 @@ void link_distrust(struct link *link, const char *reason)
                  "use the uetdiag-agent that was built with this uetdiag");
 }
 
-static void stream_ended(struct link *link)
+static void login_failed(struct link *link)
 {
-    struct host_failure *failure = &link->host->failure;
+    const struct launcher *launcher = link->launcher;
+    struct host_failure failure = {.cause = CAUSE_HOST_UNREACHABLE,
+                                   .summary = "the login ended before the agent could be started",
+                                   .fix = LOST_ADVICE};
 
-    if (link->state != LINK_STARTING) {
-        lose(link, "the connection to its agent was lost");
+    quote_last_words(link, &failure);
+    if (launcher->explain &&
+        launcher->explain(&link->stream, link->arena, &failure) == OUTLOOK_RETRY &&
+        gate_retry(link->ticket)) {
+        debug_log("%s: turned away; it will be tried again", link->host->name);
+        drop_stream(link);
+        wire_free(&link->wire);
+        wire_free(&link->log);
+        link->watch->due_ms = link->said_count = link->silent_beats = 0;
         return;
     }
-    link->launcher->describe(&link->stream, link->arena, link->host);
-    if (failure->cause == CAUSE_NONE && !link->agent_started) {
-        lose(link, "the login ended before the agent could be started");
-    } else if (failure->cause == CAUSE_NONE) {
-        quote_last_words(link, failure);
-        bootstrap_explain_silence(link->arena, failure);
-    }
+    link->host->failure = failure;
     close_link(link);
+}
+
+static void stream_ended(struct link *link)
+{
+    if (link->state != LINK_STARTING) {
+        lose(link, "the connection to its agent was lost");
+    } else if (!link->agent_started) {
+        login_failed(link);
+    } else {
+        quote_last_words(link, &link->host->failure);
+        bootstrap_explain_silence(link->arena, &link->host->failure);
+        close_link(link);
+    }
 }
 
 static void send_json(struct link *link, json_t *message)
@@ -165,7 +195,9 @@ static void take_hello(struct link *link, const char *line)
         link_distrust(link, error.text);
         return;
     }
-    link->launcher->describe(&link->stream, link->arena, link->host);
+    if (link->launcher->describe)
+        link->launcher->describe(&link->stream, link->arena, link->host);
+    gate_leave(link->ticket);
     link->state = LINK_READY;
     link->said_count = link->silent_beats = 0;
     FOR_EACH (request, &link->requests) {
@@ -174,13 +206,25 @@ static void take_hello(struct link *link, const char *line)
     }
 }
 
+/* The client's address and port, and then the server's. */
+static void take_addresses(struct link *link, const char *connection)
+{
+    const struct text_list words = text_split(link->arena, connection, " ");
+    struct ip_address address;
+
+    if (words.count == 4 && ip_parse(words.items[2], &address))
+        link->host->login_address = ip_text(link->arena, &address);
+}
+
 /* Login scripts print banners, so whatever is neither the hello nor the script's is passed over. */
-static void take_early_line(struct link *link, const char *line)
+static void take_early_line(struct link *link, char *line)
 {
     struct host_failure *failure = &link->host->failure;
 
     if (text_starts_with(line, PROTOCOL_HELLO_START))
         take_hello(link, line);
+    else if (text_starts_with(line, LOGIN_ADDRESSES_MARK) && !link->host->login_address)
+        take_addresses(link, line + strlen(LOGIN_ADDRESSES_MARK));
     else if (bootstrap_starts_agent(line))
         link->agent_started = true;
     else if (!bootstrap_answer(link->context, &link->wire, line, link->arena, failure))
@@ -227,7 +271,7 @@ static void read_stream(struct link *link)
 {
     const int status = wire_fill(&link->wire);
 
-    for (const char *line; link->state != LINK_CLOSED && (line = wire_next_line(&link->wire));) {
+    for (char *line; link->state != LINK_CLOSED && (line = wire_next_line(&link->wire));) {
         if (link->state == LINK_STARTING)
             take_early_line(link, line);
         else if (link->state == LINK_READY && *line)
@@ -280,17 +324,18 @@ static void on_stream(void *owner, short events)
         keep_time(link);
     else if (events & ~POLLOUT)
         read_stream(link);
-    if (link->state == LINK_CLOSED)
+    if (!link->stream.state)
         return;
     /* After a failed write, reading finds the end of the stream and the reason. */
     const bool writable = link->state != LINK_LEAVING && wire_flush(&link->wire) == 0;
     link->watch->events = (short)(POLLIN | (writable ? wire_write_events(&link->wire) : 0));
 }
 
-static void start_stream(struct link *link, const struct target *target)
+static void start_stream(void *owner)
 {
+    struct link *link = owner;
     struct error error;
-    const int status = link->launcher->start(link->context, target, &link->stream, &error);
+    const int status = link->launcher->start(link->context, link->target, &link->stream, &error);
 
     if (status == -ENOEXEC) {
         bootstrap_fail(link->arena, &link->host->failure, "%s", error.text);
@@ -300,6 +345,8 @@ static void start_stream(struct link *link, const struct target *target)
                      "raise the limits on open files and processes here (ulimit -n, ulimit -u)");
     } else {
         link->watch->fd = link->wire.read_fd = link->wire.write_fd = link->stream.fd;
+        link->watch->events = POLLIN | POLLOUT;
+        link->watch->due_ms = clock_now_ms() + HEARTBEAT_MS;
         link->log_watch->fd = link->log.read_fd = link->stream.log_fd;
         link->agent_started = !link->launcher->gives_shell;
         if (link->launcher->gives_shell)
@@ -311,18 +358,20 @@ struct link *link_open(struct loop *loop, struct arena *arena, struct host *host
                        const struct target *target, const struct launch_context *context)
 {
     struct link *link = ARENA_NEW(arena, struct link);
-    const uint64_t now_ms = clock_now_ms();
 
     *link = (struct link){
         .arena = arena,
         .host = host,
         .context = context,
-        .launcher = target->local ? &local_launcher : &libssh_launcher,
+        .target = target,
+        .launcher = target->local ? &local_launcher : context->launcher,
         .log_watch = loop_add(loop, (struct watch){-1, POLLIN, 0, read_log, link}),
-        .watch = loop_add(
-            loop, (struct watch){-1, POLLIN | POLLOUT, now_ms + HEARTBEAT_MS, on_stream, link}),
+        .watch = loop_add(loop, (struct watch){-1, 0, 0, on_stream, link}),
     };
-    start_stream(link, target);
+    if (link->launcher->paced)
+        link->ticket = gate_join(context->gate, start_stream, link);
+    else
+        start_stream(link);
     return link;
 }
 

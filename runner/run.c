@@ -21,7 +21,9 @@ static const char *login_flags(struct arena *arena, const struct login_options *
     const struct {
         const char *flag;
         const char *value;
-    } flags[] = {{"--user", login->user},
+    } flags[] = {{"--launcher", login->launcher_given},
+                 {"--listen", login->listen},
+                 {"--user", login->user},
                  {"--key-file", login->key_file},
                  {"--agent", login->agent},
                  {"--workdir", login->workdir}};

@@ -5,6 +5,8 @@
 #include "runner/agent/supervisor.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -23,6 +25,8 @@ static int claim_streams(int *read_fd, int *write_fd, struct error *error)
         dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
         return error_from_errno(error, "cannot take over the standard streams");
     close(null_fd);
+    /* Under srun and mpirun the stream is a TCP connection, and no reply may wait for the next. */
+    setsockopt(*write_fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     return 0;
 }
 

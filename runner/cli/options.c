@@ -2,6 +2,7 @@
 #include "runner/cli/options.h"
 
 #include "core/hostrange.h"
+#include "runner/cli/launching.h"
 #include "runner/cli/setup_values.h"
 
 #include <errno.h>
@@ -22,6 +23,13 @@ static struct option_use *find_use(const struct option_use_list *uses,
             return use;
     }
     return NULL;
+}
+
+bool option_was_typed(const struct option_use_list *uses, const char *name)
+{
+    const struct option_use *use = find_use(uses, option_by_name(name));
+
+    return use && !use->origin;
 }
 
 int option_uses_add(struct arena *arena, struct option_use_list *uses,
@@ -229,5 +237,7 @@ int options_parse(struct arena *arena, int argc, char *const argv[], struct opti
     if (!options->help && setup_options_settle(arena, &uses, options, error) < 0)
         return -EINVAL;
     apply_defaults(arena, options);
+    if (!options->help && launching_settle(arena, &uses, options, error) < 0)
+        return -EINVAL;
     return options->help ? 0 : refuse_unused(&uses, options, error) ?: refuse_format(&uses, options, error);
 }

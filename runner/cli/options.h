@@ -22,8 +22,25 @@ enum format {
 struct test_list LIST_OF(enum test);
 struct size_list LIST_OF(uint64_t);
 
+enum launcher_kind {
+    LAUNCHER_LIBSSH,
+    LAUNCHER_SSH,
+    LAUNCHER_SLURM,
+    LAUNCHER_MPI,
+    LAUNCHER_EXEC,
+    LAUNCHER_COUNT
+};
+
+#define HOST_PLACEHOLDER "{host}"
+
+extern const char *const launcher_names[LAUNCHER_COUNT];
+
 /* How to reach the hosts and start the agent there. */
 struct login_options {
+    enum launcher_kind launcher;
+    const char *launcher_given; /* the value of --launcher, or NULL */
+    const char *exec_template;
+    const char *listen;
     const char *user;
     const char *key_file;
     const char *agent;

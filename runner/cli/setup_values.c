@@ -47,15 +47,6 @@ int set_netdev_name(const struct option_use *use, struct error *error)
     return set_kernel_name(use, IF_NAMESIZE - 1, "+@#=", "eth0", error);
 }
 
-static bool on_command_line(const struct option_use_list *uses, const char *name)
-{
-    FOR_EACH (use, uses) {
-        if (!use->origin && text_equal(use->info->name, name))
-            return true;
-    }
-    return false;
-}
-
 static bool names_a_mode(const struct option_use_list *uses)
 {
     FOR_EACH (use, uses) {
@@ -72,7 +63,7 @@ int setup_options_settle(struct arena *arena, const struct option_use_list *uses
     const struct device_request *device = &options->ensure;
 
     FOR_EACH_IN_ARRAY (name, dependants) {
-        if (!device->name && on_command_line(uses, *name))
+        if (!device->name && option_was_typed(uses, *name))
             return FAIL_WITH(error, EINVAL, "--%s goes with --ensure-device NAME", *name);
     }
     if (!device->name)
@@ -81,7 +72,7 @@ int setup_options_settle(struct arena *arena, const struct option_use_list *uses
         return FAIL_WITH(error, EINVAL, "--ensure-device needs %s",
                          device->netdev ? "--link-type uprot, rxe or siw"
                                         : "--netdev IF, the interface that it is to use");
-    options->setup_only = on_command_line(uses, "ensure-device") && !names_a_mode(uses);
+    options->setup_only = option_was_typed(uses, "ensure-device") && !names_a_mode(uses);
     if ((options->perftest || options->troubleshoot) && !options->criteria.devices.count)
         *LIST_ADD(arena, &options->criteria.devices) = device->name;
     return 0;

@@ -1,4 +1,5 @@
 #include "runner/cli/table.h"
+#include "runner/cli/launching.h"
 
 #include "runner/cli/setup_values.h"
 #include "runner/cli/values.h"
@@ -40,6 +41,10 @@ const struct option_info option_table[] = {
 
     LIST(SECTION_HOSTS, "hosts", 'H', "HOST...",
          "[user@]name[:port][=data-address], n[01-16], @file", set_hosts, 0),
+    TEXT(SECTION_HOSTS, "launcher", 0, "libssh|ssh|slurm|mpi|exec:TEMPLATE",
+         "default libssh; slurm in an allocation", set_launcher, 0),
+    TEXT(SECTION_HOSTS, "listen", 0, "ADDRESS", "where slurm's and mpi's hosts connect back to",
+         set_listen, 0),
     TEXT(SECTION_HOSTS, "user", 'u', "NAME", "SSH user", set_user, AT(login.user)),
     TEXT(SECTION_HOSTS, "key-file", 'k', "FILE", "SSH key; otherwise ssh-agent and ~/.ssh decide",
          set_text, AT(login.key_file)),

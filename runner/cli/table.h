@@ -64,6 +64,9 @@ bool options_conflict(const struct option_info *a, const struct option_info *b);
 int option_uses_add(struct arena *arena, struct option_use_list *uses,
                     const struct option_info *info, const char *value, struct error *error);
 
+/* Whether it is on the command line, and not just in a configuration file. */
+bool option_was_typed(const struct option_use_list *uses, const char *name);
+
 /* Adds the file's options, except where the command line has settled the matter. */
 int config_read(struct arena *arena, const char *path, struct option_use_list *uses,
                 struct error *error);

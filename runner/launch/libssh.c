@@ -6,16 +6,15 @@
 #include "runner/launch/launcher.h"
 
 #include "core/debug.h"
+#include "runner/launch/process.h"
 #include "runner/launch/ssh_login.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #define CHUNK_BYTES 32768
@@ -143,24 +142,10 @@ static void *serve_connection(void *argument)
     return NULL;
 }
 
-/*
- * libssh forks for a ProxyCommand, and ends it with SIGTERM, which this process blocks. Ctrl-C is
- * left to the coordinator, or a proxy's death would look like a lost host.
- */
-static void prepare_proxy(void)
-{
-    sigset_t no_signals;
-
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    (void)signal(SIGINT, SIG_IGN);
-    (void)signal(SIGPIPE, SIG_DFL);
-    sigemptyset(&no_signals);
-    sigprocmask(SIG_SETMASK, &no_signals, NULL);
-}
-
+/* libssh forks for a ProxyCommand, and ends it with SIGTERM, which this process blocks. */
 static void watch_for_proxies(void)
 {
-    pthread_atfork(NULL, NULL, prepare_proxy);
+    pthread_atfork(NULL, NULL, process_detach);
 }
 
 static int start_thread(struct connection *connection)
@@ -176,6 +161,38 @@ static int start_thread(struct connection *connection)
     return code;
 }
 
+static void fill_in_login(const struct launch_context *context, const struct target *target,
+                          struct ssh_login *login)
+{
+    login->name = arena_strdup(&login->arena, target->name);
+    login->user = arena_strdup(&login->arena, target->user ?: context->login->user);
+    login->port = target->port;
+    login->identity = *(const struct ssh_identity *)context->shared;
+    login->accept_new = context->login->accept_new;
+}
+
+/* The one question for a passphrase comes here, before the logins and the live view. */
+static int open_launcher(struct launch_context *context, const struct target_list *targets,
+                         struct error *error)
+{
+    const struct target *first = targets->items;
+    struct ssh_login login = {0};
+
+    context->shared = ARENA_NEW(context->arena, struct ssh_identity);
+    if (context->login->key_file)
+        return ssh_identity_read(context->arena, context->login->key_file, context->shared, error);
+    if (getenv("SSH_AUTH_SOCK") || !isatty(STDIN_FILENO))
+        return 0;
+    while (first->local)
+        first++;
+    fill_in_login(context, first, &login);
+    if (ssh_login_configure(&login))
+        ssh_identity_unlock(&login, context->shared);
+    ssh_free(login.session);
+    arena_free(&login.arena);
+    return 0;
+}
+
 static int start(const struct launch_context *context, const struct target *target,
                  struct stream *stream, struct error *error)
 {
@@ -187,19 +204,14 @@ static int start(const struct launch_context *context, const struct target *targ
     struct connection *connection = calloc(1, sizeof(*connection));
     if (!connection)
         out_of_memory();
-    struct ssh_login *login = &connection->login;
-    login->name = arena_strdup(&login->arena, target->name);
-    login->user = arena_strdup(&login->arena, target->user ?: context->login->user);
-    login->port = target->port;
-    login->key = context->key;
-    login->accept_new = context->login->accept_new;
+    fill_in_login(context, target, &connection->login);
     connection->far = far;
     connection->holders = 2;
     const int code = start_thread(connection);
     if (code) {
         stream_close(&far);
         stream_close(stream);
-        arena_free(&login->arena);
+        arena_free(&connection->login.arena);
         free(connection);
         return FAIL_WITH(error, EAGAIN, "cannot start a thread: %s", strerror(code));
     }
@@ -210,18 +222,20 @@ static int start(const struct launch_context *context, const struct target *targ
 static void describe(const struct stream *stream, struct arena *arena, struct host *host)
 {
     const struct connection *connection = stream->state;
-    const struct host_failure *failure = &connection->login.failure;
+
+    if (atomic_load(&connection->settled))
+        host->login_address = arena_strdup(arena, connection->login.address);
+}
+
+static enum outlook explain(const struct stream *stream, struct arena *arena,
+                            struct host_failure *failure)
+{
+    const struct connection *connection = stream->state;
 
     if (!atomic_load(&connection->settled))
-        return;
-    host->login_address = arena_strdup(arena, connection->login.address);
-    if (failure->cause == CAUSE_NONE)
-        return;
-    host->failure = (struct host_failure){.cause = failure->cause,
-                                          .summary = arena_strdup(arena, failure->summary),
-                                          .fix = arena_strdup(arena, failure->fix)};
-    FOR_EACH (line, &failure->evidence)
-        text_list_add(arena, &host->failure.evidence, "%s", *line);
+        return OUTLOOK_FINAL;
+    launch_copy_failure(arena, &connection->login.failure, failure);
+    return connection->login.shed ? OUTLOOK_RETRY : OUTLOOK_FINAL;
 }
 
 /* A thread's own destructors call into libcrypto, so it must be gone before those of exit(). */
@@ -243,4 +257,19 @@ bool libssh_logins_remain(void)
     return any_thread_abandoned;
 }
 
-const struct launcher libssh_launcher = {true, start, describe, release};
+static void close_launcher(struct launch_context *context)
+{
+    if (!any_thread_abandoned)
+        ssh_identity_free(context->shared);
+}
+
+const struct launcher libssh_launcher = {
+    .gives_shell = true,
+    .paced = true,
+    .open = open_launcher,
+    .start = start,
+    .describe = describe,
+    .explain = explain,
+    .release = release,
+    .close = close_launcher,
+};

@@ -75,4 +75,4 @@ static void release(struct stream *stream)
     free(stream->state);
 }
 
-const struct launcher local_launcher = {false, start, describe, release};
+const struct launcher local_launcher = {.start = start, .describe = describe, .release = release};

@@ -1,14 +1,11 @@
-/* The host's key, and the user's. */
+/* The host's key. */
 #include "runner/launch/ssh_login.h"
 
 #include "runner/file.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char *fingerprint(struct arena *arena, ssh_key key)
 {
@@ -25,32 +22,37 @@ static const char *fingerprint(struct arena *arena, ssh_key key)
     return line;
 }
 
-/* libssh ignores @revoked. A revoked key is refused whichever names its line lists. */
-static bool revoked_in(const char *path, const char *key_base64)
+static bool mentioned_in(const char *path, const char *marker, const char *fragment)
 {
     struct arena arena = {0};
     struct file_content content;
     struct error error;
-    bool revoked = false;
+    bool found = false;
 
     if (path && file_read(&arena, path, INT_MAX, &content, &error) == 0) {
-        while (content.bytes && !revoked) {
+        while (content.bytes && !found) {
             const char *line = text_trim(strsep(&content.bytes, "\n"));
-            revoked = text_starts_with(line, "@revoked") && strstr(line, key_base64);
+            found = text_starts_with(line, marker) && strstr(line, fragment);
         }
     }
     arena_free(&arena);
-    return revoked;
+    return found;
 }
 
+bool ssh_known_hosts_mention(struct ssh_login *login, const char *marker, const char *fragment)
+{
+    return mentioned_in(ssh_login_option(login, SSH_OPTIONS_KNOWNHOSTS), marker, fragment) ||
+           mentioned_in(ssh_login_option(login, SSH_OPTIONS_GLOBAL_KNOWNHOSTS), marker, fragment);
+}
+
+/* libssh ignores @revoked. A revoked key is refused whichever names its line lists. */
 static bool is_revoked(struct ssh_login *login, ssh_key key)
 {
     char *base64 = NULL;
 
     if (ssh_pki_export_pubkey_base64(key, &base64) != SSH_OK)
         return true;
-    const bool revoked = revoked_in(ssh_login_option(login, SSH_OPTIONS_KNOWNHOSTS), base64) ||
-                         revoked_in(ssh_login_option(login, SSH_OPTIONS_GLOBAL_KNOWNHOSTS), base64);
+    const bool revoked = ssh_known_hosts_mention(login, "@revoked", base64);
     ssh_string_free_char(base64);
     return revoked;
 }
@@ -92,6 +94,7 @@ bool ssh_verify_host(struct ssh_login *login)
     const char *shown = fingerprint(&login->arena, key);
     const bool revoked = is_revoked(login, key);
     ssh_key_free(key);
+    login->distrusted = revoked;
     if (revoked)
         return ssh_login_fail(login, shown, "give the host a new key; this one must not be trusted",
                               "its SSH host key is revoked in known_hosts");
@@ -111,66 +114,4 @@ bool ssh_verify_host(struct ssh_login *login)
         return ssh_login_fail(login, shown, "if that key is right, run again with --accept-new",
                               "its SSH host key is unknown: it is not in known_hosts");
     }
-}
-
-static volatile sig_atomic_t ctrl_c_seen;
-
-static void note_ctrl_c(int number)
-{
-    (void)number;
-    ctrl_c_seen = true;
-}
-
-/*
- * Ctrl-C is blocked for the event loop, which is not turning yet. Here it breaks off the read, so
- * that libssh turns the echo on again, and is then left pending.
- */
-static int ask_until_ctrl_c(const char *question, char *buffer, size_t length, int echo, int verify)
-{
-    struct sigaction earlier;
-    sigset_t ctrl_c;
-    sigset_t blocked;
-
-    sigemptyset(&ctrl_c);
-    sigaddset(&ctrl_c, SIGINT);
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = note_ctrl_c}, &earlier);
-    sigprocmask(SIG_UNBLOCK, &ctrl_c, &blocked);
-    const int status = ssh_getpass(question, buffer, length, echo, verify);
-    sigprocmask(SIG_SETMASK, &blocked, NULL);
-    sigaction(SIGINT, &earlier, NULL);
-    if (ctrl_c_seen)
-        (void)raise(SIGINT);
-    return status;
-}
-
-static int ask_passphrase(const char *prompt, char *buffer, size_t length, int echo, int verify,
-                          void *path)
-{
-    char question[PATH_MAX];
-
-    (void)prompt;
-    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
-        return -1;
-    (void)snprintf(question, sizeof(question), "Passphrase for %s: ", (const char *)path);
-    return ask_until_ctrl_c(question, buffer, length, echo, verify);
-}
-
-int ssh_read_key(const char *path, ssh_key *key, struct error *error)
-{
-    char name[PATH_MAX];
-    ssh_key certificate = NULL;
-
-    if (access(path, R_OK) < 0)
-        return error_from_errno(error, "cannot read the key file %s", path);
-    (void)snprintf(name, sizeof(name), "%s", path);
-    if (ssh_pki_import_privkey_file(path, NULL, ask_passphrase, name, key) != SSH_OK)
-        return FAIL_WITH(error, EINVAL,
-                         "%s is not a private key, or needs a passphrase (then ssh-add it and "
-                         "leave out --key-file)",
-                         path);
-    (void)snprintf(name, sizeof(name), "%s-cert.pub", path);
-    if (access(name, R_OK) == 0 && ssh_pki_import_cert_file(name, &certificate) == SSH_OK)
-        ssh_pki_copy_cert_to_privkey(certificate, *key);
-    ssh_key_free(certificate);
-    return 0;
 }

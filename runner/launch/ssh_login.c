@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define CONNECT_TIMEOUT_MS 10000
+#define SHED_WITHIN_MS 2000
 #define SSH_STEP_TIMEOUT_S 20L
 
 bool ssh_login_fail(struct ssh_login *login, const char *evidence, const char *fix,
@@ -45,27 +46,18 @@ static const char *advice(struct ssh_login *login, const char *what)
     return arena_printf(&login->arena, "%s: %s true", what, login->ssh_command);
 }
 
-/* Many logins run at once, so none may prompt. */
-static int decline_passphrase(const char *prompt, char *buffer, size_t length, int echo, int verify,
-                              void *data)
-{
-    (void)prompt;
-    (void)echo;
-    (void)verify;
-    (void)data;
-    memset(buffer, 0, length);
-    return -1;
-}
-
 /* The user's own choices come after the configuration file, so that they win. */
-static bool configure(struct ssh_login *login)
+bool ssh_login_configure(struct ssh_login *login)
 {
-    ssh_session session = login->session;
+    ssh_session session = ssh_new();
     const long timeout_s = SSH_STEP_TIMEOUT_S;
     const unsigned int port = login->port;
     const int on = 1;
 
-    login->callbacks.auth_function = decline_passphrase;
+    if (!session)
+        out_of_memory();
+    login->session = session;
+    login->callbacks.auth_function = ssh_decline_passphrase;
     ssh_callbacks_init(&login->callbacks);
     if (ssh_set_callbacks(session, &login->callbacks) < 0 ||
         ssh_options_set(session, SSH_OPTIONS_HOST, login->name) < 0 ||
@@ -156,22 +148,38 @@ static bool open_socket(struct ssh_login *login)
     return true;
 }
 
+static bool has_proxy(struct ssh_login *login)
+{
+    return ssh_login_option(login, SSH_OPTIONS_PROXYCOMMAND) != NULL;
+}
+
+static bool reach(struct ssh_login *login)
+{
+    return has_proxy(login) || open_socket(login);
+}
+
+/* An sshd over its MaxStartups hangs up at once; a stuck one lets the time run out. */
 static bool handshake(struct ssh_login *login)
 {
-    if (!ssh_login_option(login, SSH_OPTIONS_PROXYCOMMAND) && !open_socket(login))
-        return false;
+    const uint64_t soon_ms = clock_now_ms() + SHED_WITHIN_MS;
+
     if (ssh_connect(login->session) == SSH_OK)
         return true;
-    return ssh_login_fail(login, ssh_get_error(login->session),
-                          advice(login, "see sshd's log there, and try"),
-                          "the SSH handshake failed");
+    const char *reason = ssh_get_error(login->session);
+    if (ssh_get_serverbanner(login->session) || clock_now_ms() > soon_ms)
+        return ssh_login_fail(login, reason, advice(login, "see sshd's log there, and try"),
+                              "the SSH handshake failed");
+    login->shed = true;
+    if (has_proxy(login))
+        return ssh_login_fail(login, reason, advice(login, "this must work without a question"),
+                              "its jump host or proxy did not get through to it");
+    return ssh_login_fail(login, reason, advice(login, SHED_ADVICE ", and try"), SHED_SUMMARY);
 }
 
 static bool authenticate(struct ssh_login *login)
 {
     ssh_session session = login->session;
-    const int outcome = login->key ? ssh_userauth_publickey(session, NULL, login->key)
-                                   : ssh_userauth_publickey_auto(session, NULL, NULL);
+    const int outcome = ssh_offer_keys(login);
 
     if (outcome == SSH_AUTH_SUCCESS)
         return true;
@@ -181,28 +189,50 @@ static bool authenticate(struct ssh_login *login)
                               "SSH authentication broke off");
     return ssh_login_fail(
         login,
-        login->key ? "offered: the key from --key-file"
-                   : "offered: ssh-agent's keys, and those in ~/.ssh that need no passphrase",
+        login->identity.exclusive
+            ? "offered: the key from --key-file"
+            : "offered: ssh-agent's keys, and those in ~/.ssh that need no passphrase",
         advice(login, "give the right --user and --key-file, or ssh-add the key, until this works"),
         "SSH authentication failed: no key was accepted for user %s",
         ssh_login_option(login, SSH_OPTIONS_USER) ?: "(default)");
 }
 
-static const char *equivalent_command(struct ssh_login *login)
+void ssh_add_destination(struct arena *arena, struct text_list *words, const char *user,
+                         const char *name, uint16_t port)
 {
-    struct arena *arena = &login->arena;
+    if (user)
+        text_list_add(arena, words, "-l%s", user);
+    if (port)
+        text_list_add(arena, words, "-p%u", port);
+    *LIST_ADD(arena, words) = "--";
+    *LIST_ADD(arena, words) = name;
+}
 
-    return arena_printf(arena, "ssh %s%s%s%s",
-                        login->port ? arena_printf(arena, "-p %u ", login->port) : "",
-                        login->user ? text_shell_word(arena, login->user) : "",
-                        login->user ? "@" : "", text_shell_word(arena, login->name));
+const char *ssh_command_line(struct arena *arena, const char *user, const char *name, uint16_t port)
+{
+    return arena_printf(arena, "ssh %s%s%s%s", port ? arena_printf(arena, "-p %u ", port) : "",
+                        user ? text_shell_word(arena, user) : "", user ? "@" : "",
+                        text_shell_word(arena, name));
 }
 
 bool ssh_login_run(struct ssh_login *login)
 {
-    login->ssh_command = equivalent_command(login);
-    login->session = ssh_new();
-    if (!login->session)
-        out_of_memory();
-    return configure(login) && handshake(login) && ssh_verify_host(login) && authenticate(login);
+    static const struct {
+        enum ssh_step step;
+        bool (*take)(struct ssh_login *login);
+    } steps[] = {
+        {SSH_STEP_CONNECT, ssh_login_configure}, {SSH_STEP_CONNECT, reach},
+        {SSH_STEP_HANDSHAKE, handshake},         {SSH_STEP_HOST_KEY, ssh_verify_host},
+        {SSH_STEP_USER_KEY, authenticate},
+    };
+
+    login->ssh_command = ssh_command_line(&login->arena, login->user, login->name, login->port);
+    FOR_EACH_IN_ARRAY (step, steps) {
+        if (step->take(login))
+            continue;
+        if (!login->shed && !login->distrusted)
+            ssh_suggest_system_client(login, step->step);
+        return false;
+    }
+    return true;
 }
