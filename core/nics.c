@@ -15,6 +15,11 @@ void nics_add(struct arena *arena, struct endpoint_list *nics, const struct endp
     *LIST_ADD(arena, nics) = nic;
 }
 
+const char *nic_text(struct arena *arena, const struct endpoint *nic)
+{
+    return nic->rail ? endpoint_label(arena, nic) : nic->host;
+}
+
 /* The hosts that have the port among `nics`; with NULL, all of their hosts. */
 static const char *hosts_with(struct arena *arena, const struct endpoint_list *nics,
                               const char *port)

@@ -24,16 +24,23 @@ struct wave {
 };
 
 /* UET ports run no verbs test, and their trials need only addresses, as TCP does. */
-static struct pairing plan_trials(struct planner *planner, const struct host *from,
-                                  const struct host *to)
+static void plan_trials(struct report *report, struct planner *planner, struct host_pair hosts)
 {
-    const struct pairing verbs = plan_pair(planner, from, to, TEST_WRITE_BW);
+    const struct pairing_list verbs = plan_pairings(planner, hosts, TEST_WRITE_BW);
+    const struct pairing *kept =
+        arena_copy(&report->arena, verbs.items, verbs.count * sizeof(*kept));
 
-    if (!verbs.error || !verbs.error->unsupported)
-        return verbs;
-    const struct pairing by_address = plan_pair(planner, from, to, TEST_TCP_LAT);
+    for (size_t i = 0; i < verbs.count; i++) {
+        struct pairing pairing = kept[i];
 
-    return by_address.from->fabric == FABRIC_UET ? by_address : verbs;
+        if (pairing.error && pairing.error->unsupported) {
+            const struct pairing by_address = plan_pairings(planner, hosts, TEST_TCP_LAT).items[i];
+
+            pairing = by_address.from->fabric == FABRIC_UET ? by_address : pairing;
+        }
+        *LIST_ADD(&report->arena, &report->observations->pairs) =
+            (struct pair_log){.from = *pairing.from, .to = *pairing.to, .unplanned = pairing.error};
+    }
 }
 
 static void plan_pairs(struct report *report)
@@ -52,14 +59,9 @@ static void plan_pairs(struct report *report)
         const size_t count = round_pairs(hosts.count, r, round);
 
         for (const struct host_pair *pair = round; pair < round + count; pair++) {
-            if (!ladder_pairs_hosts(pair->from, pair->to, hosts.count))
-                continue;
-
-            const struct pairing pairing =
-                plan_trials(planner, &report->hosts.items[hosts.items[pair->from]],
-                            &report->hosts.items[hosts.items[pair->to]]);
-            *LIST_ADD(&report->arena, &report->observations->pairs) = (struct pair_log){
-                .from = *pairing.from, .to = *pairing.to, .unplanned = pairing.error};
+            if (ladder_pairs_hosts(pair->from, pair->to, hosts.count))
+                plan_trials(report, planner,
+                            (struct host_pair){hosts.items[pair->from], hosts.items[pair->to]});
         }
     }
 }
@@ -208,10 +210,10 @@ void mode_troubleshoot(struct run *run)
     struct arena arena = {0};
 
     mode_diagnose(run);
-    checks_run(report);
     measure_adopt_traffic_class(report);
     report->observations = ARENA_NEW(&report->arena, struct observations);
     plan_pairs(report);
+    checks_run(report); /* after the plan, which says what ports the rails need */
 
     const struct index_list sound = climb(run, &arena);
     if (sound.count > 0) {

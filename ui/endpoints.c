@@ -37,7 +37,7 @@ static const char *describe_port(struct page *page, const struct endpoint *endpo
         return "TCP";
     const char *port = page_format(page, "%s/%u %s", endpoint->device, endpoint->port,
                                    fabric_names[endpoint->fabric]);
-    if (endpoint->fabric == FABRIC_ROCE && endpoint->address)
+    if (endpoint->fabric == FABRIC_ROCE && (endpoint->address || !endpoint->rail))
         port = page_format(page, "%s GID %u", port, endpoint->gid_index);
     return port;
 }

@@ -1,7 +1,8 @@
 /*
  * From symptoms to findings. Those of one cause and kind are one fault. It lies with a host when
  * the evidence names that host, or when the host fails with every peer that it was tried against,
- * two at least, and its peers do not. Otherwise it lies with the pairs.
+ * two at least, and its peers do not. Otherwise it lies with the pairs. On rails each NIC is
+ * weighed by itself, and a host's guilty NICs share a finding.
  */
 #include "core/hostrange.h"
 #include "runner/ladder/climb.h"
@@ -12,7 +13,7 @@
 
 struct symptom_refs LIST_OF(const struct symptom *);
 
-/* How each host fared on the rung where one fault showed. */
+/* How each host, or each NIC, fared on the rung where one fault showed. */
 struct standing {
     size_t first_bad_peer;
     bool two_bad_peers;
@@ -50,21 +51,21 @@ static size_t highest_rung(const struct symptom_refs *group)
 
 static struct standing *weigh_hosts(struct climb *climb, const struct symptom_refs *group)
 {
-    const size_t host_count = climb->report->hosts.count;
+    const size_t host_count = climb->nic_count;
     const size_t rung = highest_rung(group);
     struct standing *hosts = ARENA_ARRAY(climb->arena, struct standing, host_count);
 
     for (size_t i = 0; i < host_count; i++)
         hosts[i].first_bad_peer = NOBODY;
     FOR_EACH (member, group) {
-        note_bad_peer(&hosts[(*member)->pair->from], (*member)->pair->to);
-        note_bad_peer(&hosts[(*member)->pair->to], (*member)->pair->from);
+        note_bad_peer(&hosts[(*member)->pair->from_nic], (*member)->pair->to_nic);
+        note_bad_peer(&hosts[(*member)->pair->to_nic], (*member)->pair->from_nic);
     }
     FOR_EACH (pair, &climb->pairs)
-        hosts[pair->from].clean_peer |= !pair_is_loopback(pair) && is_clean(pair, rung);
+        hosts[pair->from_nic].clean_peer |= !pair_is_loopback(pair) && is_clean(pair, rung);
     FOR_EACH (member, group) {
-        struct standing *from = &hosts[(*member)->pair->from];
-        struct standing *to = &hosts[(*member)->pair->to];
+        struct standing *from = &hosts[(*member)->pair->from_nic];
+        struct standing *to = &hosts[(*member)->pair->to_nic];
 
         from->guilty |= always_fails(from) && !always_fails(to);
         to->guilty |= always_fails(to) && !always_fails(from);
@@ -78,9 +79,9 @@ static size_t culprit_of(const struct symptom *symptom, const struct standing *h
 
     if (symptom->culprit)
         return text_equal(symptom->culprit, pair->log->to.host) ? pair->to : pair->from;
-    if (hosts[pair->to].guilty || pair_is_loopback(pair))
+    if (hosts[pair->to_nic].guilty || pair_is_loopback(pair))
         return pair->to;
-    return hosts[pair->from].guilty ? pair->from : NOBODY;
+    return hosts[pair->from_nic].guilty ? pair->from : NOBODY;
 }
 
 static const struct pair *direction_of(const struct symptom *symptom)
@@ -89,10 +90,10 @@ static const struct pair *direction_of(const struct symptom *symptom)
 }
 
 static const char *where_text(struct arena *arena, const struct symptom_refs *members,
-                              size_t culprit, const struct text_list *hosts)
+                              size_t culprit, const struct endpoint_list *nics)
 {
     const struct pair *first = direction_of(members->items[0]);
-    const char *name = hostrange_fold(arena, hosts);
+    const char *name = nics_text(arena, nics);
     bool from = false;
     bool to = false;
     bool one_way = true;
@@ -114,8 +115,9 @@ static const char *where_text(struct arena *arena, const struct symptom_refs *me
                             : from     ? "from"
                                        : "to",
                             name);
-    if (hosts->count == 2)
-        return arena_printf(arena, "between %s", text_list_join(arena, hosts, " and "));
+    if (nics->count == 2)
+        return arena_printf(arena, "between %s and %s", nic_text(arena, nics->items[0]),
+                            nic_text(arena, nics->items[1]));
     return arena_printf(arena, "among %s", name);
 }
 
@@ -169,8 +171,45 @@ static struct text_list hosts_of(struct report *report, const struct symptom_ref
     return names;
 }
 
+static void add_nic(struct arena *arena, struct endpoint_list *nics, const struct endpoint *nic)
+{
+    FOR_EACH (known, nics) {
+        if ((*known)->rail == nic->rail && text_equal((*known)->host, nic->host))
+            return;
+    }
+    *LIST_ADD(arena, nics) = nic;
+}
+
+/* The ends of the pairs that are on these hosts, in their order. */
+static struct endpoint_list nics_of(struct arena *arena, const struct symptom_refs *members,
+                                    const struct text_list *hosts)
+{
+    struct endpoint_list nics = {0};
+
+    FOR_EACH (host, hosts) {
+        FOR_EACH (member, members) {
+            const struct pair_log *log = (*member)->pair->log;
+
+            if (text_equal(log->from.host, *host))
+                add_nic(arena, &nics, &log->from);
+            if (text_equal(log->to.host, *host))
+                add_nic(arena, &nics, &log->to);
+        }
+    }
+    return nics;
+}
+
+/* TCP often survives swapped cables, since the kernel answers for an address on any netdev. */
+static bool may_be_swapped(const struct finding *finding, const struct endpoint_list *nics)
+{
+    return (finding->cause == CAUSE_NO_ROUTE || finding->cause == CAUSE_RDMA_FILTERED ||
+            finding->cause == CAUSE_UNKNOWN) &&
+           nics->count > finding->hosts.count;
+}
+
 static void say_why(struct report *report, struct finding *finding,
-                    const struct symptom_refs *members, const struct text_list *involved)
+                    const struct symptom_refs *members, const struct text_list *involved,
+                    const struct endpoint_list *nics)
 {
     struct arena *arena = &report->arena;
     const struct symptom *first = members->items[0];
@@ -187,12 +226,14 @@ static void say_why(struct report *report, struct finding *finding,
         return;
     if (finding->hosts.count == 1)
         text_list_add(arena, &finding->evidence, "%s is in every pair that fails: %zu peers tried",
-                      finding->hosts.items[0], involved->count - 1);
+                      nics_text(arena, nics), involved->count - 1);
     else
         text_list_add(arena, &finding->evidence, "%s",
                       report->hosts.count == 2
                           ? "two hosts cannot show which end is at fault: add a third to -H"
                           : "no one host stands out, so suspect the path that they share");
+    if (may_be_swapped(finding, nics))
+        *LIST_ADD(arena, &finding->evidence) = SWAPPED_CABLES_HINT;
 }
 
 static void add_finding(struct report *report, const struct symptom_refs *members, size_t culprit)
@@ -204,21 +245,24 @@ static void add_finding(struct report *report, const struct symptom_refs *member
 
     if (culprit != NOBODY)
         *LIST_ADD(arena, &hosts) = report->hosts.items[culprit].name;
+    const struct endpoint_list nics = nics_of(arena, members, &hosts);
     struct finding *finding =
         report_add_finding(report, first->cause, first->result, "%s %s %s", first->subject,
-                           where_text(arena, members, culprit, &hosts), first->predicate);
+                           where_text(arena, members, culprit, &nics), first->predicate);
     struct text_list witnesses = {0};
 
     finding->hosts = hosts;
     finding->evidence = first->evidence;
     finding->details = first->details;
+    finding_add_nics(report, finding, &nics);
     finding->fix = fill_in(arena, first->fix, first->pair, culprit, &hosts);
     finding->waived =
         first->result == RESULT_FAIL &&
-        criteria_waives(&report->criteria, NULL, first->cause, hostrange_fold(arena, &hosts));
+        (criteria_waives(&report->criteria, NULL, first->cause, hostrange_fold(arena, &hosts)) ||
+         nics_are_waived(&report->criteria, first->cause, &nics));
     if (finding->waived)
         finding->result = RESULT_INFO;
-    say_why(report, finding, members, &involved);
+    say_why(report, finding, members, &involved, &nics);
     *LIST_ADD(arena, &witnesses) = first->pair->log->from.host;
     *LIST_ADD(arena, &witnesses) = first->pair->log->to.host;
     fold_aftermath(report, finding, &witnesses);

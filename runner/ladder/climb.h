@@ -6,6 +6,7 @@
 #ifndef RUNNER_LADDER_CLIMB_H
 #define RUNNER_LADDER_CLIMB_H
 
+#include "core/nics.h"
 #include "runner/ladder/ladder.h"
 
 #define KIB 1024U
@@ -28,6 +29,8 @@ struct pair {
     size_t index;
     size_t from; /* in report->hosts */
     size_t to;
+    size_t from_nic; /* below climb->nic_count: a host's place on one rail */
+    size_t to_nic;
     struct pair *reverse; /* itself where there is none */
     struct text_list asked;
 
@@ -72,7 +75,8 @@ struct climb {
     struct arena *arena;
     const struct report *report;
     struct pair_list pairs;
-    struct pair **loopbacks; /* by host, or NULL */
+    size_t nic_count;        /* without rails, that of the hosts */
+    struct pair **loopbacks; /* by NIC, or NULL */
     bool has_uet;
     bool has_verbs;
     size_t rung;

@@ -37,9 +37,10 @@ static const uint64_t consequences[CAUSE_COUNT] = {
     [CAUSE_MTU_MISMATCH] = BIT(UNKNOWN),
 };
 
-static bool explains(const struct finding *finding, const struct symptom *symptom)
+static bool explains(const struct report *report, const struct finding *finding,
+                     const struct symptom *symptom)
 {
-    const struct pair_log *log = symptom->pair->log;
+    const struct endpoint *const ends[] = {&symptom->pair->log->from, &symptom->pair->log->to};
 
     if ((finding->result != RESULT_FAIL && !finding->waived && symptom->result == RESULT_FAIL) ||
         !(consequences[finding->cause] & (UINT64_C(1) << symptom->cause)))
@@ -47,16 +48,19 @@ static bool explains(const struct finding *finding, const struct symptom *sympto
     /* A UET pair's trials use plain sockets. */
     if (symptom->pair->uet && (VERBS_STACK & (UINT64_C(1) << finding->cause)))
         return false;
-    if (symptom->culprit)
-        return text_list_has(&finding->hosts, symptom->culprit);
-    return text_list_has(&finding->hosts, log->from.host) ||
-           text_list_has(&finding->hosts, log->to.host);
+    FOR_EACH_IN_ARRAY (end, ends) {
+        if ((!symptom->culprit || text_equal(symptom->culprit, (*end)->host)) &&
+            text_list_has(&finding->hosts, (*end)->host) &&
+            !cause_is_on_other_nics(report, finding->cause, *end))
+            return true;
+    }
+    return false;
 }
 
 bool fold_into_finding(struct report *report, const struct symptom *symptom)
 {
     FOR_EACH (finding, &report->findings) {
-        if (!explains(finding, symptom))
+        if (!explains(report, finding, symptom))
             continue;
         text_list_add_unique(&report->arena, &finding->evidence,
                              arena_printf(&report->arena, "as a result, %s %s", symptom->subject,

@@ -3,6 +3,7 @@
 #include "runner/ladder/climb.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum climbers {
     VERBS_PAIRS,
@@ -51,9 +52,9 @@ static int compare_pairs(const void *a, const void *b)
     const struct pair *left = a;
     const struct pair *right = b;
 
-    if (left->from != right->from)
-        return left->from < right->from ? -1 : 1;
-    return (left->to > right->to) - (left->to < right->to);
+    if (left->from_nic != right->from_nic)
+        return left->from_nic < right->from_nic ? -1 : 1;
+    return (left->to_nic > right->to_nic) - (left->to_nic < right->to_nic);
 }
 
 /* A pair that has no ports goes with the others, so that a UET run shows no rung of verbs. */
@@ -69,13 +70,26 @@ static void sort_out_uet(struct climb *climb)
         pair->uet |= !climb->has_verbs;
 }
 
+static void number_nics(struct climb *climb)
+{
+    size_t places = 1;
+
+    FOR_EACH (pair, &climb->pairs)
+        places = MAX(places, 1U + MAX(pair->log->from.rail, pair->log->to.rail));
+    FOR_EACH (pair, &climb->pairs) {
+        pair->from_nic = pair->from * places + pair->log->from.rail;
+        pair->to_nic = pair->to * places + pair->log->to.rail;
+    }
+    climb->nic_count = climb->report->hosts.count * places;
+    climb->loopbacks = ARENA_ARRAY(climb->arena, struct pair *, climb->nic_count);
+}
+
 /* A saved run may name hosts that it does not hold; such a pair is left out. */
 static struct climb climb_new(const struct report *report, struct arena *arena)
 {
     struct climb climb = {.arena = arena, .report = report};
     const struct pair_log_list *logs = &report->observations->pairs;
 
-    climb.loopbacks = ARENA_ARRAY(arena, struct pair *, report->hosts.count);
     FOR_EACH (log, logs) {
         const struct host *from = report_host(report, log->from.host);
         const struct host *to = report_host(report, log->to.host);
@@ -87,16 +101,17 @@ static struct climb climb_new(const struct report *report, struct arena *arena)
                               .from = (size_t)(from - report->hosts.items),
                               .to = (size_t)(to - report->hosts.items)};
     }
+    number_nics(&climb);
     if (climb.pairs.items)
         qsort(climb.pairs.items, climb.pairs.count, sizeof(struct pair), compare_pairs);
     FOR_EACH (pair, &climb.pairs) {
-        const struct pair key = {.from = pair->to, .to = pair->from};
+        const struct pair key = {.from_nic = pair->to_nic, .to_nic = pair->from_nic};
         struct pair *reverse =
             bsearch(&key, climb.pairs.items, climb.pairs.count, sizeof(key), compare_pairs);
 
         pair->reverse = reverse ? reverse : pair;
         if (pair_is_loopback(pair))
-            climb.loopbacks[pair->from] = pair;
+            climb.loopbacks[pair->from_nic] = pair;
     }
     sort_out_uet(&climb);
     return climb;
@@ -132,7 +147,9 @@ static const char *symptom_line(struct climb *climb, size_t first, const size_t 
         return arena_printf(climb->arena, "%s %s", symptom->subject, symptom->predicate);
     return arena_printf(climb->arena, "%s %s (%zu of %zu %s)", symptom->subject, symptom->predicate,
                         bad, bad + counts[RESULT_PASS],
-                        steps[climb->rung].climbers == VERBS_HOSTS ? "hosts" : "directions");
+                        steps[climb->rung].climbers != VERBS_HOSTS ? "directions"
+                        : symptom->pair->log->from.rail            ? "NICs"
+                                                                   : "hosts");
 }
 
 static struct rung sum_up(struct climb *climb, size_t first_symptom, const size_t *counts)
@@ -285,6 +302,17 @@ static void add_notes(struct report *report, const struct climb *climb)
         note_once(report, "Each host was tried against four others; -p tries every pair.");
 }
 
+static void name_checked_nics(struct report *report, const struct climb *climb)
+{
+    struct endpoint_list nics = {0};
+
+    FOR_EACH (pair, &climb->pairs) {
+        if (pair_is_loopback(pair) && pair->log->from.rail)
+            *LIST_ADD(climb->arena, &nics) = &pair->log->from;
+    }
+    findings_add_checked_nics(report, &nics);
+}
+
 void ladder_conclude(struct report *report)
 {
     if (!report->observations)
@@ -300,6 +328,7 @@ void ladder_conclude(struct report *report)
     else if (climb.has_verbs)
         add_speed_rungs(&report->arena, report, &rungs);
     report->rungs = rungs;
+    name_checked_nics(report, &climb);
     add_cell_symptoms(&climb);
     blame_symptoms(&climb, report);
     report_aftermath_faults(report);

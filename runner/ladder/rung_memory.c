@@ -16,9 +16,9 @@ static const struct attempt *first_corruption(const struct observation *observat
 }
 
 /* FAIL where the host spoils the same message on its own, with no cable involved. */
-static enum result try_on_loopback(struct climb *climb, size_t host, const struct trial *model)
+static enum result try_on_loopback(struct climb *climb, size_t nic, const struct trial *model)
 {
-    struct pair *loopback = climb->loopbacks[host];
+    struct pair *loopback = climb->loopbacks[nic];
     struct trial_list trials = {0};
 
     if (!loopback || loopback->log->unplanned)
@@ -47,8 +47,8 @@ static enum result report_corruption(struct climb *climb, struct pair *pair,
                                      const struct attempt *attempt)
 {
     const struct corruption *wrong = &attempt->result.corruption;
-    const enum result from = try_on_loopback(climb, pair->from, &attempt->trial);
-    const enum result to = try_on_loopback(climb, pair->to, &attempt->trial);
+    const enum result from = try_on_loopback(climb, pair->from_nic, &attempt->trial);
+    const enum result to = try_on_loopback(climb, pair->to_nic, &attempt->trial);
 
     const struct observation *again = try_again(climb, pair, &attempt->trial);
 

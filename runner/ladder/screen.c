@@ -86,11 +86,11 @@ static size_t worst_host(struct climb *climb, const bool *covered)
 
 static void choose_around(struct climb *climb, size_t host, const bool *covered)
 {
-    size_t chosen = 0;
+    size_t chosen[UINT8_MAX + 1] = {0}; /* by rail */
 
     FOR_EACH (pair, &climb->pairs) {
         if (pair->suspect && pair->from == host && !covered[pair->to] &&
-            chosen++ < PAIRS_FOR_A_SUSPECT)
+            chosen[pair->log->from.rail]++ < PAIRS_FOR_A_SUSPECT)
             pair->chosen = pair->reverse->chosen = true;
     }
 }
@@ -122,13 +122,15 @@ static size_t choose_suspects(struct climb *climb)
 
 static size_t choose_good_pair(struct climb *climb)
 {
+    bool chosen[UINT8_MAX + 1] = {0}; /* by rail */
     size_t good = 0;
 
     FOR_EACH (pair, &climb->pairs) {
         if (!is_candidate(pair) || pair->suspect)
             continue;
-        if (good++ == 0)
-            pair->chosen = pair->reverse->chosen = true;
+        if (!chosen[pair->log->from.rail])
+            chosen[pair->log->from.rail] = pair->chosen = pair->reverse->chosen = true;
+        good++;
         pair->screened_clean = true;
     }
     return good;
@@ -136,14 +138,22 @@ static size_t choose_good_pair(struct climb *climb)
 
 enum result screen_pairs(struct climb *climb)
 {
+    size_t on_rail[UINT8_MAX + 1] = {0};
     size_t candidates = 0;
+    bool few = true; /* on each rail, since the rails are climbed at once */
 
-    FOR_EACH (pair, &climb->pairs)
-        candidates += is_candidate(pair);
-    const bool few = candidates <= CLIMB_ALL_HOSTS * (CLIMB_ALL_HOSTS - 1);
+    FOR_EACH (pair, &climb->pairs) {
+        if (!is_candidate(pair))
+            continue;
+        candidates++;
+        few &= ++on_rail[pair->log->from.rail] <= CLIMB_ALL_HOSTS * (CLIMB_ALL_HOSTS - 1);
+    }
+    FOR_EACH (pair, &climb->pairs) {
+        const uint8_t rail = pair->log->from.rail;
 
-    FOR_EACH (pair, &climb->pairs)
-        pair->chosen = pair_is_loopback(pair) ? candidates == 0 : few || pair->log->unplanned;
+        pair->chosen = pair_is_loopback(pair) ? (rail ? on_rail[rail] : candidates) == 0
+                                              : few || pair->log->unplanned;
+    }
     if (few)
         return RESULT_SKIP;
     if (!screen_all(climb))
@@ -151,7 +161,10 @@ enum result screen_pairs(struct climb *climb)
     const size_t suspects = choose_suspects(climb);
     const size_t good = choose_good_pair(climb);
 
-    climb->remark = arena_printf(climb->arena, "%zu of %zu pairs clean; climbing %s", good,
-                                 candidates, suspects ? "the suspects" : "one of them");
+    climb->remark =
+        arena_printf(climb->arena, "%zu of %zu pairs clean; climbing %s", good, candidates,
+                     suspects                  ? "the suspects"
+                     : on_rail[0] < candidates ? "one on each rail"
+                                               : "one of them");
     return suspects ? RESULT_INFO : RESULT_PASS;
 }

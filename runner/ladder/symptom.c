@@ -24,9 +24,8 @@ const char *size_text(struct arena *arena, uint64_t bytes)
 
 const char *pair_text(struct arena *arena, const struct pair *pair)
 {
-    if (pair_is_loopback(pair))
-        return arena_printf(arena, "%s to itself", pair->log->from.host);
-    return arena_printf(arena, "%s to %s", pair->log->from.host, pair->log->to.host);
+    return arena_printf(arena, "%s to %s", nic_text(arena, &pair->log->from),
+                        pair_is_loopback(pair) ? "itself" : nic_text(arena, &pair->log->to));
 }
 
 const char *failure_text(struct arena *arena, const struct attempt *attempt)
