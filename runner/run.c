@@ -16,6 +16,18 @@ void run_warn(struct run *run, const char *format, ...)
     terminal_warn(run->terminal, text);
 }
 
+/* A suggested command needs these to see what this run saw. Others may be secrets. */
+static bool finds_the_stack(const char *setting)
+{
+    static const char *const prefixes[] = {"LD_LIBRARY_PATH=", "IBV_", "RDMAV_", "UET_"};
+
+    FOR_EACH_IN_ARRAY (prefix, prefixes) {
+        if (text_starts_with(setting, *prefix))
+            return true;
+    }
+    return false;
+}
+
 static const char *login_flags(struct arena *arena, const struct login_options *login)
 {
     const struct {
@@ -32,6 +44,10 @@ static const char *login_flags(struct arena *arena, const struct login_options *
     FOR_EACH_IN_ARRAY (flag, flags) {
         if (flag->value)
             text_list_add(arena, &words, "%s %s", flag->flag, text_shell_word(arena, flag->value));
+    }
+    FOR_EACH (setting, &login->environment) {
+        if (finds_the_stack(*setting))
+            text_list_add(arena, &words, "--env %s", text_shell_word(arena, *setting));
     }
     if (login->sudo)
         *LIST_ADD(arena, &words) = "--sudo";

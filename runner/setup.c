@@ -1,6 +1,7 @@
 #include "runner/setup.h"
 
 #include "core/clock.h"
+#include "core/hostrange.h"
 #include "runner/fleet.h"
 #include "runner/link.h"
 #include "runner/terminal.h"
@@ -246,6 +247,26 @@ static bool run_stages(struct run *run, struct stage_log *log)
     return !step->first_failure;
 }
 
+/* A matrix shows only the rows that failed, and this advice bears on its figures. */
+static void repeat_advice(struct step *step)
+{
+    struct run *run = step->run;
+    struct arena *arena = &run->report->arena;
+    const struct setup_outcome *advice = NULL;
+    struct text_list hosts = {0};
+
+    FOR_EACH_ANSWER (answer, step) {
+        if (!answer->came || !answer->outcome.fix)
+            continue;
+        advice = advice ?: &answer->outcome;
+        if (text_equal(advice->summary, answer->outcome.summary))
+            *LIST_ADD(arena, &hosts) = answer->host->name;
+    }
+    if (advice)
+        run_warn(run, "%s on %s: %s: %s.", run->options->ensure.name, hostrange_fold(arena, &hosts),
+                 advice->summary, advice->fix);
+}
+
 static bool ensure_device(struct run *run)
 {
     const struct device_request *device = &run->options->ensure;
@@ -259,6 +280,8 @@ static bool ensure_device(struct run *run)
             record(run, answer->host,
                    (struct setup_record){"ensure-device", device->name, answer->outcome, false});
     }
+    if (!step->first_failure && run->report->mode != MODE_DIAGNOSE)
+        repeat_advice(step);
     return !step->first_failure;
 }
 
@@ -277,7 +300,12 @@ bool setup_hosts(struct run *run, struct stage_log *log)
     }
     if (entry.workdir || entry.environment.count || entry.sudo)
         enter_hosts(run, entry);
-    return !options->ensure.name || ensure_device(run);
+    if (options->ensure.name && !ensure_device(run))
+        return false;
+    if (login->sudo && options->diagnose && !options->setup_only && !options->pid)
+        *LIST_ADD(&run->report->arena, &run->report->notes) =
+            "With --sudo, the limits, permissions and environment that were judged are root's.";
+    return true;
 }
 
 void stage_log_print(const struct stage_log *log)

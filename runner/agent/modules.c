@@ -3,9 +3,16 @@
 #include "core/debug.h"
 #include "core/library.h"
 
+#include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <libkmod.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LARGEST_NOTE_BYTES 256
+#define LARGEST_MODULE_BYTES ((size_t)64 << 20)
 
 /* clang-format off */
 #define KMOD_FUNCTIONS(X)                                                                     \
@@ -153,4 +160,37 @@ uint64_t module_users(struct arena *arena, const char *name, struct text_list *h
     module.module_unref_list(items);
     module_close(&module);
     return references > 0 ? (uint64_t)references : 0;
+}
+
+struct bytes {
+    char *start;
+    size_t length; /* 0 for a file that cannot be read whole */
+};
+
+static struct bytes read_whole(struct arena *arena, const char *path, size_t limit_bytes)
+{
+    const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    struct bytes content = {0};
+    struct stat status;
+
+    if (fd < 0)
+        return content;
+    if (fstat(fd, &status) == 0 && (size_t)status.st_size <= limit_bytes) {
+        content.start = arena_alloc(arena, (size_t)status.st_size + 1);
+        if (read(fd, content.start, (size_t)status.st_size) == status.st_size)
+            content.length = (size_t)status.st_size;
+    }
+    close(fd);
+    return content;
+}
+
+bool module_differs_from_file(struct arena *arena, const char *name, const char *path)
+{
+    const struct bytes note =
+        read_whole(arena, arena_printf(arena, "/sys/module/%s/notes/.note.gnu.build-id", name),
+                   LARGEST_NOTE_BYTES);
+    const struct bytes file = read_whole(arena, path, LARGEST_MODULE_BYTES);
+
+    return note.length && file.length > SELFMAG && memcmp(file.start, ELFMAG, SELFMAG) == 0 &&
+           !memmem(file.start, file.length, note.start, note.length);
 }

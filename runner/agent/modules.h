@@ -24,4 +24,7 @@ int module_unload(const char *name, struct error *error);
 /* How many references are held on it, and by which modules. */
 uint64_t module_users(struct arena *arena, const char *name, struct text_list *holders);
 
+/* By their build ids. False where that cannot be told, as for a compressed file. */
+bool module_differs_from_file(struct arena *arena, const char *name, const char *path);
+
 #endif

@@ -156,3 +156,17 @@ start_stage() {
     [[ $(<work/log) == $'given,two words #1\n2' ]]
     run_json 3 --config conf --workdir nosuch
 }
+
+@test "a stage that is quiet for longer than a worker may be is not taken for stuck" {
+    coproc uetdiag-agent
+    echo '{"id":1,"op":"stage","worker":"w","patience_ms":1000,"body":{"command":"sleep 2"}}' >&"${COPROC[1]}"
+    output=$(timeout 30 grep -m1 '"id"' <&"${COPROC[0]}")
+    assert_json .body.summary succeeded
+}
+
+@test "a suggested command keeps the directory and the stack's variables, but no other" {
+    run_json 0 -D memlock --workdir work --env LD_LIBRARY_PATH=lib TOKEN=hush --save run.json
+    output=$(<run.json)
+    assert_json .saved.login_flags '--workdir work --env LD_LIBRARY_PATH=lib'
+    assert_output_lacks hush
+}
