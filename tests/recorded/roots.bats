@@ -56,5 +56,8 @@ use_root() {
     assert_json '.checks[] | select(.check == "device-present") | .summary' \
         'software UET device on eth1'
     assert_row counters uprot0/1 SKIP
+    assert_row uet-device uprot0/1 PASS
+    assert_row uet-mtu uprot0/1 PASS
+    assert_row uet-privilege '' SKIP
     assert_output_lacks RoCE
 }

@@ -4,8 +4,10 @@
 #include "perf/probe/trial/trial.h"
 #include "tests/unit/support/fake_verbs.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <setjmp.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -168,6 +170,52 @@ static void tcp_needs_no_device(void **state)
     assert_in_range(results[1].header_bytes, 40, 52);
 }
 
+static void add_packet(enum carrier carrier, uint32_t size_bytes, uint8_t tos)
+{
+    struct trial *trial = add(VERB_UD_SEND, size_bytes);
+
+    trial->carrier = carrier;
+    trial->tos = tos;
+    trial->stall_ms = 5000;
+}
+
+static void a_packet_arrives_with_its_marks(void **state)
+{
+    const int raw = socket(AF_INET, SOCK_RAW, UET_IP_PROTOCOL);
+
+    (void)state;
+    add_packet(CARRIER_UET_UDP, PACKET_MIN_BYTES, 0xb8);
+    add_packet(CARRIER_UET_UDP, PACKET_MAX_BYTES, 0x03);
+    add_packet(CARRIER_UET_IP, 1500, 0x6a);
+
+    const struct trial_result *results =
+        run_on((struct endpoint){.host = "here", .address = "127.0.0.1"});
+    assert_int_equal(results[0].tos, 0xb8);
+    assert_int_equal(results[1].tos, 0x03);
+    if (raw >= 0) {
+        assert_int_equal(results[2].tos, 0x6a);
+        close(raw);
+    } else {
+        assert_int_equal(results[2].outcome, TRIAL_UNSUPPORTED);
+        assert_true(text_contains(results[2].error->message, "--sudo"));
+    }
+}
+
+static void a_port_that_is_taken_is_no_lost_packet(void **state)
+{
+    const struct sockaddr_in port = {.sin_family = AF_INET,
+                                     .sin_port = htons(UET_UDP_PORT),
+                                     .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    const int holder = socket(AF_INET, SOCK_DGRAM, 0);
+
+    (void)state;
+    assert_true(holder >= 0 && bind(holder, (const struct sockaddr *)&port, sizeof(port)) == 0);
+    add_packet(CARRIER_UET_UDP, PACKET_MIN_BYTES, 0);
+    assert_int_equal(run_on((struct endpoint){.host = "here", .address = "127.0.0.1"})->outcome,
+                     TRIAL_UNSUPPORTED);
+    close(holder);
+}
+
 static void a_trial_out_of_range_is_refused(void **state)
 {
     struct trial_answer answer;
@@ -188,6 +236,8 @@ int main(void)
         TEST(silence_ends_at_the_deadline),
         TEST(a_refused_registration_is_a_result),
         TEST(tcp_needs_no_device),
+        TEST(a_packet_arrives_with_its_marks),
+        TEST(a_port_that_is_taken_is_no_lost_packet),
         TEST(a_trial_out_of_range_is_refused),
     };
 
