@@ -3,7 +3,7 @@
 #include "core/clock.h"
 #include "core/facts.h"
 #include "perf/judge/judge.h"
-#include "runner/scheduler.h"
+#include "runner/engine.h"
 
 #include <stdlib.h>
 
@@ -31,6 +31,7 @@ struct test_spec measure_spec(const struct run *run, enum test test, uint64_t si
     spec.size_bytes = size_bytes ? size_bytes : test_infos[test].default_size_bytes;
     if (test_infos[test].verb == VERB_ATOMIC)
         spec.size_bytes = ATOMIC_BYTES;
+    engine_settle(run->options, &spec);
     if (!spec.iterations && !spec.duration_ms) {
         spec.iterations = test_is_bandwidth(test) ? 0 : DEFAULT_LATENCY_ITERATIONS;
         spec.duration_ms = DEFAULT_DURATION_MS;
@@ -75,7 +76,7 @@ static struct measurement both_ends(const struct flow *flow, const struct flow_o
 static double headline(const struct measurement *measurement)
 {
     return measurement->bandwidth_gbps > 0 ? measurement->bandwidth_gbps
-                                           : measurement->latency_us.p50;
+                                           : latency_typical_us(&measurement->latency_us);
 }
 
 static int compare_headlines(const void *left, const void *right)
@@ -172,7 +173,7 @@ static void submit_cells(struct table_run *table, const struct test_spec *spec, 
         flow.done = cell_done;
         flow.found_busy = warn_of_load;
         flow.owner = table;
-        scheduler_submit(run->scheduler, &flow);
+        engine_submit(run, &flow);
         scheduler_wait(run->scheduler, QUEUED_FLOWS_PER_HOST * report->hosts.count);
     }
     scheduler_wait(run->scheduler, 0);
@@ -227,7 +228,7 @@ void measure_suspects(struct run *run, const struct test_spec *like)
         struct flow flow = flow_for(cell, *index, &spec);
         flow.done = suspect_done;
         flow.owner = report;
-        scheduler_submit(run->scheduler, &flow);
+        engine_submit(run, &flow);
         scheduler_wait(run->scheduler, 0);
     }
 }

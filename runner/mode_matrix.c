@@ -1,6 +1,7 @@
 /* -p: measure every pair. */
 #include "core/facts.h"
 #include "perf/plan/plan.h"
+#include "runner/engine.h"
 #include "runner/fleet.h"
 #include "runner/measure.h"
 
@@ -71,6 +72,7 @@ void mode_matrix(struct run *run)
         mode_diagnose(run);
     else
         fleet_refresh_facts(run->fleet, (struct collect_request){.scope = COLLECT_PLAN});
+    engine_choose_tests(run);
     measure_adopt_traffic_class(report);
     note_settings(report, &run->options->spec);
     measure_all(run);

@@ -10,7 +10,8 @@ SUPPORT_SOURCES := $(wildcard tests/unit/support/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*_test.c)
 BENCH_SOURCES := $(wildcard tests/bench/*.c)
 PRELOAD_SOURCES := $(wildcard tests/preload/*.c)
-TEST_SOURCES := $(SUPPORT_SOURCES) $(UNIT_SOURCES) $(BENCH_SOURCES) $(PRELOAD_SOURCES)
+STANDIN_SOURCES := $(wildcard tests/standin/*.c)
+TEST_SOURCES := $(STANDIN_SOURCES) $(SUPPORT_SOURCES) $(UNIT_SOURCES) $(BENCH_SOURCES) $(PRELOAD_SOURCES)
 C_FILES = $(sort $(shell find core checks perf runner ui packaging tests -name '*.[ch]' 2>/dev/null))
 SHELL_FILES = $(sort $(shell find . -name '.git' -prune -o -path './$(BUILD)' -prune -o -type f \( \
 	-name '*.sh' -o -name '*.bash' -o -name '*.bats' -o ! -name '*.*' -exec awk \
@@ -19,6 +20,7 @@ SHELL_FILES = $(sort $(shell find . -name '.git' -prune -o -path './$(BUILD)' -p
 UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 BENCH_PROGRAMS := $(BENCH_SOURCES:%.c=$(BUILD)/%)
 PRELOADS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.so)
+STANDINS := $(BUILD)/tests/standin/ibv_ru_pingpong $(BUILD)/tests/standin/ibv_ru_rma
 CHOSEN_UNITS := $(if $(T),$(T:%_test=%),$(UNIT_SOURCES:tests/unit/%_test.c=%))
 CHOSEN_UNIT_PROGRAMS := $(CHOSEN_UNITS:%=$(BUILD)/tests/unit/%_test)
 CLI_TESTS := tests/cli $(if $(UETDIAG_TEST_ROOTS),tests/recorded)
@@ -79,7 +81,13 @@ $(PRELOADS): $(BUILD)/%.so: %.c
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -fPIC -shared $(LDFLAGS) -o $@ $< -ldl
 
-preloads: $(PRELOADS)
+$(STANDINS): $(call objects,$(STANDIN_SOURCES))
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(call pkg,--libs libibverbs)
+
+$(BUILD)/tests/unit/program_probe_test: | $(STANDINS)
+
+preloads: $(PRELOADS) $(STANDINS)
 test-programs: $(UNIT_PROGRAMS)
 bench-programs: $(BENCH_PROGRAMS)
 all-objects: $(call objects,$(SOURCES) $(TOOL_SOURCES) $(TEST_SOURCES))

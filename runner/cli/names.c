@@ -54,6 +54,24 @@ int set_link_type(const struct option_use *use, struct error *error)
     return index < 0 ? index : 0;
 }
 
+int set_engine(const struct option_use *use, struct error *error)
+{
+    const int index = choose(use, engine_names, ENGINE_COUNT, error);
+
+    if (index >= 0)
+        use->options->spec.engine = (enum engine)index;
+    return index < 0 ? index : 0;
+}
+
+int set_rma_test(const struct option_use *use, struct error *error)
+{
+    const int index = choose(use, rma_test_names, RMA_TEST_COUNT, error);
+
+    if (index >= 0)
+        use->options->spec.program.rma_test = (enum rma_test)index;
+    return index < 0 ? index : 0;
+}
+
 int set_format(const struct option_use *use, struct error *error)
 {
     static const char *const names[FORMAT_COUNT] = {

@@ -1,5 +1,6 @@
 /* Gathers what was given, refuses what cannot go together, and then sets each option once. */
 #include "runner/cli/options.h"
+#include "runner/cli/engine_options.h"
 
 #include "core/hostrange.h"
 #include "runner/cli/launching.h"
@@ -113,9 +114,11 @@ static int refuse_word(const char *word, struct error *error)
     return FAIL_WITH(error, EINVAL, "'%.80s' belongs to no option; hosts go after -H", word);
 }
 
-/* In `-H --json`, the hosts were forgotten. */
-static const char *value_unless_option(char *const argv[])
+/* In `-H --json`, the hosts were forgotten. Another program's options are a value, though. */
+static const char *value_unless_option(const struct option_info *info, char *const argv[])
 {
+    if (info->set == set_engine_args)
+        return optarg;
     return optarg && optarg == argv[optind - 1] && text_starts_with(optarg, "--") ? NULL : optarg;
 }
 
@@ -135,8 +138,8 @@ static int read_command_line(struct arena *arena, int argc, char *const argv[],
             info = option_by_code(code == ':' ? optopt : code);
         if (!info || (code == BARE_WORD && info->arity < TAKES_LIST))
             return refuse_word(optarg, error);
-        status = option_uses_add(arena, uses, info, code == ':' ? NULL : value_unless_option(argv),
-                                 error);
+        status = option_uses_add(arena, uses, info,
+                                 code == ':' ? NULL : value_unless_option(info, argv), error);
     }
     return status == 0 && optind < argc ? refuse_word(argv[optind], error) : status;
 }
@@ -182,9 +185,10 @@ static int refuse_unused(const struct option_use_list *uses, const struct option
     const bool measures = options->mode != MODE_DIAGNOSE && !options->load;
 
     FOR_EACH (use, uses) {
-        /* The checks judge the class and the partition that traffic would use. */
-        const bool also_judged =
-            text_equal(use->info->name, "tos") || text_equal(use->info->name, "pkey");
+        /* The checks judge the class, the partition and the programs that traffic would use. */
+        const bool also_judged = text_equal(use->info->name, "tos") ||
+                                 text_equal(use->info->name, "pkey") ||
+                                 text_equal(use->info->name, "bin-dir");
 
         if (!use->origin && use->info->section == SECTION_MEASURING && !measures && !also_judged)
             return FAIL_WITH(error, EINVAL, "--%s is for measuring: %s", use->info->name,
@@ -235,6 +239,8 @@ int options_parse(struct arena *arena, int argc, char *const argv[], struct opti
         read_configuration(arena, &uses, error) < 0 || set_all(arena, &uses, options, error) < 0)
         return -EINVAL;
     if (!options->help && setup_options_settle(arena, &uses, options, error) < 0)
+        return -EINVAL;
+    if (engine_options_check(arena, &uses, options, error) < 0)
         return -EINVAL;
     apply_defaults(arena, options);
     if (!options->help && launching_settle(arena, &uses, options, error) < 0)

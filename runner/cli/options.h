@@ -50,6 +50,14 @@ struct login_options {
     bool accept_new;
 };
 
+/* What engine_options_check() found. The engine and its settings are in the spec. */
+struct engine_options {
+    bool polls;                    /* --no-events */
+    bool left_to_hosts;            /* neither tests nor an engine were named */
+    const char *not_for_uet;       /* the name of an option that was given, or NULL */
+    const char *only_for_programs; /* likewise */
+};
+
 struct options {
     bool help;
     bool version;
@@ -73,6 +81,7 @@ struct options {
     struct test_list tests;
     struct size_list sizes; /* empty for each test's default */
     struct test_spec spec;  /* as given: no test or size, and no default limit on a cell */
+    struct engine_options engine;
     uint32_t repeat;
     uint32_t parallel; /* 0 for no limit */
     bool dry_run;

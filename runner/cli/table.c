@@ -1,4 +1,5 @@
 #include "runner/cli/table.h"
+#include "runner/cli/engine_options.h"
 #include "runner/cli/launching.h"
 
 #include "runner/cli/setup_values.h"
@@ -114,7 +115,7 @@ const struct option_info option_table[] = {
     FLAG(SECTION_MEASURING, "bidirectional", 0, "bandwidth both ways at once, summed",
          set_true, AT(spec.bidirectional)),
     FLAG(SECTION_MEASURING, "events", 0, "sleep on completion events", set_true, AT(spec.events)),
-    FLAG(SECTION_MEASURING, "no-events", 0, "poll (the default)", set_false, AT(spec.events)),
+    FLAG(SECTION_MEASURING, "no-events", 0, "poll (the default, but for the uet engine)", set_true, AT(engine.polls)),
     FLAG(SECTION_MEASURING, "verify", 0, "check every byte", set_true, AT(spec.verify)),
     TEXT(SECTION_MEASURING, "post", 0, "classic|wr", "ibv_post_send, or the ibv_wr_* calls", set_post, 0),
     FLAG(SECTION_MEASURING, "cm", 0, "connect by RDMA CM; always so on iWARP", set_true, AT(spec.cm)),
@@ -130,6 +131,14 @@ const struct option_info option_table[] = {
            set_setting, AT(spec.path.qp_timeout), 0, 31),
     NUMBER(SECTION_MEASURING, "retry", 0, "N", "resends before a request fails",
            set_setting, AT(spec.path.retry), 0, 7),
+    TEXT(SECTION_MEASURING, "engine", 0, "verbs|uet|perftest", "default: uet on UET hosts, else verbs",
+         set_engine, 0),
+    TEXT(SECTION_MEASURING, "engine-args", 0, "TEXT", "more arguments for that engine's programs",
+         set_engine_args, 0),
+    TEXT(SECTION_MEASURING, "bin-dir", 0, "DIR", "where they are on the hosts (default: PATH)",
+         set_text, AT(spec.program.bin_dir)),
+    TEXT(SECTION_MEASURING, "rma-test", 0, "rma|rma_ex|rma_ex64", "ibv_ru_rma's mode (rma_ex64)",
+         set_rma_test, 0),
 
     TEXT(SECTION_OUTPUT, "format", 0, "text|json|csv|prometheus|html",
          "default: live on a terminal, then text", set_format, 0),
@@ -168,6 +177,7 @@ static const struct {
     {"dry-run", CHECKING " save baseline"},
     {"cross-rail", "troubleshoot"},
     {"events", "no-events"},
+    {"troubleshoot", "engine engine-args rma-test"},
     {"format", "json plain"},
     {"json", "plain"},
     {"quiet", "format json plain failed-hosts list explain dry-run"},

@@ -22,13 +22,6 @@ int set_true(const struct option_use *use, struct error *error)
     return 0;
 }
 
-int set_false(const struct option_use *use, struct error *error)
-{
-    (void)error;
-    *(bool *)place(use) = false;
-    return 0;
-}
-
 int set_text(const struct option_use *use, struct error *error)
 {
     (void)error;
