@@ -30,19 +30,6 @@ static void note_once(struct report *report, const char *note)
         *LIST_ADD(&report->arena, &report->notes) = note;
 }
 
-/* A host with no usable port counts for neither side. */
-static void count_hosts(struct report *report, size_t *uet, size_t *other)
-{
-    struct planner *planner = planner_new(report);
-
-    FOR_EACH (host, &report->hosts) {
-        const struct pairing own = plan_pair(planner, host, host, TEST_RU_PINGPONG);
-
-        if (!own.error)
-            *(own.from->fabric == FABRIC_UET ? uet : other) += 1;
-    }
-}
-
 static bool any_uet_device(const struct report *report)
 {
     FOR_EACH (host, &report->hosts) {
@@ -54,18 +41,44 @@ static bool any_uet_device(const struct report *report)
     return false;
 }
 
+struct host_count {
+    size_t uet;
+    size_t other;
+};
+
+/* A host with no usable port counts for neither side. */
+static struct host_count count_hosts(struct report *report)
+{
+    struct host_count count = {0};
+
+    if (!any_uet_device(report))
+        return count;
+    struct planner *planner = planner_new(report);
+
+    FOR_EACH (host, &report->hosts) {
+        const struct pairing own = plan_pair(planner, host, host, TEST_RU_PINGPONG);
+
+        if (!own.error)
+            *(own.from->fabric == FABRIC_UET ? &count.uet : &count.other) += 1;
+    }
+    return count;
+}
+
+bool engine_hosts_are_uet(struct report *report)
+{
+    const struct host_count count = count_hosts(report);
+
+    return count.uet > 0 && count.other == 0;
+}
+
 void engine_choose_tests(struct run *run)
 {
     const struct engine_options *asked = &run->options->engine;
     struct report *report = run->report;
-    size_t uet = 0;
-    size_t other = 0;
 
     if (!asked->left_to_hosts)
         return;
-    if (any_uet_device(report))
-        count_hosts(report, &uet, &other);
-    if (uet > 0 && other == 0) {
+    if (engine_hosts_are_uet(report)) {
         struct options *options = arena_copy(&report->arena, run->options, sizeof(*options));
 
         options->tests = engine_uet_tests(&report->arena);
@@ -75,7 +88,7 @@ void engine_choose_tests(struct run *run)
                      asked->not_for_uet);
         return;
     }
-    if (uet > 0)
+    if (count_hosts(report).uet > 0)
         note_once(report, "Only some hosts have a UET device: give just those to -H to test it.");
     if (asked->only_for_programs)
         run_warn(run, "--%s has no effect: uetdiag runs these tests itself; see --engine.",

@@ -5,6 +5,9 @@
 #include "runner/run.h"
 #include "runner/scheduler.h"
 
+/* Whether every host that has a usable port has a UET one. */
+bool engine_hosts_are_uet(struct report *report);
+
 /* Once the hosts are read: where no test was named and they are UET hosts, takes the RU tests. */
 void engine_choose_tests(struct run *run);
 

@@ -3,6 +3,7 @@
 #include "checks/registry.h"
 #include "perf/plan/plan.h"
 #include "perf/plan/rounds.h"
+#include "runner/engine.h"
 #include "runner/fleet.h"
 #include "runner/ladder/ladder.h"
 #include "runner/measure.h"
@@ -23,29 +24,27 @@ struct wave {
     struct ladder_plan plan;
 };
 
-/* UET ports run no verbs test, and their trials need only addresses, as TCP does. */
-static void plan_trials(struct report *report, struct planner *planner, struct host_pair hosts)
+/* The ports are those that -p would use; and among other hosts, two that have only UET use that. */
+static void plan_trials(struct report *report, struct planner *planner, struct host_pair hosts,
+                        enum test test)
 {
-    const struct pairing_list verbs = plan_pairings(planner, hosts, TEST_WRITE_BW);
-    const struct pairing *kept =
-        arena_copy(&report->arena, verbs.items, verbs.count * sizeof(*kept));
+    const struct host *from = &report->hosts.items[hosts.from];
+    const struct host *to = &report->hosts.items[hosts.to];
+    const struct probe_error *error = plan_pair(planner, from, to, test).error;
+    const bool only_uet = error && error->unsupported &&
+                          plan_pair(planner, from, to, TEST_RU_PINGPONG).from->fabric == FABRIC_UET;
+    const struct pairing_list pairings =
+        plan_pairings(planner, hosts, only_uet ? TEST_RU_PINGPONG : test);
 
-    for (size_t i = 0; i < verbs.count; i++) {
-        struct pairing pairing = kept[i];
-
-        if (pairing.error && pairing.error->unsupported) {
-            const struct pairing by_address = plan_pairings(planner, hosts, TEST_TCP_LAT).items[i];
-
-            pairing = by_address.from->fabric == FABRIC_UET ? by_address : pairing;
-        }
-        *LIST_ADD(&report->arena, &report->observations->pairs) =
-            (struct pair_log){.from = *pairing.from, .to = *pairing.to, .unplanned = pairing.error};
-    }
+    FOR_EACH (pairing, &pairings)
+        *LIST_ADD(&report->arena, &report->observations->pairs) = (struct pair_log){
+            .from = *pairing->from, .to = *pairing->to, .unplanned = pairing->error};
 }
 
 static void plan_pairs(struct report *report)
 {
     struct planner *planner = planner_new(report);
+    const enum test test = engine_hosts_are_uet(report) ? TEST_RU_PINGPONG : TEST_WRITE_BW;
     struct index_list hosts = {0};
 
     for (size_t i = 0; i < report->hosts.count; i++) {
@@ -61,7 +60,8 @@ static void plan_pairs(struct report *report)
         for (const struct host_pair *pair = round; pair < round + count; pair++) {
             if (ladder_pairs_hosts(pair->from, pair->to, hosts.count))
                 plan_trials(report, planner,
-                            (struct host_pair){hosts.items[pair->from], hosts.items[pair->to]});
+                            (struct host_pair){hosts.items[pair->from], hosts.items[pair->to]},
+                            test);
         }
     }
 }

@@ -279,12 +279,17 @@ static enum result find_frame_limit(struct climb *climb, struct pair *pair,
 
     if (found == RESULT_SKIP)
         return symptom_unexplained(climb, pair, "with no sharp edge, larger packets", failure);
-    if (found == RESULT_FAIL)
-        symptom_say(climb, report_path_mtu(climb, pair, edge.good_bytes),
-                    "%s: on %s, %u bytes arrive whole and %u do not; both netdevs allow %u, and "
-                    "UET does not fragment",
-                    pair_text(climb->arena, pair), carrier_names[edge.model.carrier],
-                    edge.good_bytes, edge.bad_bytes, failure->trial.size_bytes);
+    if (found != RESULT_FAIL)
+        return found;
+    struct symptom *symptom = report_path_mtu(climb, pair, edge.good_bytes);
+
+    /* Not every MTU under the limit will do for UET. */
+    symptom->fix = arena_printf(climb->arena, "%s `uetdiag -D uet-mtu`", symptom->fix);
+    symptom_say(climb, symptom,
+                "%s: on %s, %u bytes arrive whole and %u do not; both netdevs allow %u, and "
+                "UET does not fragment",
+                pair_text(climb->arena, pair), carrier_names[edge.model.carrier], edge.good_bytes,
+                edge.bad_bytes, failure->trial.size_bytes);
     return found;
 }
 
