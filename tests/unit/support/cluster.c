@@ -139,17 +139,22 @@ size_t cluster_number(const struct endpoint *endpoint)
     return strtoul(endpoint->host + 1, NULL, 10);
 }
 
-static struct measurement measurement_of(const struct cell *cell, cluster_figure *figure_for)
+struct measurement cluster_measurement(enum test test, double figure)
 {
-    const double figure = figure_for(cluster_number(cell->from), cluster_number(cell->to));
     struct measurement measurement = {.iterations = 10000, .elapsed_ns = NS_PER_S, .method.qps = 1};
 
-    if (test_is_bandwidth(cell->test))
+    if (test_is_bandwidth(test))
         measurement.bandwidth_gbps = figure;
     else
         measurement.latency_us =
             (struct latency_us){0.9 * figure, figure, figure, 2 * figure, 3 * figure, 4 * figure};
     return measurement;
+}
+
+static struct measurement measurement_of(const struct cell *cell, cluster_figure *figure_for)
+{
+    return cluster_measurement(cell->test,
+                               figure_for(cluster_number(cell->from), cluster_number(cell->to)));
 }
 
 void cluster_measure(struct report *report, enum test test, uint64_t size_bytes,

@@ -29,6 +29,9 @@ struct rdma_device *cluster_nic(struct report *report, size_t host, const char *
 /* Hosts with a RoCE adapter each on one subnet; or with soft-RoCE. */
 void cluster_flat(struct report *report, size_t count, bool software);
 
+/* With this p50 or Gb/s. */
+struct measurement cluster_measurement(enum test test, double figure);
+
 /* Plans a table, and gives every cell the figure (p50 or Gb/s) that `figure_for` says. */
 typedef double cluster_figure(size_t from, size_t to);
 void cluster_measure(struct report *report, enum test test, uint64_t size_bytes,
