@@ -58,7 +58,7 @@ static void add_to(struct tally *tally, const struct cell *cell, bool timed)
     tally->answered += cell_measured(cell);
     tally->silent += cell_got_no_answer(cell);
     tally->timed += timed;
-    tally->sum_us += timed ? cell->measurement.latency_us.p50 : 0;
+    tally->sum_us += timed ? latency_typical_us(&cell->measurement.latency_us) : 0;
 }
 
 /* Distance shows only in an adapter's latency, and only one table's figures can be compared. */

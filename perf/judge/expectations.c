@@ -37,7 +37,8 @@ static bool has_lost_speed(const struct expectation *expectation, size_t index)
     const struct cell *cell = &survey->cells[index];
     const double before = expected_of(expectation, cell);
     const double factor = survey_runs_on_cpu(survey, index) ? LOST_FACTOR_ON_CPU : LOST_FACTOR;
-    const double fastest_us = cell->measurement.latency_us.min;
+    const struct latency_us *latency = &cell->measurement.latency_us;
+    const double fastest_us = latency->p50 > 0 ? latency->min : latency->mean;
 
     if (expectation->bandwidth)
         return shortfall(expectation, index) >= factor;

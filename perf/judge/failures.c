@@ -44,6 +44,8 @@ static const char *causes_that_fit(const struct cell *cell)
         return error->status.given ? "size-limit, kernel-fault" : NULL;
     if (over_tcp)
         return "no-route, path-mtu, packet-loss, or a stalled host";
+    if (test_infos[cell->test].verb == VERB_RU)
+        return "uet-filtered, no-route, mtu-mismatch, path-mtu, packet-loss, or a stalled program";
     if (cell->from->fabric == FABRIC_INFINIBAND)
         return "bad-path, size-limit, packet-loss, a partition, or a stalled host";
     return "no-route, rdma-filtered, bad-path, path-mtu, size-limit, load-limit, packet-loss, or a "
@@ -113,6 +115,8 @@ static const char *fix_for(const struct verdicts *verdicts, enum cause cause, si
 {
     const struct probe_error *error = verdicts->survey->cells[cell].error;
 
+    if (error->fix)
+        return error->fix;
     if (cause == CAUSE_MEMLOCK)
         return "set memlock to unlimited in /etc/security/limits.conf, or LimitMEMLOCK=infinity "
                "for a service, and log in again";
@@ -128,6 +132,10 @@ static const char *summary_for(const struct verdicts *verdicts, enum cause cause
 
     if (cause == CAUSE_DATA_CORRUPTION)
         return arena_printf(arena, "data arrives changed %s", place);
+    if (cause == CAUSE_PROGRAM_UNUSABLE)
+        return arena_printf(arena, "the test program fails %s", place);
+    if (cause == CAUSE_HOST_DRIFT)
+        return arena_printf(arena, "perftest's versions differ %s", place);
     if (error->stage == STAGE_PLAN && error->host && blame->hosts.count == 1)
         return error->message;
     return arena_printf(arena, "%zu cell%s failed %s", cells->count, cells->count == 1 ? "" : "s",

@@ -221,6 +221,8 @@ static void add_sighting(struct scan *scan, const struct standard *standard,
     }
     if (sighting.cells.count == 0)
         return;
+    sighting.only_means =
+        scan->survey->cells[sighting.cells.items[0]].measurement.latency_us.p50 == 0;
     FOR_EACH (cell, &sighting.cells)
         add_sample(scan, figure_at(scan, *cell));
     sighting.figure = take_median(scan);

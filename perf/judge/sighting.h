@@ -30,6 +30,7 @@ struct sighting {
     double figure;                /* the median of `cells` */
     double minimum_us;            /* likewise, of their minimums */
     bool on_cpu;
+    bool only_means; /* an outside program gave no median and no minimum */
 };
 
 struct sighting_list LIST_OF(struct sighting);

@@ -98,7 +98,9 @@ static const char *doubt(const struct trial *trial)
     if (!suspicion_is_consistent(trial->suspicion))
         return "not confirmed: the other tests do not show it";
     if (!suspicion_is_steady(trial->suspicion) || !trial->retrial.still_delayed)
-        return "not confirmed: its fastest exchanges are normal, as when a CPU is busy";
+        return trial->first->only_means
+                   ? "not confirmed: a busy CPU can do as much to a mean"
+                   : "not confirmed: its fastest exchanges are normal, as when a CPU is busy";
     return NULL;
 }
 
@@ -129,6 +131,8 @@ static const char *quantity(const struct sighting *sighting)
 {
     if (test_is_bandwidth(sighting->table->test))
         return "bandwidth";
+    if (sighting->only_means)
+        return "mean latency";
     return sighting->standard.by_minimum ? "minimum latency" : "median latency";
 }
 

@@ -84,10 +84,11 @@ static inline bool survey_is_loopback(const struct survey *survey, size_t cell)
     return survey->ends[cell].from == survey->ends[cell].to;
 }
 
-/* p50 in microseconds, or Gb/s. */
+/* p50 in microseconds (the mean where there is no other), or Gb/s. */
 static inline double figure_of(enum test test, const struct measurement *measurement)
 {
-    return test_is_bandwidth(test) ? measurement->bandwidth_gbps : measurement->latency_us.p50;
+    return test_is_bandwidth(test) ? measurement->bandwidth_gbps
+                                   : latency_typical_us(&measurement->latency_us);
 }
 
 static inline bool cell_has_figure(const struct cell *cell)

@@ -5,6 +5,7 @@
 
 #define SUSPECTS_EACH 4
 #define MANY_PEERS 8
+#define MEAN_FACTOR_ON_CPU 10.0
 
 static double gravity(const struct sighting *sighting)
 {
@@ -83,10 +84,16 @@ bool suspicion_is_consistent(const struct suspicion *suspicion)
     return 2 * suspicion->seen_in > suspicion->looked_in;
 }
 
-static bool is_delayed(const struct sighting *sighting, double minimum_us)
+/* With only a mean there is no minimum to tell a busy CPU by, so it has to be further out. */
+static bool is_delayed(const struct sighting *sighting, double minimum_us, double figure)
 {
-    return test_is_bandwidth(sighting->table->test) ||
-           minimum_us >= sighting->standard.factor * sighting->standard.minimum_us;
+    const struct standard *standard = &sighting->standard;
+
+    if (test_is_bandwidth(sighting->table->test))
+        return true;
+    if (sighting->only_means)
+        return !sighting->on_cpu || figure >= MEAN_FACTOR_ON_CPU * standard->figure;
+    return minimum_us >= standard->factor * standard->minimum_us;
 }
 
 static bool has_many_peers(const struct sighting *sighting)
@@ -101,7 +108,7 @@ bool suspicion_is_steady(const struct suspicion *suspicion)
     size_t delayed = 0;
 
     FOR_EACH (sighting, &suspicion->sightings)
-        delayed += is_delayed(sighting, sighting->minimum_us);
+        delayed += is_delayed(sighting, sighting->minimum_us, sighting->figure);
     return 2 * delayed > suspicion->sightings.count || has_many_peers(first);
 }
 
@@ -216,7 +223,7 @@ static void retry_sighting(const struct survey *survey, const struct sighting *s
             retrial->most_qps = second->method.qps;
         retrial->measured++;
         retrial->still_slow += standard_missed(&standard, cell, second);
-        *delayed += is_delayed(sighting, second->latency_us.min);
+        *delayed += is_delayed(sighting, second->latency_us.min, figure);
     }
 }
 

@@ -8,8 +8,7 @@ static double stall_ratio(const struct cell *cell)
 {
     const struct latency_us *latency = &cell->measurement.latency_us;
 
-    return cell_has_figure(cell) && !test_is_bandwidth(cell->test) ? latency->p999 / latency->p50
-                                                                   : 0;
+    return cell_has_figure(cell) && latency->p50 > 0 ? latency->p999 / latency->p50 : 0;
 }
 
 /* The hosts that every stalled cell has in common; failing that, all that have one. */
