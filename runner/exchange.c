@@ -13,7 +13,7 @@ static void take_reply(void *owner, enum operation op, const struct reply *reply
 
 static void send_step(struct exchange_end *end, enum operation op, const json_t *body)
 {
-    const bool setup = op == OP_PREPARE || op == OP_FINISH;
+    const bool setup = op == OP_PREPARE || op == OP_CALL || op == OP_FINISH;
     const uint32_t patience_ms =
         end->exchange->flow.spec.timeout_ms + (setup ? SETUP_GRACE_MS : STUCK_GRACE_MS);
 
@@ -29,7 +29,7 @@ static struct exchange_end *peer_of(struct exchange_end *end)
     return &exchange->ends[end == exchange->ends ? exchange->end_count - 1 : 0];
 }
 
-static void send_prepare(struct exchange_end *end)
+static void send_probe_request(struct exchange_end *end, enum operation op)
 {
     const struct exchange *exchange = end->exchange;
     const enum role paired_role = end == exchange->ends ? ROLE_REQUESTER : ROLE_RESPONDER;
@@ -44,8 +44,15 @@ static void send_prepare(struct exchange_end *end)
 
     if (exchange->flow.arguments)
         json_object_set(body, "arguments", exchange->flow.arguments);
-    send_step(end, OP_PREPARE, body);
+    if (op == OP_CALL)
+        json_object_set(body, "peer_address", peer_of(end)->address);
+    send_step(end, op, body);
     json_decref(body);
+}
+
+static void send_prepare(struct exchange_end *end)
+{
+    send_probe_request(end, OP_PREPARE);
 }
 
 static void send_connect(struct exchange_end *end)
@@ -78,6 +85,28 @@ static void begin_step(struct exchange *exchange, enum operation step)
     /* The responder first, so that it is on its way before anything is sent to it. */
     for (size_t i = exchange->end_count; i-- > 0;)
         senders[step](&exchange->ends[i]);
+}
+
+static bool is_call(const struct exchange *exchange)
+{
+    return exchange->flow.calls && exchange->end_count == END_COUNT && !exchange->connected;
+}
+
+/* In a call, each step is one end's alone: the responder's, the requester's, the responder's. */
+static void begin_call_step(struct exchange *exchange, enum operation step)
+{
+    struct exchange_end *responder = &exchange->ends[END_TO];
+
+    exchange->step = step;
+    exchange->awaited_replies = 1;
+    if (step == OP_PREPARE) {
+        send_prepare(responder);
+        send_step(responder, OP_ANSWER, NULL);
+    } else if (step == OP_CALL) {
+        send_probe_request(&exchange->ends[END_FROM], OP_CALL);
+    } else {
+        send_finish(responder);
+    }
 }
 
 static void keep_error(struct exchange_end *end, const struct probe_error *error)
@@ -142,7 +171,7 @@ static void keep_results(struct exchange_end *end, enum operation op, const stru
         if (reply->measurement.prior_load_gbps > 0 && flow->found_busy)
             flow->found_busy(flow, end->endpoint, reply->measurement.prior_load_gbps);
     }
-    if (op == OP_RUN)
+    if (op == OP_RUN || op == OP_CALL)
         end->exchange->outcome.measurements[end - end->exchange->ends] = reply->measurement;
     if (op == OP_RUN && end == end->exchange->ends && end->exchange->connected)
         place_window(end->exchange);
@@ -159,8 +188,11 @@ static void advance(struct exchange *exchange)
         exchange->connected(exchange);
         return;
     }
-    exchange->ran = exchange->step == OP_RUN;
-    begin_step(exchange, exchange->ran ? OP_FINISH : exchange->step + 1);
+    exchange->ran = exchange->step == OP_RUN || exchange->step == OP_CALL;
+    if (is_call(exchange))
+        begin_call_step(exchange, exchange->ran ? OP_FINISH : OP_CALL);
+    else
+        begin_step(exchange, exchange->ran ? OP_FINISH : exchange->step + 1);
 }
 
 static void take_reply(void *owner, enum operation op, const struct reply *reply)
@@ -191,7 +223,7 @@ void exchange_start(struct exchange *exchange)
         exchange->ends[i].endpoint = endpoints[i];
     }
     exchange->outcome.started_unix_ms = clock_unix_ms();
-    begin_step(exchange, OP_PREPARE);
+    (is_call(exchange) ? begin_call_step : begin_step)(exchange, OP_PREPARE);
 }
 
 void exchange_run(struct exchange *exchange)

@@ -148,6 +148,7 @@ static void warn_of_load(const struct flow *flow, const struct endpoint *endpoin
 static struct flow flow_for(const struct cell *cell, size_t index, const struct test_spec *spec)
 {
     return (struct flow){.probe = test_infos[cell->test].probe,
+                         .calls = cell->test == TEST_TCP_LAT,
                          .spec = *spec,
                          .from = cell->from,
                          .to = cell->to,

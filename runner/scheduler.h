@@ -43,6 +43,7 @@ struct flow {
     void (*found_busy)(const struct flow *flow, const struct endpoint *endpoint, double load_gbps);
     bool sleeps;      /* it does not poll and times nothing, so it needs no CPU to itself */
     bool takes_hosts; /* a host carries one such flow at a time, whatever the ports */
+    bool calls; /* the responder only listens and answers, which takes a third of the messages */
     void *owner;
     size_t tag; /* the owner's to use */
 };

@@ -80,6 +80,7 @@ static void answer_device(struct worker *worker, const json_t *body, struct answ
 
 static void take_details(struct worker *worker, struct answer *answer)
 {
+    json_decref(answer->body);
     answer->body = worker->probe.details;
     worker->probe.details = NULL;
 }
@@ -157,11 +158,32 @@ static void answer_serve(struct worker *worker, const json_t *body, struct answe
         report_step(worker, worker->ops->serve(&worker->probe), answer);
 }
 
+static void answer_call(struct worker *worker, const json_t *body, struct answer *answer)
+{
+    answer_prepare(worker, body, answer);
+    if (!answer->reply.error)
+        answer_connect(worker, json_object_get(body, "peer_address"), answer);
+    if (!answer->reply.error)
+        answer_run(worker, NULL, answer);
+    if (!answer->reply.error)
+        answer_finish(worker, NULL, answer);
+}
+
+static void answer_caller(struct worker *worker, const json_t *body, struct answer *answer)
+{
+    answer_connect(worker, body, answer);
+    if (!answer->reply.error)
+        answer_run(worker, NULL, answer);
+    if (!answer->reply.error)
+        answer_serve(worker, NULL, answer);
+}
+
 static void (*const answerers[OPERATION_COUNT])(struct worker *, const json_t *,
                                                 struct answer *) = {
     [OP_COLLECT] = answer_collect, [OP_PREPARE] = answer_prepare,
     [OP_CONNECT] = answer_connect, [OP_RUN] = answer_run,
     [OP_SERVE] = answer_serve,     [OP_FINISH] = answer_finish,
+    [OP_CALL] = answer_call,       [OP_ANSWER] = answer_caller,
     [OP_STAGE] = answer_stage,     [OP_ENSURE_DEVICE] = answer_device,
 };
 
@@ -179,7 +201,10 @@ static int answer_line(struct worker *worker, struct wire *wire, const char *lin
         answer.reply.address = answer.address;
         answer.reply.body = answer.body;
         wire_queue_json(wire, codec_encode(&reply_codec, &answer.reply));
-        status = wire_flush(wire);
+        /* What `finish` has stopped is reported along with it, in one packet. */
+        if ((request.op != OP_SERVE && request.op != OP_ANSWER) ||
+            !control_stopped(worker->control))
+            status = wire_flush(wire);
     }
     json_decref(answer.address);
     json_decref(answer.body);

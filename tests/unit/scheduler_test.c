@@ -31,6 +31,7 @@ static struct world {
     struct LIST_OF(struct sent) open;
     struct text_list steps;
     struct text_list finished;
+    bool calls;
     size_t busy;
     size_t most_busy;
     const struct probe_error *last_error;
@@ -80,7 +81,8 @@ void loop_turn(struct loop *loop, uint64_t until_ms)
         const struct sent sent = *open;
         const struct probe_error *error = &sent.link->errors[sent.op];
 
-        if (sent.op == OP_SERVE && !text_list_has(&sent.link->stopped_workers, sent.worker))
+        if ((sent.op == OP_SERVE || sent.op == OP_ANSWER) &&
+            !text_list_has(&sent.link->stopped_workers, sent.worker))
             continue;
         const size_t later = (size_t)(world.open.items + --world.open.count - open);
         memmove(open, open + 1, later * sizeof(*open));
@@ -128,6 +130,7 @@ static struct flow_list flows_of(const char *text)
             (struct flow){.probe = "p",
                           .from = &world.ends[(*pair)[0] - 'a'],
                           .to = &world.ends[(*pair)[1] - 'a'],
+                          .calls = world.calls,
                           .done = note_outcome};
     return flows;
 }
@@ -187,6 +190,27 @@ static void a_failed_step_goes_straight_to_finish(void **state)
     assert_string_equal(text_list_join(&world.report.arena, &world.steps, " "),
                         "prepare prepare finish finish");
     assert_string_equal(world.last_error->host, "b");
+}
+
+static const char *steps_of_a_call(size_t failing_host, enum operation failing_step)
+{
+    make_world("wxyz", 1);
+    world.calls = true;
+    world.links[failing_host].errors[failing_step] =
+        (struct probe_error){STAGE_RUN, "no", .code = EIO};
+    run_flows("ab", 0);
+    return text_list_join(&world.report.arena, &world.steps, " ");
+}
+
+static void a_call_takes_four_requests_and_a_failure_ends_both_ends(void **state)
+{
+    (void)state;
+    assert_string_equal(steps_of_a_call(1, OP_ANSWER), "prepare answer call finish");
+    assert_null(world.last_error);
+    assert_string_equal(steps_of_a_call(0, OP_CALL), "prepare answer call finish finish");
+    assert_string_equal(world.last_error->host, "a");
+    assert_string_equal(steps_of_a_call(1, OP_PREPARE), "prepare answer finish finish");
+    assert_string_equal(world.last_error->message, "no");
 }
 
 static void the_error_that_says_most_is_the_cell_s(void **state)
@@ -275,6 +299,7 @@ int main(void)
         cmocka_unit_test(hosts_on_one_machine_share_its_cpus),
         cmocka_unit_test(parallel_limits_the_pairs_at_once),
         cmocka_unit_test(a_failed_step_goes_straight_to_finish),
+        cmocka_unit_test(a_call_takes_four_requests_and_a_failure_ends_both_ends),
         cmocka_unit_test(the_error_that_says_most_is_the_cell_s),
         cmocka_unit_test(after_both_ends_ran_only_bad_data_counts),
         cmocka_unit_test(flows_that_run_together_share_endpoints_and_cpus),

@@ -73,8 +73,9 @@ static int connect_pipes(struct probe *probe, const json_t *peer_address)
 {
     struct tcp_session *session = probe->state;
     const int unsent_bytes = UNSENT_MOST_BYTES;
-    struct tcp_address peer;
-    int status = probe_decode_address(probe, &tcp_address_codec, peer_address, &peer);
+    struct tcp_address peer = {0};
+    int status =
+        session->dialled ? probe_decode_address(probe, &tcp_address_codec, peer_address, &peer) : 0;
 
     if (status == 0 && session->dialled) {
         status = session->dialled->fd = tcp_dial(probe, &peer);
