@@ -1,0 +1,118 @@
+#!/usr/bin/env bats
+# The Debian package, make install, and the references that must keep in step with the code.
+
+load helpers
+
+# From the build that is being tested, so nothing is compiled.
+setup_file() {
+    export UNPACKED=$BATS_FILE_TMPDIR/unpacked
+    make -s -C "$ROOT" BUILD="$BUILD" --old-file=all DEB_DIR="$BATS_FILE_TMPDIR" deb
+    dpkg-deb --extract "$BATS_FILE_TMPDIR"/uetdiag_*.deb "$UNPACKED"
+}
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+options() {
+    uetdiag --help | grep -oP '^  (-., )?\K--[a-z-]+'
+}
+
+names_of() {
+    uetdiag --list --json | jq -r ".$1[].name"
+}
+
+causes() {
+    grep -oP '^ +X\(\w+, "\K[a-z-]+' "$ROOT/core/cause.h"
+}
+
+# assert_all_match FORMAT FILE...: for each name on stdin, a line matches the pattern made of it.
+assert_all_match() {
+    local name count=0 missing=()
+    while read -r name; do
+        count=$((count + 1))
+        grep -qE -- "${1//NAME/$name}" "${@:2}" || missing+=("$name")
+    done
+    ((count > 5 && ${#missing[@]} == 0)) || fail "of $count names, ${*:2} lacks: ${missing[*]}"
+}
+
+# completions WORD...: what Tab offers for the last word.
+completions() {
+    bash -c 'source "$1"; COMP_WORDS=(uetdiag "${@:2}") COMP_CWORD=$(($# - 1)); _uetdiag
+        printf "%s\n" "${COMPREPLY[@]}" | LC_ALL=C sort | xargs' \
+        bash "$UNPACKED/usr/share/bash-completion/completions/uetdiag" "$@"
+}
+
+assert_completes() {
+    output=$(completions "${@:2}")
+    [[ $output == "$1" ]] || fail "'${*:2}' should offer '$1'"
+}
+
+@test "the package's program runs outside the checkout, with the package's agent" {
+    run env -i PATH=/usr/bin "$UNPACKED/usr/bin/uetdiag" -P tcp_lat -i 10 --quiet
+    assert_status 0
+    run dpkg-deb --field "$BATS_FILE_TMPDIR"/uetdiag_*.deb
+    assert_output_has "Version: $(uetdiag --version | cut -d' ' -f2)"
+    [[ $output == *Depends:*libjansson4*libssh-4*Recommends:*ibverbs-providers* ]] || fail "wrong needs"
+    [[ $(dpkg-deb --contents "$BATS_FILE_TMPDIR"/uetdiag_*.deb | awk '{ print $2 }' | uniq) == root/root ]]
+    grep -q 'BSD 2-Clause' "$UNPACKED/usr/share/doc/uetdiag/copyright"
+}
+
+@test "make uninstall removes every file that make install made" {
+    local make=(make -s -C "$ROOT" BUILD="$BUILD" --old-file=all DESTDIR="$PWD/a stage" PREFIX=/opt/u)
+    "${make[@]}" install
+    ls 'a stage'/opt/u/share/{man/man1/uetdiag.1,bash-completion/completions/uetdiag,uetdiag/report.schema.json}
+    "${make[@]}" uninstall
+    [[ -z $(find 'a stage' -type f) ]]
+}
+
+@test "the man page formats without a warning, and has every option, check, test and cause" {
+    LC_ALL=C MANWIDTH=200 man --warnings=w -M "$UNPACKED/usr/share/man" uetdiag >page 2>warnings
+    diff /dev/null warnings
+    options | assert_all_match '^ +(-., )?NAME( |$)' page
+    { names_of checks && names_of tests && causes; } | assert_all_match '^ +NAME( |$)' page
+    # The prose is written by hand, and may name only options that exist.
+    options >known
+    grep -oP '(?<![\w-])--[a-z][a-z-]+' <(sed 's/\\-/-/g' "$ROOT/packaging/uetdiag.1") |
+        assert_all_match '^NAME$' known
+}
+
+@test "the check reference has every check, and none that is gone; each cause is in the docs" {
+    names_of checks | assert_all_match $'`NAME`' "$ROOT/docs/checks.md"
+    causes | assert_all_match $'`NAME`' "$ROOT"/docs/*.md
+    names_of checks >known
+    awk -F'|' '/^\| Check / { on = 1 } !/^\|/ { on = 0 } on { print $2 }' "$ROOT/docs/checks.md" |
+        grep -oP $'`\\K[a-z0-9-]+(?=`)' | assert_all_match '^NAME$' known
+}
+
+@test "the README lists every page of the docs" {
+    (cd "$ROOT" && ls docs/*.md) | assert_all_match '\(NAME\)' "$ROOT/README.md"
+}
+
+@test "every example in --help is a valid command line" {
+    local example count=0
+    echo n1 >hosts.txt
+    while read -r example; do
+        count=$((count + 1))
+        # --version is answered once the whole line has been checked, and contacts no host.
+        xargs uetdiag --version <<<"$example" || fail "refused: $example"
+    done < <(uetdiag --help | grep -oP '^  \$ uetdiag \K(\S| \S)+')
+    ((count > 10))
+}
+
+@test "completion offers every option, and each one's kind of value" {
+    touch run.json
+    mkdir root
+    assert_completes "$(options | LC_ALL=C sort | xargs)" --
+    assert_completes --troubleshoot -H n1 --trou
+    assert_completes "csv html json prometheus text" --format ''
+    assert_completes html --format = h
+    assert_completes "write_bw write_lat" -P send_lat wr
+    assert_completes "send_lat,read_bw send_lat,read_lat" -P send_lat,re
+    assert_completes port-active -D port
+    assert_completes rdma-filtered --explain rdma-f
+    assert_completes run.json --load ru
+    assert_completes root --sysroot r
+    assert_completes @run.json -H @ ru
+    assert_completes '' --load run.json ru
+}
