@@ -94,7 +94,28 @@ static void put_endpoint(struct writer *writer, const struct endpoint *endpoint)
     put_text(writer, endpoint->address);
 }
 
-static void put_cell(struct writer *writer, const struct cell *cell)
+static void put_workload(struct writer *writer, const struct report *report,
+                         const struct cell *cell)
+{
+    const struct workload *workload =
+        cell->workload ? &report->workloads.items[cell->workload - 1] : &(struct workload){0};
+
+    put_text(writer, workload->name);
+    put_text(writer, pattern_names[workload->pattern]);
+    put_flag(writer, cell->concurrent);
+    put_flag(writer, cell->follow_up);
+}
+
+/* Here a 0 was counted. */
+static void put_byte_counts(struct writer *writer, const struct byte_counts *bytes)
+{
+    if (bytes)
+        fprintf(writer->out, ",%" PRIu64 ",%" PRIu64, bytes->sent_bytes, bytes->received_bytes);
+    else
+        fputs(",,", writer->out);
+}
+
+static void put_cell(struct writer *writer, const struct report *report, const struct cell *cell)
 {
     const struct measurement *measured = &cell->measurement;
     const struct latency_us *latency = &measured->latency_us;
@@ -119,6 +140,9 @@ static void put_cell(struct writer *writer, const struct cell *cell)
     put_flag(writer, cell->outlier);
     put_text(writer, cell->error ? stage_names[cell->error->stage] : NULL);
     put_text(writer, cell->error ? cell->error->message : NULL);
+    put_count(writer, cell_rail(cell));
+    put_workload(writer, report, cell);
+    put_byte_counts(writer, cell->bytes);
     end_record(writer);
 }
 
@@ -127,10 +151,11 @@ static void put_cells(struct writer *writer, const struct report *report)
     fputs("test,size,result,from_host,from_device,from_port,from_address,"
           "to_host,to_device,to_port,to_address,started,iterations,"
           "min_us,p50_us,mean_us,p99_us,p999_us,max_us,bandwidth_gbps,msg_rate_mpps,"
-          "outlier,error_stage,error\n",
+          "outlier,error_stage,error,"
+          "rail,workload,pattern,concurrent,follow_up,sent_bytes,received_bytes\n",
           writer->out);
     FOR_EACH (cell, &report->cells)
-        put_cell(writer, cell);
+        put_cell(writer, report, cell);
 }
 
 static void put_checks(struct writer *writer, const struct report *report)

@@ -131,12 +131,28 @@ static void put_checks(struct writer *writer, const struct report *report)
     put_counts(writer, &skipped);
 }
 
-static const char *port_label(struct arena *arena, const char *name, const struct endpoint *end)
+static const char *table_labels(struct arena *arena, const struct report *report, uint16_t number,
+                                enum test test, uint64_t size_bytes)
 {
-    return end->device ? label(arena, name, arena_printf(arena, "%s/%u", end->device, end->port))
-                       : "";
+    const struct workload *workload = number ? &report->workloads.items[number - 1] : NULL;
+    const char *name = workload ? workload->name ?: pattern_names[workload->pattern] : NULL;
+
+    return arena_printf(arena, "%s,test=\"%s\",size=\"%" PRIu64 "\"",
+                        label(arena, "workload", name), test_names[test], size_bytes);
 }
 
+static const char *cell_labels(struct arena *arena, const struct report *report,
+                               const struct cell *cell)
+{
+    return arena_printf(arena, "%s%s%s%s%s",
+                        table_labels(arena, report, cell->workload, cell->test, cell->size_bytes),
+                        label(arena, "from", cell->from->host),
+                        label(arena, "from_port", endpoint_port_label(arena, cell->from)),
+                        label(arena, "to", cell->to->host),
+                        label(arena, "to_port", endpoint_port_label(arena, cell->to)));
+}
+
+/* A follow-up would take the place of the flow that it follows, with a figure of another kind. */
 static struct groups cells_by_labels(struct writer *writer, const struct report *report)
 {
     struct groups series = {0};
@@ -144,15 +160,8 @@ static struct groups cells_by_labels(struct writer *writer, const struct report 
     FOR_EACH (cell, &report->cells) {
         struct arena scratch = {0};
 
-        if (cell->result != RESULT_SKIP)
-            groups_add(&writer->arena, &series,
-                       arena_printf(&scratch, ",test=\"%s\",size=\"%" PRIu64 "\"%s%s%s%s",
-                                    test_names[cell->test], cell->size_bytes,
-                                    label(&scratch, "from", cell->from->host),
-                                    port_label(&scratch, "from_port", cell->from),
-                                    label(&scratch, "to", cell->to->host),
-                                    port_label(&scratch, "to_port", cell->to)),
-                       cell, NULL);
+        if (cell->result != RESULT_SKIP && !cell->follow_up)
+            groups_add(&writer->arena, &series, cell_labels(&scratch, report, cell), cell, NULL);
         arena_free(&scratch);
     }
     groups_close(&series);
@@ -220,6 +229,24 @@ static void put_cells(struct writer *writer, const struct report *report)
                    speaker(one)->measurement.msg_rate_mpps * MESSAGES_PER_MILLION);
 }
 
+static void put_totals(struct writer *writer, const struct report *report)
+{
+    struct groups series = {0};
+
+    FOR_EACH (total, &report->totals)
+        groups_add(
+            &writer->arena, &series,
+            table_labels(&writer->arena, report, total->workload, total->test, total->size_bytes),
+            total, NULL);
+    groups_close(&series);
+    begin_metric(writer, "total_bandwidth_bytes_per_second", "The sum of flows that ran at once.");
+    FOR_EACH (one, &series) {
+        const struct total *total = one->members.items[0];
+
+        put_figure(writer, one->key, "", total->bandwidth_gbps * BYTES_PER_GIGABIT);
+    }
+}
+
 void ui_print_prometheus(const struct report *report, FILE *out)
 {
     struct writer writer = {.out = out, .mode = mode_names[report->mode]};
@@ -229,5 +256,6 @@ void ui_print_prometheus(const struct report *report, FILE *out)
     put_findings(&writer, report);
     put_checks(&writer, report);
     put_cells(&writer, report);
+    put_totals(&writer, report);
     arena_free(&writer.arena);
 }

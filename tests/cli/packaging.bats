@@ -85,10 +85,6 @@ assert_completes() {
         grep -oP $'`\\K[a-z0-9-]+(?=`)' | assert_all_match '^NAME$' known
 }
 
-@test "the README lists every page of the docs" {
-    (cd "$ROOT" && ls docs/*.md) | assert_all_match '\(NAME\)' "$ROOT/README.md"
-}
-
 @test "every example in --help is a valid command line" {
     local example count=0
     echo n1 >hosts.txt

@@ -34,6 +34,13 @@ plugin() {
     grep '^uetdiag_success{mode="diagnose"}' uetdiag.prom
 }
 
+@test "the alerting rules in the docs are valid" {
+    sed -n '/^groups:/,/^$/p' "$ROOT/docs/monitoring.md" | head -n -2 >rules.yml
+    run promtool check rules rules.yml
+    assert_status 0
+    assert_output_has "2 rules found"
+}
+
 @test "the Nagios plugin is OK, CRITICAL or UNKNOWN, on one line" {
     sick_tree
     plugin 0 "RDMA OK: no fault found" --sysroot "$TREE" --ignore port-down

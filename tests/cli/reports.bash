@@ -6,7 +6,7 @@ made_up_run() {
 }
 
 run_with_a_lost_host() {
-    made_up_run | jq '.saved.hosts += [{name: "n9", argument: "n9",
+    made_up_run --argjson hosts 3 | jq '.saved.hosts += [{name: "n9", argument: "n9",
         failure: {cause: "host-unreachable", summary: "no answer", evidence: [], fix: "try `ssh n9`"}}]'
 }
 

@@ -62,23 +62,24 @@ static size_t next_column(const struct line_list *lines, size_t column)
 
 struct column_list LIST_OF(size_t);
 
+/* A line's last span runs to the table's edge, as it does on the page. */
 static void put_row(const struct html *html, const struct line *line,
                     const struct column_list *columns)
 {
-    size_t next = 0;
+    size_t at = 0;
 
     html_put(html, "<tr>");
-    FOR_EACH (column, columns) {
-        const struct span *span = next < line->spans.count ? &line->spans.items[next] : NULL;
+    FOR_EACH (span, &line->spans) {
+        const bool last = span == &line->spans.items[line->spans.count - 1];
 
-        if (span && span->column == *column) {
-            html_put(html, "<td class=\"%s%s\">%s", style_class(span->style),
-                     strlen(span->text) > MOST_UNBROKEN_BYTES ? " long" : "",
-                     html_text(html, span->text));
-            next++;
-        } else {
+        for (; at < columns->count && columns->items[at] < span->column; at++)
             html_put(html, "<td>");
-        }
+        html_put(html, "<td class=\"%s%s\"", style_class(span->style),
+                 strlen(span->text) > MOST_UNBROKEN_BYTES ? " long" : "");
+        if (last && at + 1 < columns->count)
+            html_put(html, " colspan=\"%zu\"", columns->count - at);
+        html_put(html, ">%s", html_text(html, span->text));
+        at++;
     }
     html_put(html, "\n");
 }
