@@ -183,8 +183,10 @@ static void put_nics(struct page *page, const struct matrix_list *rails,
         return;
     page_line(page, 0);
     page_wrap(page, STYLE_FAINT,
-              page_format(page, "and %s, of which %zu stand out",
-                          word_count(page, hosts->count - shown, "more host"), notable - shown));
+              page_format(page, "and %s, %s", word_count(page, hosts->count - shown, "more host"),
+                          notable == shown
+                              ? "where no NIC stands out"
+                              : page_format(page, "%zu of them like these", notable - shown)));
 }
 
 static void put_summary(struct page *page, const struct matrix_list *rails,

@@ -107,6 +107,7 @@ static void tally_rails(struct cabling *cabling, bool tcp)
 {
     const struct survey *survey = cabling->survey;
 
+    cabling->by_rail = ARENA_ARRAY(survey->scratch, struct tally, cabling->width * cabling->width);
     for (size_t i = 0; i < survey->report->cells.count; i++) {
         const struct cell_ends ends = survey->ends[i];
 
@@ -304,6 +305,7 @@ static void judge_kind(const struct verdicts *verdicts, bool tcp, struct index_l
         find_strays(&cabling);
     tally_rails(&cabling, tcp);
     judge_strays(&cabling);
+    tally_rails(&cabling, tcp); /* again, with those that were cleared */
     judge_detours(&cabling);
     settle_cells(&cabling, tcp, failed);
 }

@@ -343,7 +343,8 @@ static void scan_latency(struct scan *scan)
         return;
     const struct standard standard = settle(scan, YARD_PEERS, SLOW_FACTOR);
     look_for(scan, &standard);
-    if (scan->links.count > 1)
+    /* Between rails there are further switches anyway. */
+    if (scan->links.count > 1 && !scan->survey->report->criteria.cross_rail)
         look_for_mild_hosts(scan);
 }
 

@@ -161,21 +161,14 @@ static const char *argument_of(const struct verdicts *verdicts, size_t index)
     return text_shell_word(&verdicts->report->arena, host->argument ? host->argument : host->name);
 }
 
-static const char *device_word(struct arena *arena, const struct endpoint *nic)
+/* Where the hosts call the rail's NICs differently, only `all` is sure to pair them again. */
+static const char *device_word(struct arena *arena, const struct endpoint *a,
+                               const struct endpoint *b)
 {
-    const char *device = nic->device ? nic->device : "all";
-
-    return text_shell_word(arena, nic->port > 1 ? arena_printf(arena, "%s:%u", device, nic->port)
-                                                : device);
-}
-
-static const char *devices_of(struct arena *arena, const struct endpoint *a,
-                              const struct endpoint *b)
-{
-    const char *first = device_word(arena, a);
-    const char *second = device_word(arena, b);
-
-    return text_equal(first, second) ? first : arena_printf(arena, "%s %s", first, second);
+    if (!a->device || !text_equal(a->device, b->device) || a->port != b->port)
+        return "all";
+    return text_shell_word(arena, a->port > 1 ? arena_printf(arena, "%s:%u", a->device, a->port)
+                                              : a->device);
 }
 
 const char *words_command(const struct verdicts *verdicts, const char *mode, size_t cell)
@@ -191,7 +184,7 @@ const char *words_command(const struct verdicts *verdicts, const char *mode, siz
     if (!survey_same_host(verdicts->survey, ends.from, ends.to))
         *LIST_ADD(arena, &words) = argument_of(verdicts, ends.to);
     if (from->rail && to->rail)
-        text_list_add(arena, &words, "--device %s", devices_of(arena, from, to));
+        text_list_add(arena, &words, "--device %s", device_word(arena, from, to));
     if (login_flags && *login_flags)
         *LIST_ADD(arena, &words) = login_flags;
     return arena_printf(arena, "`%s`", text_list_join(arena, &words, " "));

@@ -38,6 +38,8 @@ static const char *reason_for(const struct rail *rail, const struct nic *nic, si
 {
     if (nic->ways.host->data_address)
         return "the data address";
+    if (!nic_is_usable(nic))
+        return "not usable";
     if (nic->guessed)
         return "a guess by PCI order: no shared subnet or route";
     if (members == 1)

@@ -164,11 +164,21 @@ static void try_rails(struct sorter *sorter, const struct attempt *attempt, stru
     }
 }
 
+/* A dead port cannot show what its subnet reaches, but a live one in that subnet can. */
+static struct nic *speaker_for(struct nic *nic)
+{
+    for (size_t i = 0; !nic_is_usable(nic) && nic->subnet && i < nic->subnet->members.count; i++) {
+        if (nic_is_usable(nic->subnet->members.items[i]))
+            return nic->subnet->members.items[i];
+    }
+    return nic;
+}
+
 static void place_host(struct sorter *sorter, struct inventory *host)
 {
     FOR_EACH_IN_ARRAY (attempt, attempts) {
         FOR_EACH (nic, &host->nics)
-            try_rails(sorter, attempt, nic);
+            try_rails(sorter, attempt, speaker_for(nic));
     }
     FOR_EACH (nic, &host->nics) {
         if (nic->placed)
