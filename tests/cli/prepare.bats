@@ -170,3 +170,13 @@ start_stage() {
     assert_json .saved.login_flags '--workdir work --env LD_LIBRARY_PATH=lib'
     assert_output_lacks hush
 }
+
+@test "a stage runs on all hosts at once, and the next waits for all; a lost host stops nobody" {
+    run --separate-stderr uetdiag --json -D memlock -H a b gone \
+        --launcher 'exec:[ {host} != gone ] && env H={host}' \
+        --prepare 'touch $H; until [ -e a ] && [ -e b ]; do sleep 0.05; done
+            [ $H = a ] || sleep 0.3; touch $H.done' --prepare 'test -e a.done -a -e b.done'
+    assert_status 3
+    assert_stderr_has 'gone is left out'
+    assert_json '[.checks[] | select(.check == "prepare") | .host + .result]' '["aPASS","bPASS"]'
+}
