@@ -295,7 +295,6 @@ static void judge_kind(const struct verdicts *verdicts, bool tcp, struct index_l
         .survey = survey,
         .width = width,
         .by_nic = ARENA_ARRAY(survey->scratch, struct tally, survey->nics.count * width),
-        .by_rail = ARENA_ARRAY(survey->scratch, struct tally, width * width),
         .works = ARENA_ARRAY(survey->scratch, bool, survey->nics.count),
         .heard_on = ARENA_ARRAY(survey->scratch, uint8_t, survey->nics.count)};
 
