@@ -208,6 +208,36 @@ static void a_delay_is_found_under_load_by_the_minimums(void **state)
     assert_text_has(assert_only(report, CAUSE_SLOW_HOST, RESULT_FAIL, "n2")->summary, "minimum");
 }
 
+static void keep_only_the_mean(struct measurement *measurement)
+{
+    measurement->latency_us = (struct latency_us){.mean = measurement->latency_us.p50};
+}
+
+static void a_mean_alone_has_to_be_further_out_on_a_software_device(void **state)
+{
+    static const struct {
+        bool software;
+        double slow_us;
+        enum result result;
+    } cases[] = {{false, 500, RESULT_FAIL}, {true, 500, RESULT_INFO}, {true, 2000, RESULT_FAIL}};
+    struct report *report = *state;
+
+    FOR_EACH_IN_ARRAY (known, cases) {
+        cluster_flat(report, 3, known->software);
+        set_world(100, known->slow_us, BIT(2), ~BIT(2));
+        cluster_measure(report, TEST_RU_PINGPONG, 64, in_world);
+        FOR_EACH (cell, &report->cells)
+            keep_only_the_mean(&cell->measurement);
+        assert_true(cluster_measure_suspects(report, in_world) > 0);
+        FOR_EACH (cell, &report->cells) {
+            if (cell->alone)
+                keep_only_the_mean((struct measurement *)cell->alone);
+        }
+        judge_matrix(report);
+        assert_text_has(assert_only(report, CAUSE_SLOW_HOST, known->result, "n2")->summary, "mean");
+    }
+}
+
 static void a_ratio_alone_does_not_fail(void **state)
 {
     struct report *report = *state;
@@ -459,6 +489,7 @@ int main(void)
         CLUSTER_TEST(a_suspect_has_to_be_slow_alone_too),
         CLUSTER_TEST(a_normal_minimum_is_taken_for_a_busy_cpu_unless_many_peers_agree),
         CLUSTER_TEST(a_delay_is_found_under_load_by_the_minimums),
+        CLUSTER_TEST(a_mean_alone_has_to_be_further_out_on_a_software_device),
         CLUSTER_TEST(a_ratio_alone_does_not_fail),
         CLUSTER_TEST(two_hosts_share_the_blame),
         CLUSTER_TEST(one_software_cell_has_to_be_further_out),

@@ -220,10 +220,26 @@ static void each_fabric_runs_what_it_can(void **state)
     two_hosts(*state, FABRIC_EFA, "", "");
     assert_null(pair(*state, 1, 2, TEST_UD_LAT).error);
     assert_refused(*state, TEST_SEND_LAT, CAUSE_NONE, "n1", "SRD");
+    ((struct report *)*state)->criteria.srd = true;
+    assert_null(pair(*state, 1, 2, TEST_SEND_BW).error);
 
     two_hosts(*state, FABRIC_UET, "10.0.0.1/24", "10.0.0.2/24");
     assert_null(pair(*state, 1, 2, TEST_TCP_LAT).error);
     assert_refused(*state, TEST_SEND_LAT, CAUSE_NONE, "n1", "UET");
+}
+
+static void ru_tests_take_the_uet_port_and_a_gid_with_its_address(void **state)
+{
+    two_hosts(*state, FABRIC_ROCE, "10.0.0.1/24", "10.0.0.2/24");
+    assert_string_equal(pair(*state, 1, 2, TEST_RU_RMA).to->device, "a");
+    cluster_nic(*state, 1, "u", FABRIC_UET, "10.1.0.1/24");
+    cluster_nic(*state, 2, "u", FABRIC_UET, "10.1.0.2/24");
+
+    const struct endpoint *to = pair(*state, 1, 2, TEST_RU_RMA).to;
+    assert_string_equal(to->device, "u");
+    assert_string_equal(to->address, "10.1.0.2");
+    assert_true(to->gid_index > 0);
+    assert_string_equal(pair(*state, 1, 2, TEST_SEND_LAT).to->device, "a");
 }
 
 static void tcp_follows_rdma_where_there_is_any(void **state)
@@ -342,6 +358,7 @@ int main(void)
         CLUSTER_TEST(infiniband_needs_no_address_and_never_meets_ethernet),
         CLUSTER_TEST(a_pkey_needs_one_full_member),
         CLUSTER_TEST(each_fabric_runs_what_it_can),
+        CLUSTER_TEST(ru_tests_take_the_uet_port_and_a_gid_with_its_address),
         CLUSTER_TEST(tcp_follows_rdma_where_there_is_any),
         CLUSTER_TEST(both_directions_agree_on_any_pair),
         CLUSTER_TEST(a_table_has_the_hosts_with_facts_and_shares_endpoints),

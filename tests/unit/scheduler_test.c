@@ -159,6 +159,27 @@ static void disjoint_pairs_run_at_once_and_an_endpoint_keeps_its_order(void **st
     assert_int_equal(world.most_busy, 4);
 }
 
+static void a_flow_may_take_its_hosts_whatever_the_ports(void **state)
+{
+    static const struct endpoint second_port = {.host = "a", .device = "rxe1", .port = 1};
+
+    (void)state;
+    for (int takes_hosts = 0; takes_hosts <= 1; takes_hosts++) {
+        make_world("wxyz", 2);
+        struct scheduler *scheduler = scheduler_new(NULL, NULL, &world.report, 0);
+        const struct flow_list flows = flows_of("ab ac");
+
+        flows.items[1].from = &second_port;
+        FOR_EACH (flow, &flows) {
+            flow->takes_hosts = takes_hosts;
+            scheduler_submit(scheduler, flow);
+        }
+        scheduler_wait(scheduler, 0);
+        scheduler_free(scheduler);
+        assert_int_equal(world.most_busy, takes_hosts ? 2 : 4);
+    }
+}
+
 static void hosts_on_one_machine_share_its_cpus(void **state)
 {
     (void)state;
@@ -296,6 +317,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(disjoint_pairs_run_at_once_and_an_endpoint_keeps_its_order),
+        cmocka_unit_test(a_flow_may_take_its_hosts_whatever_the_ports),
         cmocka_unit_test(hosts_on_one_machine_share_its_cpus),
         cmocka_unit_test(parallel_limits_the_pairs_at_once),
         cmocka_unit_test(a_failed_step_goes_straight_to_finish),

@@ -82,7 +82,7 @@ static void add_netdev(struct arena *arena, struct facts *facts, struct rdma_por
         struct ip_prefix *prefix = LIST_ADD(arena, &netdev->addresses.value);
 
         assert_true(ip_prefix_parse(*text, prefix));
-        if (fabric == FABRIC_ROCE)
+        if (fabric == FABRIC_ROCE || fabric == FABRIC_UET)
             add_roce_gids(arena, port,
                           arena_printf(arena, "%s%s",
                                        prefix->address.family == IP_V4 ? "::ffff:" : "",

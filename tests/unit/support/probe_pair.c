@@ -73,7 +73,8 @@ static void *play_side(void *argument)
     struct probe_pair *pair = side->meeting->pair;
     struct probe_outcome *outcome = &pair->outcomes[side->role];
     const struct probe_request request = {
-        .probe = test_infos[pair->spec.test].probe,
+        .probe = engine_runs_programs(pair->spec.engine) ? PROGRAM_PROBE
+                                                         : test_infos[pair->spec.test].probe,
         .role = side->meeting->count == 1 ? ROLE_LOOPBACK : side->role,
         .spec = pair->spec,
         .local = pair->endpoints[side->role],
