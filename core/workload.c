@@ -12,9 +12,9 @@ const char *const pattern_names[PATTERN_COUNT] = {
 static CODEC_ENUM(pattern_codec, enum pattern, pattern_names);
 
 #define OWNER struct workload
-static CODEC_STRUCT(workload_codec, CODEC_OPTIONAL(name), CODEC_FIELD_AS(pattern, pattern_codec),
-                    CODEC_FIELD(concurrent), CODEC_OPTIONAL(sample), CODEC_OPTIONAL(seed),
-                    CODEC_OPTIONAL_AS(criteria, criteria_codec));
+CODEC_STRUCT(workload_codec, CODEC_OPTIONAL(name), CODEC_FIELD_AS(pattern, pattern_codec),
+             CODEC_FIELD(concurrent), CODEC_OPTIONAL(sample), CODEC_OPTIONAL(seed),
+             CODEC_OPTIONAL_AS(criteria, criteria_codec));
 #undef OWNER
 
 CODEC_LIST(workload_list_codec, struct workload_list, workload_codec);

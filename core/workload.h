@@ -83,7 +83,13 @@ struct total {
 struct total_list LIST_OF(struct total);
 
 extern const char *const pattern_names[PATTERN_COUNT];
-extern const struct codec workload_list_codec, byte_counts_pointer_codec, total_list_codec;
+extern const struct codec workload_codec, workload_list_codec, byte_counts_pointer_codec,
+    total_list_codec;
+
+static inline bool pattern_is_concurrent(enum pattern pattern)
+{
+    return pattern != PATTERN_ALL_TO_ALL && pattern != PATTERN_PAIRWISE;
+}
 
 /* Whether it measures every ordered pair, one flow an endpoint, as a plain matrix does. */
 static inline bool workload_is_matrix(const struct workload *workload)

@@ -1,6 +1,7 @@
 /* From what was observed to rows, findings and notes. Pure, so --load reaches the same verdict. */
 #include "checks/registry.h"
 #include "perf/judge/judge.h"
+#include "perf/judge/totals.h"
 #include "runner/ladder/ladder.h"
 #include "runner/run.h"
 
@@ -107,6 +108,7 @@ void run_conclude(struct report *report)
         judge_figures(report);
     else
         judge_matrix(report);
+    totals_conclude(report);
     ladder_conclude(report);
     if (report->mode == MODE_MATRIX)
         note_what_was_not_tested(report);

@@ -1,6 +1,6 @@
 #include "runner/dry_run.h"
 
-#include "perf/plan/rounds.h"
+#include "perf/plan/pairs.h"
 #include "runner/measure.h"
 
 #include <inttypes.h>
@@ -12,20 +12,18 @@
 #define ASSUMED_SETUP_S 0.03
 #define MOST_LISTED_HOSTS 64
 
-struct round {
-    struct host_pair *pairs;
-    size_t count;
-};
-
+/* Of one workload. */
 struct schedule {
     const struct options *options;
     struct spec_list tables;
-    struct LIST_OF(struct round) rounds; /* of one table; empty above MOST_LISTED_HOSTS */
+    struct LIST_OF(struct host_pair_list) rounds; /* of one table; empty above MOST_LISTED_HOSTS */
     size_t hosts;
     size_t round_count;
-    size_t cells;
-    double expected_s;
+    size_t pair_count;
+    double turns; /* rounds, or their parts under --parallel */
 };
+
+struct schedule_list LIST_OF(struct schedule);
 
 static double cell_seconds(const struct test_spec *spec)
 {
@@ -37,45 +35,74 @@ static double cell_seconds(const struct test_spec *spec)
            fmin(by_count_s, spec->duration_ms ? spec->duration_ms / 1e3 : INFINITY);
 }
 
-/* As runner/measure.c takes them: the pairs round by round, and then all loopbacks at once. */
-static void add_rounds(struct arena *arena, struct schedule *schedule, double *turns)
+/* Concurrent flows are all one round. */
+static void add_round(struct arena *arena, struct schedule *schedule,
+                      const struct host_pair_list *pairs)
 {
     const double at_once = schedule->options->parallel ?: (double)schedule->hosts;
-    struct host_pair *pairs = ARENA_ARRAY(arena, struct host_pair, schedule->hosts);
-    const size_t pair_rounds = rounds_count(schedule->hosts);
+    const bool listed = schedule->hosts <= MOST_LISTED_HOSTS;
 
-    for (size_t index = 0; index <= pair_rounds; index++) {
-        const bool loopbacks = index == pair_rounds;
-        const size_t offered =
-            loopbacks ? schedule->hosts : round_pairs(schedule->hosts, index, pairs);
-        size_t count = 0;
+    if (pairs->count == 0)
+        return;
+    if (!schedule->options->workload.concurrent || schedule->round_count == 0) {
+        schedule->turns += ceil((double)pairs->count / at_once);
+        schedule->round_count++;
+        if (listed)
+            LIST_ADD(arena, &schedule->rounds)->count = 0;
+    }
+    schedule->pair_count += pairs->count;
+    for (size_t i = 0; listed && i < pairs->count; i++) {
+        struct host_pair_list *round = &schedule->rounds.items[schedule->rounds.count - 1];
 
-        for (size_t i = 0; i < offered; i++) {
-            if (loopbacks || pairs[i].from != pairs[i].to)
-                pairs[count++] = loopbacks ? (struct host_pair){i, i} : pairs[i];
-        }
-        *turns += ceil((double)count / at_once);
-        schedule->round_count += count > 0;
-        if (count && schedule->hosts <= MOST_LISTED_HOSTS)
-            *LIST_ADD(arena, &schedule->rounds) =
-                (struct round){arena_copy(arena, pairs, count * sizeof(*pairs)), count};
+        *LIST_ADD(arena, round) = pairs->items[i];
     }
 }
 
+/* As runner/measure.c takes them: the pairs round by round, and then all loopbacks at once. */
 static struct schedule make_schedule(const struct options *options, struct report *report)
 {
+    struct arena *arena = &report->arena;
     struct schedule schedule = {
         .options = options,
         .tables = measure_tables(&(struct run){.options = options, .report = report}),
         .hosts = options->targets.count ?: 1,
     };
-    double turns = 0;
+    const struct host_index_list hosts = pairs_every_host(arena, schedule.hosts);
+    const struct draw draw = draw_open(arena, &options->workload, &hosts);
+    struct host_pair *room = ARENA_ARRAY(arena, struct host_pair, schedule.hosts);
+    struct host_pair_list loopbacks = {ARENA_ARRAY(arena, struct host_pair, hosts.count), 0,
+                                       hosts.count};
 
-    add_rounds(&report->arena, &schedule, &turns);
-    schedule.cells = schedule.tables.count * schedule.hosts * schedule.hosts;
-    FOR_EACH (spec, &schedule.tables)
-        schedule.expected_s += cell_seconds(spec) * turns * options->repeat;
+    for (size_t round = 0; round < draw.round_count; round++) {
+        const size_t offered = draw_round(&draw, round, room);
+        struct host_pair_list pairs = {room, 0, offered};
+
+        for (const struct host_pair *pair = room; pair < room + offered; pair++) {
+            if (pair->from == pair->to) {
+                loopbacks.items[pair->from] = *pair;
+                loopbacks.count++;
+            } else {
+                room[pairs.count++] = *pair;
+            }
+        }
+        add_round(arena, &schedule, &pairs);
+    }
+    add_round(arena, &schedule, &loopbacks);
     return schedule;
+}
+
+static size_t cells_of(const struct schedule *schedule)
+{
+    return schedule->tables.count * schedule->pair_count;
+}
+
+static double seconds_of(const struct schedule *schedule)
+{
+    double seconds = 0;
+
+    FOR_EACH (spec, &schedule->tables)
+        seconds += cell_seconds(spec) * schedule->turns * schedule->options->repeat;
+    return seconds;
 }
 
 static const char *host_label(const struct schedule *schedule, size_t index)
@@ -85,9 +112,9 @@ static const char *host_label(const struct schedule *schedule, size_t index)
     return targets->count ? targets->items[index].label : "localhost";
 }
 
-static json_t *as_json(const struct schedule *schedule, const struct report *report)
+static json_t *schedule_json(const struct schedule *schedule)
 {
-    json_t *json = report_to_json(report);
+    json_t *json = codec_encode(&workload_codec, &schedule->options->workload);
     json_t *tests = json_array();
     json_t *rounds = json_array();
 
@@ -97,51 +124,112 @@ static json_t *as_json(const struct schedule *schedule, const struct report *rep
     FOR_EACH (round, &schedule->rounds) {
         json_t *pairs = json_array();
 
-        for (const struct host_pair *pair = round->pairs; pair < round->pairs + round->count;
-             pair++)
+        FOR_EACH (pair, round)
             json_array_append_new(pairs,
                                   json_pack("{ss ss}", "from", host_label(schedule, pair->from),
                                             "to", host_label(schedule, pair->to)));
         json_array_append_new(rounds, pairs);
     }
-    json_object_set_new(json, "plan",
-                        json_pack("{so sI so sI sf}", "tests", tests, "round_count",
-                                  (json_int_t)schedule->round_count, "rounds", rounds, "cells",
-                                  (json_int_t)schedule->cells, "expected_s", schedule->expected_s));
+    json_object_update_new(json, json_pack("{so sI so sI sf}", "tests", tests, "round_count",
+                                           (json_int_t)schedule->round_count, "rounds", rounds,
+                                           "cells", (json_int_t)cells_of(schedule), "expected_s",
+                                           seconds_of(schedule)));
     return json;
 }
 
-static const char *as_text(struct arena *arena, const struct schedule *schedule)
-{
-    struct text_list pieces = {0};
+struct plan {
+    struct schedule_list schedules;
+    size_t cells;
+    double expected_s;
+};
 
-    text_list_add(arena, &pieces, "Tests:\n");
+static json_t *plan_json(const struct plan *plan)
+{
+    if (!plan->schedules.items->options->workload.name)
+        return schedule_json(plan->schedules.items);
+    json_t *scenario = json_array();
+    json_t *tests = json_array();
+    json_t *rounds = json_array();
+    size_t round_count = 0;
+
+    FOR_EACH (schedule, &plan->schedules) {
+        json_t *own = schedule_json(schedule);
+
+        json_array_extend(tests, json_object_get(own, "tests"));
+        json_array_extend(rounds, json_object_get(own, "rounds"));
+        json_array_append_new(scenario, own);
+        round_count += schedule->round_count;
+    }
+    return json_pack("{so so sI so sI sf}", "scenario", scenario, "tests", tests, "round_count",
+                     (json_int_t)round_count, "rounds", rounds, "cells", (json_int_t)plan->cells,
+                     "expected_s", plan->expected_s);
+}
+
+static void add_schedule_text(struct arena *arena, const struct schedule *schedule,
+                              struct text_list *pieces)
+{
+    const struct workload *workload = &schedule->options->workload;
+
+    if (workload->name || !workload_is_matrix(workload))
+        text_list_add(arena, pieces, "%s: %s\n", text_printable(arena, workload->name ?: "Pattern"),
+                      workload_describe(arena, workload));
+    text_list_add(arena, pieces, "Tests:\n");
     FOR_EACH (spec, &schedule->tables)
-        text_list_add(arena, &pieces, "  %-10s %" PRIu64 " bytes\n", test_names[spec->test],
+        text_list_add(arena, pieces, "  %-10s %" PRIu64 " bytes\n", test_names[spec->test],
                       spec->size_bytes);
-    text_list_add(arena, &pieces, "Rounds of each test (requester>responder): %zu\n",
+    text_list_add(arena, pieces, "Rounds of each test (requester>responder): %zu\n",
                   schedule->round_count);
     FOR_EACH (round, &schedule->rounds) {
-        text_list_add(arena, &pieces, "  round %td:", round - schedule->rounds.items + 1);
-        for (const struct host_pair *pair = round->pairs; pair < round->pairs + round->count;
-             pair++)
-            text_list_add(arena, &pieces, " %s>%s", host_label(schedule, pair->from),
+        text_list_add(arena, pieces, "  round %td:", round - schedule->rounds.items + 1);
+        FOR_EACH (pair, round)
+            text_list_add(arena, pieces, " %s>%s", host_label(schedule, pair->from),
                           host_label(schedule, pair->to));
-        text_list_add(arena, &pieces, "\n");
+        text_list_add(arena, pieces, "\n");
+    }
+    if (workload->name)
+        text_list_add(arena, pieces, "\n");
+}
+
+static bool wants_rails(const struct criteria *criteria)
+{
+    return criteria->cross_rail || criteria->devices.count > 1 ||
+           text_list_has(&criteria->devices, "all");
+}
+
+static const char *plan_text(struct arena *arena, const struct options *options,
+                             const struct plan *plan)
+{
+    struct text_list pieces = {0};
+    bool rails = wants_rails(&options->criteria);
+
+    FOR_EACH (schedule, &plan->schedules) {
+        add_schedule_text(arena, schedule, &pieces);
+        rails |= wants_rails(&schedule->options->criteria);
     }
     text_list_add(
         arena, &pieces,
-        "Cells: %zu. Expected time: about %.0f s on a 100 Gb/s fabric, after the logins.\n"
+        "Cells: %zu. Expected time: about %.0f s on a 100 Gb/s fabric, after the logins.\n%s"
         "Nothing was sent, and no host was contacted.\n",
-        schedule->cells, ceil(schedule->expected_s));
+        plan->cells, ceil(plan->expected_s),
+        rails ? "That counts one NIC a host: only the hosts know how many they have.\n" : "");
     return text_list_join(arena, &pieces, "");
 }
 
 struct output dry_run_output(const struct options *options, struct report *report)
 {
-    const struct schedule schedule = make_schedule(options, report);
+    struct plan plan = {0};
 
-    if (options->format == FORMAT_JSON)
-        return (struct output){.json = as_json(&schedule, report)};
-    return (struct output){.text = as_text(&report->arena, &schedule)};
+    for (size_t i = 0; i < (options->workloads.count ?: 1); i++) {
+        const struct schedule schedule = make_schedule(
+            options->workloads.count ? &options->workloads.items[i] : options, report);
+
+        *LIST_ADD(&report->arena, &plan.schedules) = schedule;
+        plan.cells += cells_of(&schedule);
+        plan.expected_s += seconds_of(&schedule);
+    }
+    if (options->format != FORMAT_JSON)
+        return (struct output){.text = plan_text(&report->arena, options, &plan)};
+    json_t *json = report_to_json(report);
+    json_object_set_new(json, "plan", plan_json(&plan));
+    return (struct output){.json = json};
 }

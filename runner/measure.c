@@ -1,9 +1,12 @@
 #include "runner/measure.h"
 
 #include "core/clock.h"
+#include "core/end_counts.h"
 #include "core/facts.h"
 #include "perf/judge/judge.h"
+#include "perf/judge/workloads.h"
 #include "runner/engine.h"
+#include "runner/together.h"
 
 #include <stdlib.h>
 
@@ -32,8 +35,11 @@ struct test_spec measure_spec(const struct run *run, enum test test, uint64_t si
     if (test_infos[test].verb == VERB_ATOMIC)
         spec.size_bytes = ATOMIC_BYTES;
     engine_settle(run->options, &spec);
+    spec.concurrent = run->options->workload.concurrent;
     if (!spec.iterations && !spec.duration_ms) {
-        spec.iterations = test_is_bandwidth(test) ? 0 : DEFAULT_LATENCY_ITERATIONS;
+        /* A count would let the quicker of concurrent flows leave early. */
+        spec.iterations =
+            test_is_bandwidth(test) || spec.concurrent ? 0 : DEFAULT_LATENCY_ITERATIONS;
         spec.duration_ms = DEFAULT_DURATION_MS;
     }
     spec.bidirectional &= test_is_bandwidth(test);
@@ -71,6 +77,44 @@ static struct measurement both_ends(const struct flow *flow, const struct flow_o
     if (reverse->prior_load_gbps > sum.prior_load_gbps)
         sum.prior_load_gbps = reverse->prior_load_gbps;
     return sum;
+}
+
+/* NULL unless the responder could count. A port's count is only of the requester's way. */
+static const struct byte_counts *counts_of(struct arena *arena, const struct flow *flow,
+                                           const struct flow_outcome *outcome)
+{
+    struct end_counts ends[END_COUNT];
+    struct error ignored;
+
+    for (size_t i = 0; i < END_COUNT; i++) {
+        if (!outcome->details[i] ||
+            codec_decode(&end_counts_codec, outcome->details[i], &ends[i], arena, &ignored) < 0)
+            return NULL;
+    }
+    const bool by_port = ends[END_TO].by_port;
+    /* Traffic inside one host passes no port. */
+    if (by_port && (!ends[END_TO].served_bytes || text_equal(flow->from->host, flow->to->host) ||
+                    (flow->to->address && text_equal(flow->from->address, flow->to->address))))
+        return NULL;
+    const uint64_t asked =
+        ends[END_FROM].completed_bytes + (by_port ? 0 : ends[END_TO].completed_bytes);
+    const uint64_t served = ends[END_TO].served_bytes + (by_port ? 0 : ends[END_FROM].served_bytes);
+    const bool reads = test_infos[flow->spec.test].verb == VERB_READ;
+    const struct byte_counts counts = {reads ? served : asked, reads ? asked : served, by_port};
+
+    return arena_copy(arena, &counts, sizeof(counts));
+}
+
+/* Of repeated runs, one whose ends disagreed stands. */
+static void keep_counts(struct arena *arena, struct cell *cell, const struct flow *flow,
+                        const struct flow_outcome *outcome)
+{
+    const struct byte_counts *earlier = cell->bytes;
+
+    if (!earlier || earlier->by_port || earlier->sent_bytes == earlier->received_bytes)
+        cell->bytes = counts_of(arena, flow, outcome);
+    if (flow->spec.bidirectional)
+        cell->reverse_gbps = outcome->measurements[END_TO].bandwidth_gbps;
 }
 
 static double headline(const struct measurement *measurement)
@@ -122,8 +166,12 @@ static void cell_done(const struct flow *flow, const struct flow_outcome *outcom
         cell->result = cell->error->unsupported ? RESULT_SKIP : RESULT_FAIL;
         cell->measurement = (struct measurement){0};
         cell->spread = (struct spread){0};
+        cell->bytes = NULL;
+        cell->reverse_gbps = 0;
         return;
     }
+    if (test_is_bandwidth(cell->test))
+        keep_counts(&table->run->report->arena, cell, flow, outcome);
     cell->result = RESULT_PASS;
     if (table->repeats)
         add_repeat(&table->arena, &table->repeats[flow->tag - table->first], cell);
@@ -155,6 +203,16 @@ static struct flow flow_for(const struct cell *cell, size_t index, const struct 
                          .tag = index};
 }
 
+static struct flow table_flow(struct table_run *table, size_t index, const struct test_spec *spec)
+{
+    struct flow flow = flow_for(&table->run->report->cells.items[index], index, spec);
+
+    flow.done = cell_done;
+    flow.found_busy = warn_of_load;
+    flow.owner = table;
+    return flow;
+}
+
 /* Only a window of flows is queued, so that a round's cost follows its pairs. */
 static void submit_cells(struct table_run *table, const struct test_spec *spec, bool loopbacks)
 {
@@ -163,7 +221,7 @@ static void submit_cells(struct table_run *table, const struct test_spec *spec, 
 
     for (size_t i = table->first; i < report->cells.count && !report->interrupted; i++) {
         const struct cell *cell = &report->cells.items[i];
-        struct flow flow = flow_for(cell, i, spec);
+        const struct flow flow = table_flow(table, i, spec);
 
         if (cell_is_loopback(cell) != loopbacks)
             continue;
@@ -171,13 +229,24 @@ static void submit_cells(struct table_run *table, const struct test_spec *spec, 
             count_progress(run);
             continue;
         }
-        flow.done = cell_done;
-        flow.found_busy = warn_of_load;
-        flow.owner = table;
         engine_submit(run, &flow);
         scheduler_wait(run->scheduler, QUEUED_FLOWS_PER_HOST * report->hosts.count);
     }
     scheduler_wait(run->scheduler, 0);
+}
+
+static void run_together(struct table_run *table, const struct test_spec *spec)
+{
+    struct run *run = table->run;
+    struct flow_list flows = {0};
+
+    for (size_t i = table->first; i < run->report->cells.count; i++) {
+        if (run->report->cells.items[i].error)
+            count_progress(run);
+        else
+            *LIST_ADD(&table->arena, &flows) = table_flow(table, i, spec);
+    }
+    together_run(run, &flows);
 }
 
 void measure_cells(struct run *run, size_t first, const struct test_spec *spec)
@@ -191,8 +260,12 @@ void measure_cells(struct run *run, size_t first, const struct test_spec *spec)
             ARENA_ARRAY(&table.arena, struct measurement_list, run->report->cells.count - first);
     /* Loopbacks go by themselves: virtual hosts often share CPUs without being able to tell. */
     for (uint32_t pass = 0; pass < run->options->repeat; pass++) {
-        submit_cells(&table, spec, false);
-        submit_cells(&table, spec, true);
+        if (spec->concurrent) {
+            run_together(&table, spec);
+        } else {
+            submit_cells(&table, spec, false);
+            submit_cells(&table, spec, true);
+        }
     }
     arena_free(&table.arena);
 }
@@ -207,10 +280,34 @@ static void suspect_done(const struct flow *flow, const struct flow_outcome *out
             arena_copy(&report->arena, &measurement, sizeof(measurement));
 }
 
+void measure_second_time(struct run *run, size_t index, const struct test_spec *spec)
+{
+    struct flow flow = flow_for(&run->report->cells.items[index], index, spec);
+
+    flow.spec.concurrent = false;
+    flow.done = suspect_done;
+    flow.owner = run->report;
+    engine_submit(run, &flow);
+}
+
+static struct cell_index_list suspects_of_last_workload(struct report *report)
+{
+    struct report view = *report;
+
+    if (report->cells.count == 0)
+        return (struct cell_index_list){0};
+    view.cells =
+        workload_quiet_cells(report, report->cells.items[report->cells.count - 1].workload);
+    const struct cell_index_list suspects = judge_suspects(&report->arena, &view);
+    FOR_EACH (index, &suspects)
+        *index += report->cells.count - view.cells.count;
+    return suspects;
+}
+
 void measure_suspects(struct run *run, const struct test_spec *like)
 {
     struct report *report = run->report;
-    const struct cell_index_list suspects = judge_suspects(&report->arena, report);
+    const struct cell_index_list suspects = suspects_of_last_workload(report);
 
     FOR_EACH (index, &suspects) {
         const struct cell *cell = &report->cells.items[*index];
@@ -226,10 +323,7 @@ void measure_suspects(struct run *run, const struct test_spec *like)
         if (report->mode == MODE_MATRIX)
             report->progress = (struct progress){
                 "measuring suspects alone", (size_t)(index - suspects.items), suspects.count, 0};
-        struct flow flow = flow_for(cell, *index, &spec);
-        flow.done = suspect_done;
-        flow.owner = report;
-        engine_submit(run, &flow);
+        measure_second_time(run, *index, &spec);
         scheduler_wait(run->scheduler, 0);
     }
 }

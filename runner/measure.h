@@ -15,7 +15,12 @@ struct spec_list measure_tables(const struct run *run);
 /* Measures the pending cells from index `first` on, which are all of the spec's test and size. */
 void measure_cells(struct run *run, size_t first, const struct test_spec *spec);
 
-/* Measures again, one at a time, the cells that perf/judge suspects. With `like`'s limits, if any.
+/* Submits a cell once more. If that works, the figures become its `alone`. */
+void measure_second_time(struct run *run, size_t index, const struct test_spec *spec);
+
+/*
+ * Measures again, one at a time, the last workload's cells that perf/judge suspects. With `like`'s
+ * limits, if any.
  */
 void measure_suspects(struct run *run, const struct test_spec *like);
 

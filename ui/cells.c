@@ -2,6 +2,7 @@
 #include "ui/layout.h"
 #include "ui/matrix.h"
 #include "ui/wording.h"
+#include "ui/workloads.h"
 
 static void put_title(struct page *page, const struct cell_run_list *sizes)
 {
@@ -37,10 +38,14 @@ void layout_matrix(struct page *page, const struct matrix *matrix, struct marks 
 }
 
 static void put_test(struct page *page, const struct report *report,
-                     const struct cell_run_list *sizes, struct marks *marks)
+                     const struct cell_run_list *sizes, bool sparse, struct marks *marks)
 {
-    put_title(page, sizes);
-    if (sizes->count > 1) {
+    const struct cell_run_list last = {&sizes->items[sizes->count - 1], 1, 1};
+
+    put_title(page, sparse ? &last : sizes);
+    if (sparse) {
+        layout_flows(page, *last.items, marks);
+    } else if (sizes->count > 1) {
         layout_sweep(page, report, sizes, marks);
     } else {
         const struct matrix_list parts = matrix_split(page, report, sizes->items[0]);
@@ -81,15 +86,15 @@ static void put_legend(struct page *page, const struct marks *marks)
     }
 }
 
-void layout_cells(struct page *page, const struct report *report)
+static void put_section(struct page *page, const struct report *report,
+                        const struct section *section, struct marks *marks)
 {
     struct cell_run_list sizes[TEST_COUNT] = {0};
     enum test order[TEST_COUNT];
     size_t test_count = 0;
-    struct marks marks = {0};
     struct cell_run *run = NULL;
 
-    FOR_EACH (cell, &report->cells) {
+    FOR_EACH (cell, &section->cells) {
         if (!run || run->items->test != cell->test || run->items->size_bytes != cell->size_bytes) {
             if (sizes[cell->test].count == 0)
                 order[test_count++] = cell->test;
@@ -98,8 +103,22 @@ void layout_cells(struct page *page, const struct report *report)
         }
         run->count++;
     }
+    if (section->title) {
+        page_paragraph(page);
+        page_wrap(page, STYLE_STRONG, page_format(page, "== %s", section->title));
+    }
     for (size_t index = 0; index < test_count; index++)
-        put_test(page, report, &sizes[order[index]], &marks);
-    if (test_count > 0)
+        put_test(page, report, &sizes[order[index]], section->sparse, marks);
+    layout_totals(page, report, section->totalled);
+}
+
+void layout_cells(struct page *page, const struct report *report)
+{
+    const struct section_list sections = sections_of(page, report);
+    struct marks marks = {0};
+
+    FOR_EACH (section, &sections)
+        put_section(page, report, section, &marks);
+    if (sections.count > 0)
         put_legend(page, &marks);
 }

@@ -1,5 +1,6 @@
 /* Blame for failed cells. A cause is named only where an error proves it; -t finds the others. */
 #include "core/wc_status.h"
+#include "perf/judge/contention.h"
 #include "perf/judge/findings.h"
 #include "perf/judge/folding.h"
 
@@ -290,7 +291,8 @@ void judge_failures(const struct verdicts *verdicts)
     struct index_list failed = {0};
 
     for (size_t i = 0; i < survey->report->cells.count; i++) {
-        if (survey->cells[i].error && survey->cells[i].result == RESULT_FAIL)
+        if (survey->cells[i].error && survey->cells[i].result == RESULT_FAIL &&
+            !cell_failed_only_under_load(&survey->cells[i]))
             *LIST_ADD(survey->scratch, &failed) = i;
     }
     judge_cabling(verdicts, &failed);

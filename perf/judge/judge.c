@@ -2,6 +2,7 @@
 
 #include "perf/judge/findings.h"
 #include "perf/judge/suspicion.h"
+#include "perf/judge/workloads.h"
 
 struct cell_index_list judge_suspects(struct arena *arena, const struct report *report)
 {
@@ -38,6 +39,23 @@ static void forget_verdicts(struct report *report)
     }
 }
 
+static void judge_all_figures(const struct verdicts *verdicts)
+{
+    judge_expectations(verdicts);
+    judge_slowness(verdicts);
+    judge_tails(verdicts);
+}
+
+static void survey_and_judge_figures(struct report *report)
+{
+    struct arena scratch = {0};
+    struct survey survey = survey_open(&scratch, report);
+
+    judge_all_figures(&(struct verdicts){report, &survey});
+    survey_close(&survey);
+    arena_free(&scratch);
+}
+
 static void judge(struct report *report, bool with_failures)
 {
     struct arena scratch = {0};
@@ -49,9 +67,10 @@ static void judge(struct report *report, bool with_failures)
         findings_add_checked_nics(report, &survey.nics);
     if (with_failures)
         judge_failures(&verdicts);
-    judge_expectations(&verdicts);
-    judge_slowness(&verdicts);
-    judge_tails(&verdicts);
+    if (report->workloads.count > 0)
+        judge_workloads(report, survey_and_judge_figures);
+    else
+        judge_all_figures(&verdicts);
     report_sort_findings(report);
     survey_close(&survey);
     arena_free(&scratch);

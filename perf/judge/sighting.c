@@ -61,6 +61,24 @@ bool standard_missed(const struct standard *standard, const struct cell *cell,
     return is_beyond(standard, standard_figure_of(standard, measurement));
 }
 
+bool stands_out(const struct cell *cell, const struct measurement *measurement,
+                const struct measurement *healthy)
+{
+    const bool on_cpu = test_infos[cell->test].verb == VERB_TCP || cell->from->link_gbps == 0;
+    struct standard standard = {YARD_PEERS, cell->test, SLOW_FACTOR,
+                                .figure = figure_of(cell->test, healthy)};
+
+    if (test_is_bandwidth(cell->test)) {
+        standard.factor = on_cpu ? NARROW_FACTOR_ON_CPU : NARROW_FACTOR;
+        return cell->size_bytes >= PEER_BANDWIDTH_MIN_BYTES &&
+               standard_missed(&standard, cell, measurement);
+    }
+    const struct standard minimums = {YARD_PEERS, cell->test, MINIMUM_FACTOR,
+                                      healthy->latency_us.min, .by_minimum = true};
+    return standard_missed(&standard, cell, measurement) ||
+           (on_cpu && minimums.figure > 0 && standard_missed(&minimums, cell, measurement));
+}
+
 static double minimum_at(const struct scan *scan, size_t cell)
 {
     return scan->survey->cells[cell].measurement.latency_us.min;

@@ -42,6 +42,10 @@ double standard_figure_of(const struct standard *standard, const struct measurem
 bool standard_missed(const struct standard *standard, const struct cell *cell,
                      const struct measurement *measurement);
 
+/* Whether one measurement of a cell is so far from a healthy one that a table would show it. */
+bool stands_out(const struct cell *cell, const struct measurement *measurement,
+                const struct measurement *healthy);
+
 /* How many times worse `figure` is than `healthy`. */
 double times_worse(enum test test, double figure, double healthy);
 

@@ -1,4 +1,4 @@
-/* Which ordered pairs of hosts a table measures. */
+/* Which ordered pairs of hosts a table measures: a pattern's, or those of some random rounds. */
 #ifndef PERF_PLAN_PAIRS_H
 #define PERF_PLAN_PAIRS_H
 
@@ -7,8 +7,39 @@
 
 /* Of indexes into report->hosts. The same host twice is a loopback. */
 struct host_pair_list LIST_OF(struct host_pair);
+struct host_index_list LIST_OF(size_t);
+
+/* A workload's rounds, made one at a time. It takes memory for its hosts, and none for pairs. */
+struct draw {
+    const struct workload *workload;
+    struct host_index_list hosts; /* shuffled for a sample */
+    size_t round_count;
+    size_t *sampled_rounds; /* numbers for round_pairs(); NULL without a sample */
+};
+
+struct draw draw_open(struct arena *arena, const struct workload *workload,
+                      const struct host_index_list *hosts);
+
+/*
+ * Fills `pairs`, which has room for one a host, and returns how many the round has. Only a whole
+ * matrix and a lone host have loopbacks.
+ */
+size_t draw_round(const struct draw *draw, size_t round, struct host_pair *pairs);
+
+/* The most flows that one host has at once, on each rail. */
+size_t pairs_most_at_a_host(const struct workload *workload, size_t host_count);
+
+/*
+ * Every round's pairs, without the hosts that have no facts. A ring closes over such a host; where
+ * a host's place in the list gives it its part, its pairs are dropped.
+ */
+struct host_pair_list pairs_of(struct arena *arena, const struct workload *workload,
+                               const struct host_index_list *named, const struct host_list *hosts);
 
 /* Every ordered pair of the hosts that have facts, round by round. */
 struct host_pair_list pairs_all_to_all(struct arena *arena, const struct host_list *hosts);
+
+/* 0 to count - 1. */
+struct host_index_list pairs_every_host(struct arena *arena, size_t count);
 
 #endif

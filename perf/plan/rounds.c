@@ -8,7 +8,7 @@
 
 #include <stdbool.h>
 
-static size_t seat_count(size_t host_count)
+size_t rounds_one_way(size_t host_count)
 {
     return host_count % 2 || host_count == 0 ? host_count : host_count - 1;
 }
@@ -17,7 +17,7 @@ size_t rounds_count(size_t host_count)
 {
     if (host_count < 2)
         return host_count;
-    return 2 * seat_count(host_count) + (host_count % 2 ? 0 : 1);
+    return 2 * rounds_one_way(host_count) + (host_count % 2 ? 0 : 1);
 }
 
 static struct host_pair directed(size_t a, size_t b, bool returning)
@@ -28,7 +28,7 @@ static struct host_pair directed(size_t a, size_t b, bool returning)
 size_t round_pairs(size_t host_count, size_t round, struct host_pair *pairs)
 {
     size_t count = 0;
-    const size_t seats = seat_count(host_count);
+    const size_t seats = rounds_one_way(host_count);
 
     if (seats == 0 || round >= rounds_count(host_count))
         return 0;

@@ -171,6 +171,11 @@ static char *lower_case(struct arena *arena, const char *text)
     return lower;
 }
 
+const char *target_identity(struct arena *arena, const struct target *target)
+{
+    return arena_printf(arena, "%s %u", lower_case(arena, target->name), target->port);
+}
+
 static int drop_repeats(struct arena *arena, struct target_list *targets, struct error *error)
 {
     json_t *places = json_object();
@@ -178,8 +183,7 @@ static int drop_repeats(struct arena *arena, struct target_list *targets, struct
     int status = 0;
 
     FOR_EACH (target, targets) {
-        const char *key =
-            arena_printf(arena, "%s %u", lower_case(arena, target->name), target->port);
+        const char *key = target_identity(arena, target);
         const json_t *place = json_object_get(places, key);
         const struct target *first = &targets->items[json_integer_value(place)];
 

@@ -20,6 +20,9 @@ struct target_list LIST_OF(struct target);
 /* Letters, digits, ".-_" and `also_allowed`, and no dash first. */
 bool is_plain_name(const char *name, const char *also_allowed);
 
+/* Equal for two spellings of one host. */
+const char *target_identity(struct arena *arena, const struct target *target);
+
 /* A host that is given twice counts once. */
 int targets_parse(struct arena *arena, const struct text_list *words, struct target_list *targets,
                   struct error *error);

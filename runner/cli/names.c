@@ -72,6 +72,21 @@ int set_rma_test(const struct option_use *use, struct error *error)
     return index < 0 ? index : 0;
 }
 
+int set_pattern(const struct option_use *use, struct error *error)
+{
+    const int index = choose(use, pattern_names, PATTERN_COUNT, error);
+
+    if (index >= 0)
+        use->options->workload.pattern = (enum pattern)index;
+    return index < 0 ? index : 0;
+}
+
+int set_scenario(const struct option_use *use, struct error *error)
+{
+    use->options->perftest = true;
+    return set_text(use, error);
+}
+
 int set_format(const struct option_use *use, struct error *error)
 {
     static const char *const names[FORMAT_COUNT] = {

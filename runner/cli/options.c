@@ -4,7 +4,9 @@
 
 #include "core/hostrange.h"
 #include "runner/cli/launching.h"
+#include "runner/cli/scenario.h"
 #include "runner/cli/setup_values.h"
+#include "runner/cli/workloads.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -240,10 +242,14 @@ int options_parse(struct arena *arena, int argc, char *const argv[], struct opti
         return -EINVAL;
     if (!options->help && setup_options_settle(arena, &uses, options, error) < 0)
         return -EINVAL;
+    if (!options->help && options->scenario && scenario_read(arena, options, error) < 0)
+        return -EINVAL;
     if (engine_options_check(arena, &uses, options, error) < 0)
         return -EINVAL;
     apply_defaults(arena, options);
     if (!options->help && launching_settle(arena, &uses, options, error) < 0)
+        return -EINVAL;
+    if (workloads_settle(arena, options, find_use(&uses, option_by_name("pattern")), error) < 0)
         return -EINVAL;
     return options->help ? 0 : refuse_unused(&uses, options, error) ?: refuse_format(&uses, options, error);
 }

@@ -1,4 +1,5 @@
 #include "runner/cli/table.h"
+#include "core/hostrange.h"
 #include "runner/cli/engine_options.h"
 #include "runner/cli/launching.h"
 
@@ -32,6 +33,7 @@ const struct option_info option_table[] = {
     FLAG(SECTION_MODES, "perftest", 'p', "measure send, read and write latency for every pair",
          set_true, AT(perftest)),
     LIST(SECTION_MODES, "perftests", 'P', "TEST...", "measure only these tests", set_tests, 0),
+    TEXT(SECTION_MODES, "scenario", 0, "FILE", "run a JSON list of tests, for one report", set_scenario, AT(scenario)),
     FLAG(SECTION_MODES, "troubleshoot", 't', "find the root cause, and the host to blame",
          set_true, AT(troubleshoot)),
     FLAG(SECTION_MODES, "list", 0, "list the checks and tests", set_true, AT(list)),
@@ -104,6 +106,14 @@ const struct option_info option_table[] = {
            set_u32, AT(repeat), 1, 1000),
     NUMBER(SECTION_MEASURING, "parallel", 0, "N", "most pairs at once",
            set_u32, AT(parallel), 1, UINT16_MAX),
+    TEXT(SECTION_MEASURING, "pattern", 0, "NAME",
+         "all-to-all, pairwise, ring, bisection, one-to-many or many-to-one", set_pattern, 0),
+    FLAG(SECTION_MEASURING, "concurrent", 0, "all flows at once, over the same window",
+         set_true, AT(workload.concurrent)),
+    NUMBER(SECTION_MEASURING, "sample", 0, "N", "only N random rounds of all-to-all",
+           set_u32, AT(workload.sample), 1, 2 * (uint64_t)MAX_HOSTS),
+    NUMBER(SECTION_MEASURING, "seed", 0, "N", "draw the same sample again",
+           set_u32, AT(workload.seed), 1, UINT32_MAX),
     FLAG(SECTION_MEASURING, "cross-rail", 0, "every NIC against every NIC; shows swapped cables",
          set_true, AT(criteria.cross_rail)),
     FLAG(SECTION_MEASURING, "dry-run", 0, "print the rounds and the time, and send nothing",
@@ -157,7 +167,7 @@ const struct option_info option_table[] = {
 const size_t option_count = ARRAY_SIZE(option_table);
 
 #define CHECKING "diagnose diagnoses hpc-check hpc-checks"
-#define MEASURING "perftest perftests"
+#define MEASURING "perftest perftests scenario"
 
 /* Each option, and those that it does not go with. */
 static const struct {
@@ -176,6 +186,8 @@ static const struct {
     {"baseline", "interval"},
     {"dry-run", CHECKING " save baseline"},
     {"cross-rail", "troubleshoot"},
+    {"troubleshoot", "pattern concurrent sample seed"},
+    {"scenario", "perftests pattern concurrent sample load"},
     {"events", "no-events"},
     {"troubleshoot", "engine engine-args rma-test"},
     {"format", "json plain"},

@@ -11,7 +11,7 @@ option_setter set_true, set_text, set_texts, set_u32, set_u64, set_setting, set_
     set_devices;
 
 option_setter set_diagnose, set_checks, set_hpc_set, set_hpc_checks, set_tests, set_hosts, set_user,
-    set_sizes, set_mtu, set_post, set_engine, set_rma_test, set_format, set_own_format,
-    set_expectations, set_waivers, set_link_type, set_sysroot;
+    set_sizes, set_pattern, set_scenario, set_mtu, set_post, set_engine, set_rma_test, set_format,
+    set_own_format, set_expectations, set_waivers, set_link_type, set_sysroot;
 
 #endif

@@ -1,6 +1,7 @@
 /* A section for each test: its heat map and pairs, or its sweep with those of every size. */
 #include "ui/html/html.h"
 #include "ui/wording.h"
+#include "ui/workloads.h"
 
 static void put_matrices(const struct html *html, struct cell_run cells)
 {
@@ -77,12 +78,24 @@ static void put_test(const struct html *html, const struct cell_run_list *sizes)
     html_put(html, "</section>\n");
 }
 
-void html_put_tests(const struct html *html)
+static void put_totals(const struct html *html, uint16_t workload)
+{
+    struct page page = {.width = PAGE_UNLIMITED};
+
+    layout_totals(&page, html->report, workload);
+    if (page.lines.count > 0)
+        html_put_preformatted(html, &page);
+    arena_free(&page.arena);
+}
+
+static void put_section(const struct html *html, const struct section *section)
 {
     struct cell_run_list sizes = {0};
     struct cell_run *run = NULL;
 
-    FOR_EACH (cell, &html->report->cells) {
+    if (section->title)
+        html_put(html, "<h2>%s</h2>\n", html_text(html, section->title));
+    FOR_EACH (cell, &section->cells) {
         if (run && run->items->test != cell->test) {
             put_test(html, &sizes);
             sizes = (struct cell_run_list){0};
@@ -93,9 +106,19 @@ void html_put_tests(const struct html *html)
         }
         run->count++;
     }
-    if (!run)
+    if (run)
+        put_test(html, &sizes);
+    put_totals(html, section->totalled);
+}
+
+void html_put_tests(const struct html *html)
+{
+    const struct section_list sections = sections_of(html->page, html->report);
+
+    if (sections.count == 0)
         return;
-    put_test(html, &sizes);
+    FOR_EACH (section, &sections)
+        put_section(html, section);
     html_put(html, "<p class=\"faint\">Rows are requesters, and columns responders. ! marks an "
                    "outlier among the pairs. * marks the maximum, where too few samples give no "
                    "p99.9. A percentage is the share of the link's data rate.</p>\n");

@@ -1,0 +1,199 @@
+#include "runner/cli/scenario.h"
+
+#include "runner/cli/engine_options.h"
+#include "runner/cli/scenario_keys.h"
+#include "runner/cli/workloads.h"
+#include "runner/file.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define LARGEST_SCENARIO_BYTES ((size_t)4 << 20)
+#define LONGEST_NAME_BYTES 80
+
+static const char *default_name(struct arena *arena, size_t index)
+{
+    return arena_printf(arena, "test %zu", index + 1);
+}
+
+static void name_in_error(struct arena *arena, size_t index, const char *name, struct error *error)
+{
+    if (name && !text_equal(name, default_name(arena, index)))
+        error_prefix(error, "%s (%s)", default_name(arena, index), name);
+    else
+        error_prefix(error, "%s", default_name(arena, index));
+}
+
+static int name_test(struct arena *arena, const json_t *object, const struct options *run,
+                     struct workload *workload, struct error *error)
+{
+    const json_t *name = json_object_get(object, "name");
+    const size_t length = json_string_length(name);
+
+    if (name && (length == 0 || length > LONGEST_NAME_BYTES))
+        return FAIL_WITH(error, EINVAL, "name: expected a string of 1 to %d bytes",
+                         LONGEST_NAME_BYTES);
+    const char *text = name ? arena_strdup(arena, json_string_value(name))
+                            : default_name(arena, run->workloads.count);
+    FOR_EACH (earlier, &run->workloads) {
+        if (text_equal(earlier->workload.name, text))
+            return FAIL_WITH(error, EINVAL, "name: an earlier test is called '%s' too", text);
+    }
+    workload->name = text;
+    return 0;
+}
+
+/* A PASS must not seem to cover a figure that nothing was held to. */
+static int refuse_idle_expectation(const struct options *test, const struct options *defaults,
+                                   struct error *error)
+{
+    const struct expectations *own = &test->criteria.expect;
+    const struct expectations *inherited = &defaults->criteria.expect;
+    bool latency = own->latency_us != inherited->latency_us;
+    bool bandwidth = own->bandwidth_gbps != inherited->bandwidth_gbps;
+
+    FOR_EACH (kind, &test->tests)
+        *(test_is_bandwidth(*kind) ? &bandwidth : &latency) = false;
+    if (latency || bandwidth)
+        return FAIL_WITH(error, EINVAL, "expect: %s: this test does not measure it",
+                         latency ? "latency" : "bandwidth");
+    return 0;
+}
+
+static int read_test(struct arena *arena, json_t *object, const struct options *defaults,
+                     const struct options *run, struct options *test, struct error *error)
+{
+    if (!json_is_object(object))
+        return FAIL_WITH(error, EINVAL, "expected an object, such as {\"test\": \"write_bw\"}");
+    if (name_test(arena, object, run, &test->workload, error) < 0 ||
+        scenario_apply_keys(arena, object, test, error) < 0)
+        return -EINVAL;
+    if (test->tests.count == 0)
+        return FAIL_WITH(error, EINVAL, "test: missing; `uetdiag --list` shows the tests");
+    test->workload.criteria = test->criteria;
+    return refuse_idle_expectation(test, defaults, error)
+               ?: engine_options_check(arena, &(struct option_use_list){0}, test, error);
+}
+
+static int read_tests(struct arena *arena, json_t *tests, const struct options *defaults,
+                      struct options *run, struct error *error)
+{
+    size_t index = 0;
+    json_t *object = NULL;
+
+    if (json_array_size(tests) == 0 || json_array_size(tests) > MAX_WORKLOADS)
+        return FAIL_WITH(error, EINVAL, "tests: expected a list of 1 to %d tests", MAX_WORKLOADS);
+    json_array_foreach (tests, index, object) {
+        struct options test = *defaults;
+
+        if (read_test(arena, object, defaults, run, &test, error) < 0) {
+            name_in_error(arena, index, test.workload.name, error);
+            return -EINVAL;
+        }
+        *LIST_ADD(arena, &run->workloads) = test;
+        FOR_EACH (kind, &test.tests)
+            *LIST_ADD(arena, &run->tests) = *kind;
+    }
+    return 0;
+}
+
+/* A bare name stands for a host that is given elsewhere with its user or data address. */
+static struct text_list every_argument(struct arena *arena, const struct options *run)
+{
+    struct text_list arguments = {0};
+    json_t *places = json_object();
+
+    for (size_t i = 0; i <= run->workloads.count; i++) {
+        const struct target_list *targets =
+            i ? &run->workloads.items[i - 1].targets : &run->targets;
+
+        FOR_EACH (target, targets) {
+            const char *identity = target_identity(arena, target);
+            const json_t *place = json_object_get(places, identity);
+            const char **known = place ? &arguments.items[json_integer_value(place)] : NULL;
+
+            if (known && (!strpbrk(target->argument, "@=") || text_equal(*known, target->argument)))
+                continue;
+            if (known && !strpbrk(*known, "@=")) {
+                *known = target->argument;
+                continue;
+            }
+            json_object_set_new(places, identity, json_integer((json_int_t)arguments.count));
+            *LIST_ADD(arena, &arguments) = target->argument;
+        }
+    }
+    json_decref(places);
+    return arguments;
+}
+
+/* Each host is logged in to once, and has one label in all the tests. */
+static int unite_hosts(struct arena *arena, struct options *run, struct error *error)
+{
+    const struct text_list arguments = every_argument(arena, run);
+    struct target_list all = {0};
+
+    if (targets_parse(arena, &arguments, &all, error) < 0) {
+        error_prefix(error, "hosts");
+        return -EINVAL;
+    }
+    json_t *places = json_object();
+    FOR_EACH (target, &all)
+        json_object_set_new(places, target_identity(arena, target),
+                            json_integer(target - all.items));
+    FOR_EACH (test, &run->workloads) {
+        FOR_EACH (target, &test->targets)
+            *target = all.items[json_integer_value(
+                json_object_get(places, target_identity(arena, target)))];
+    }
+    json_decref(places);
+    run->targets = all;
+    return 0;
+}
+
+/* A list of tests; or an object with that list as `tests`, and keys that all of them share. */
+static int read_document(struct arena *arena, json_t *document, struct options *run,
+                         struct error *error)
+{
+    struct options defaults = *run;
+    json_t *tests =
+        json_incref(json_is_object(document) ? json_object_get(document, "tests") : document);
+
+    defaults.tests = (struct test_list){0};
+    defaults.criteria = (struct criteria){0};
+    json_object_del(document, "tests");
+    const int status = scenario_apply_keys(arena, document, &defaults, error)
+                           ?: read_tests(arena, tests, &defaults, run, error);
+    json_decref(tests);
+    return status ?: unite_hosts(arena, run, error);
+}
+
+int scenario_read(struct arena *arena, struct options *options, struct error *error)
+{
+    struct file_content content;
+    json_error_t syntax;
+
+    if (file_read_text(arena, options->scenario, LARGEST_SCENARIO_BYTES, &content, error) < 0)
+        return -EINVAL;
+    json_t *document = json_loadb(content.bytes, content.length, JSON_REJECT_DUPLICATES, &syntax);
+    const int status = document ? read_document(arena, document, options, error)
+                                : FAIL_WITH(error, EINVAL, "line %d: %s", syntax.line, syntax.text);
+    if (status < 0)
+        error_prefix(error, "%s", options->scenario);
+    json_decref(document);
+    return status;
+}
+
+int scenario_settle(struct arena *arena, struct options *options, struct error *error)
+{
+    FOR_EACH (test, &options->workloads) {
+        if (test->targets.count == 0)
+            test->targets = options->targets;
+        if (workload_check(test, "", error) < 0) {
+            name_in_error(arena, (size_t)(test - options->workloads.items), test->workload.name,
+                          error);
+            error_prefix(error, "%s", options->scenario);
+            return -EINVAL;
+        }
+    }
+    return 0;
+}

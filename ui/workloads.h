@@ -1,0 +1,24 @@
+/* A report's cells by workload, and what is shown of a workload beyond its matrices. */
+#ifndef UI_WORKLOADS_H
+#define UI_WORKLOADS_H
+
+#include "ui/matrix.h"
+
+/* A workload's flows, or the follow-ups of its concurrent ones. */
+struct section {
+    const char *title; /* NULL for a plain matrix */
+    struct cell_run cells;
+    uint16_t totalled; /* the workload whose totals close it, or 0 */
+    bool sparse;       /* too few of too many pairs to be drawn as a grid */
+};
+
+struct section_list LIST_OF(struct section);
+
+struct section_list sections_of(struct page *page, const struct report *report);
+
+/* One table as a list: all of a few flows, and the slowest of many. */
+void layout_flows(struct page *page, struct cell_run cells, struct marks *marks);
+
+void layout_totals(struct page *page, const struct report *report, uint16_t workload);
+
+#endif
