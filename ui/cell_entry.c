@@ -46,10 +46,10 @@ static const char *latency_tail(struct page *page, const struct cell *cell, stru
 {
     const struct latency_us *latency = &cell->measurement.latency_us;
 
-    if (latency->max == 0)
-        return "";
     if (latency->p999 > 0)
         return page_format(page, "(%s)", word_figure(page, latency->p999));
+    if (latency->max == 0)
+        return "";
     marks->maximum = true;
     return page_format(page, "(%s*)", word_figure(page, latency->max));
 }
