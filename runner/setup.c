@@ -148,6 +148,19 @@ static void stop_stragglers(struct step *step)
         loop_turn(step->run->loop, deadline_ms);
 }
 
+/* When the loader refuses the agent its new start, the link sees only a stream that ends. */
+static void blame_environment(struct host_failure *failure)
+{
+    FOR_EACH (line, &failure->evidence) {
+        if (failure->cause == CAUSE_HOST_UNREACHABLE &&
+            text_starts_with(*line, "uetdiag-agent: ")) {
+            failure->cause = CAUSE_AGENT_INCOMPATIBLE;
+            failure->summary = "the agent cannot start with this --env";
+            failure->fix = "check the libraries that LD_LIBRARY_PATH and LD_PRELOAD bring in";
+        }
+    }
+}
+
 static void enter_hosts(struct run *run, struct enter_request request)
 {
     struct step *step =
@@ -157,6 +170,8 @@ static void enter_hosts(struct run *run, struct enter_request request)
     FOR_EACH_ANSWER (answer, step) {
         const struct setup_outcome *outcome = &answer->outcome;
 
+        if (!answer->came && request.environment.count)
+            blame_environment(&answer->host->failure);
         if (!answer->came || outcome->cause == CAUSE_NONE || link_is_closed(link_of(answer)))
             continue;
         link_abandon(link_of(answer), outcome->cause, outcome->summary, outcome->fix ?: "");

@@ -174,7 +174,7 @@ static bool nothing_is_in_use(struct device_job *job)
     if (device && KNOWN(device->uverbs))
         name_processes_with(job,
                             arena_printf(job->arena, "/dev/infiniband/%s", device->uverbs.value));
-    const bool is_open = job->outcome.evidence.count > 0;
+    const bool is_open = device && job->outcome.evidence.count > 0;
     const uint64_t users = module_users(job->arena, job->module, &holders);
     if (!is_open && !users)
         return true;

@@ -180,3 +180,11 @@ start_stage() {
     assert_stderr_has 'gone is left out'
     assert_json '[.checks[] | select(.check == "prepare") | .host + .result]' '["aPASS","bPASS"]'
 }
+
+@test "an --env that keeps the agent from starting is blamed, and not the host's connection" {
+    echo junk >work/libc.so.6
+    run_json 3 --workdir work --env LD_LIBRARY_PATH=.
+    assert_finding agent-incompatible localhost
+    assert_output_has 'cannot start with this --env'
+    assert_output_has libc.so.6
+}
