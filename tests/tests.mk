@@ -26,13 +26,13 @@ CHOSEN_UNIT_PROGRAMS := $(CHOSEN_UNITS:%=$(BUILD)/tests/unit/%_test)
 CLI_TESTS := tests/cli $(if $(UETDIAG_TEST_ROOTS),tests/recorded)
 CHOSEN_BENCHES := $(if $(B),$(patsubst %,tests/bench/%.sh,$(B:.sh=)))
 
-.PHONY: setup demo test unit cli lab-test bench faults lint format format-check tidy shellcheck \
+.PHONY: setup demo test unit cli cluster-test lab-test bench faults lint format format-check tidy shellcheck \
 	werror preloads test-programs bench-programs all-objects tidy-stamps
 
 setup:
 	@tests/setup
 
-demo test unit cli lab-test bench faults lint: | $(filter setup,$(MAKECMDGOALS))
+demo test unit cli cluster-test lab-test bench faults lint: | $(filter setup,$(MAKECMDGOALS))
 
 demo:
 	@$(MAKE) $(IN_PARALLEL) -s all
@@ -40,7 +40,7 @@ demo:
 
 test:
 	@$(MAKE) $(IN_PARALLEL) -s all preloads test-programs
-	@$(WITH_BUILD) tests/run $(UNIT_PROGRAMS) $(CLI_TESTS) tests/lab
+	@$(WITH_BUILD) tests/run $(UNIT_PROGRAMS) $(CLI_TESTS) tests/cluster tests/lab
 
 unit:
 	@$(MAKE) $(IN_PARALLEL) -s $(CHOSEN_UNIT_PROGRAMS)
@@ -49,6 +49,10 @@ unit:
 cli:
 	@$(MAKE) $(IN_PARALLEL) -s all preloads
 	@$(WITH_BUILD) tests/run $(if $(T),$(T:%=tests/cli/%.bats),$(CLI_TESTS))
+
+cluster-test:
+	@$(MAKE) $(IN_PARALLEL) -s all
+	@$(WITH_BUILD) tests/run $(if $(T),$(T:%=tests/cluster/%.bats),tests/cluster)
 
 lab-test:
 	@$(MAKE) $(IN_PARALLEL) -s all preloads

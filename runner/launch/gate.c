@@ -8,6 +8,8 @@
 #define PLACE_HELD_MS 2000
 #define FIRST_PAUSE_MS 100
 #define LONGEST_PAUSE_MS 1600
+#define RETRYING_LIMIT_MS \
+    12000 /* a dead host behind a jump host looks the same, but fails slowly */
 
 enum ticket_state {
     TICKET_WAITING,
@@ -19,6 +21,7 @@ struct ticket {
     struct gate *gate;
     enum ticket_state state;
     uint64_t until_ms; /* the end of its pause, or of its hold on a place */
+    uint64_t first_refused_ms;
     unsigned int attempts;
     void (*admit)(void *owner);
     void *owner;
@@ -101,7 +104,12 @@ struct ticket *gate_join(struct gate *gate, void (*admit)(void *owner), void *ow
 /* As TCP treats its window: halved by a refusal, and one wider for each login that ends. */
 bool gate_retry(struct ticket *ticket)
 {
-    if (!ticket || ticket->attempts == MOST_LOGIN_ATTEMPTS)
+    const uint64_t now_ms = clock_now_ms();
+
+    if (ticket->attempts == 1)
+        ticket->first_refused_ms = now_ms;
+    if (ticket->attempts == MOST_LOGIN_ATTEMPTS ||
+        now_ms - ticket->first_refused_ms > RETRYING_LIMIT_MS)
         return false;
     struct gate *gate = ticket->gate;
     const uint64_t pause_ms =
@@ -111,8 +119,8 @@ bool gate_retry(struct ticket *ticket)
 
     gate->places = MAX(gate->places / 2, FEWEST_PLACES);
     ticket->state = TICKET_WAITING;
-    ticket->until_ms = clock_now_ms() + pause_ms / 2 + jitter_ms;
-    review_at(gate, clock_now_ms());
+    ticket->until_ms = now_ms + pause_ms / 2 + jitter_ms;
+    review_at(gate, now_ms);
     return true;
 }
 

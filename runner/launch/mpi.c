@@ -1,6 +1,7 @@
 /* One mpirun of Open MPI for all hosts. No MPI library is involved. */
 #include "runner/launch/gang.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 static void start_all(struct arena *arena, const struct text_list *names, struct command *command)
@@ -10,6 +11,9 @@ static void start_all(struct arena *arena, const struct text_list *names, struct
                 "mpirun --mca rmaps seq --mca plm_rsh_no_tree_spawn 1 --mca routed direct "
                 "--enable-recovery --bind-to none --oversubscribe --stdin none "
                 "-x " SECRET_VARIABLE);
+    /* Its ssh would wait for a dead host for minutes, and no other would start meanwhile. */
+    if (!getenv("OMPI_MCA_plm_rsh_args") && !getenv("OMPI_MCA_plm_rsh_agent"))
+        command_add(arena, command, "--mca plm_rsh_args -oConnectTimeout=10");
     if (geteuid() == 0)
         command_add(arena, command, "--allow-run-as-root");
     command_add(arena, command, arena_printf(arena, "-n %zu --host", names->count));
@@ -20,8 +24,8 @@ static int open_launcher(struct launch_context *context, const struct target_lis
                          struct error *error)
 {
     /* Open MPI's own words, and those of the ssh that it runs. */
-    static const char *const accusations[] = {"connect to host ", "resolve hostname ",
-                                              "Host key for ", "on node ", NULL};
+    static const char *const accusations[] = {
+        "connect to host ", "resolve hostname ", "Host key for ", "on node ", "@", NULL};
     static const struct gang_tool mpirun = {
         .program = "mpirun",
         .rank_variable = "OMPI_COMM_WORLD_RANK",

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #define CONNECT_TIMEOUT_MS 10000
-#define SHED_WITHIN_MS 2000
+#define SHED_WITHIN_MS 10000
 #define SSH_STEP_TIMEOUT_S 20L
 
 bool ssh_login_fail(struct ssh_login *login, const char *evidence, const char *fix,

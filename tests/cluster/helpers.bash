@@ -1,0 +1,106 @@
+# For the cluster's bats files: `load helpers`. They run on the head, under `cluster run 16`.
+# shellcheck disable=SC2034 # the tests use the variables
+
+# shellcheck source=../cli/helpers.bash
+source "${BASH_SOURCE[0]%/*}/../cli/helpers.bash"
+
+ALL_HOSTS="h[1-${CLUSTER_HOSTS:?these tests run under tests/cluster/cluster}]"
+# The hosts have no RDMA, so of the checks they get one that any host passes.
+QUICK_CHECK=(-D environment)
+QUICK_MATRIX=(-P tcp_lat -i 10)
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    cp -a ~/.ssh ssh-before
+}
+
+teardown() {
+    rm -r ~/.ssh
+    mv "$BATS_TEST_TMPDIR/ssh-before" ~/.ssh
+    mend_hosts
+    assert_no_processes
+}
+
+# Each of these lasts until the end of the test.
+
+# sshd_with K OPTION...
+sshd_with() {
+    echo "$1" >>"$BATS_TEST_TMPDIR/changed"
+    cluster sshd "$@"
+}
+
+kill_host() {
+    echo "$1" >>"$BATS_TEST_TMPDIR/changed"
+    cluster kill "$1"
+}
+
+mend_hosts() {
+    local k
+    [[ -e $BATS_TEST_TMPDIR/changed ]] || return 0
+    while read -r k; do cluster sshd "$k"; done <"$BATS_TEST_TMPDIR/changed"
+}
+
+# run_json STATUS ARGUMENT...
+run_json() {
+    run --separate-stderr uetdiag --json "${@:2}"
+    assert_status "$1"
+}
+
+# assert_matrix N: every pair of N hosts was measured, each host at its own address.
+assert_matrix() {
+    assert_json '[.cells[] | select(.latency_us) | .from.host + .to.host] | unique | length' $(($1 * $1))
+    assert_json 'all(.cells[] | select(.latency_us) | .from, .to; .address == "198.18.0." + .host[1:])'
+}
+
+# assert_reached HOST...: exactly these were read.
+assert_reached() {
+    assert_json '[.checks[] | select(.check == "environment") | .host] | unique | join(" ")' "$*"
+}
+
+assert_all_reached() {
+    assert_json '[.checks[] | select(.check == "environment") | .host] | unique | length' "$CLUSTER_HOSTS"
+}
+
+# assert_unreachable HOST FRAGMENT: the one such finding blames this host alone, in these words.
+assert_unreachable() {
+    assert_json '[.findings[] | select(.cause == "host-unreachable") | .hosts[]] | join(" ")' "$1"
+    assert_json ".findings[0] | [.summary, .fix, .evidence[]] | join(\" \") | contains(\"$2\")"
+}
+
+# The cluster has its own process table, so these are the test's.
+launched_processes() {
+    ps -e -o state=,comm=,pid= | grep -E '^[^Z] (uetdiag|ssh |srun|slurmstepd|mpirun|orted)'
+}
+
+none_launched() {
+    [[ -z $(launched_processes) ]]
+}
+
+# start_long_run ARGUMENT...: returns, with its id in $coordinator, once a cell is being measured.
+start_long_run() {
+    uetdiag --json --debug -P tcp_lat --duration 0.25 "$@" >report.json 2>debug.log 3>&- &
+    coordinator=$!
+    eventually 60 grep -q '"op":"run"' debug.log
+}
+
+# await_report STATUS
+await_report() {
+    status=0
+    wait "$coordinator" || status=$?
+    output=$(<report.json)
+    assert_status "$1"
+}
+
+# in_front_of PROGRAM: stdin becomes a script on PATH, which finds the real one in $REAL.
+in_front_of() {
+    mkdir -p bin
+    { printf '#!/bin/bash
+REAL=%q
+' "$(command -v "$1")" && cat; } >"bin/$1"
+    chmod +x "bin/$1"
+    PATH=$PWD/bin:$PATH
+}
+
+assert_no_processes() {
+    eventually 20 none_launched 2>/dev/null || fail "left running: $(launched_processes)"
+}

@@ -1,0 +1,77 @@
+#!/usr/bin/env bats
+# --launcher mpi with Open MPI, and the way back that it shares with slurm.
+# shellcheck disable=SC2154,SC2016 # bats sets stderr; the quoted commands expand elsewhere
+
+load helpers
+
+@test "one mpirun, on one of the hosts, gives a whole matrix whatever their order" {
+    in_front_of mpirun <<<'echo >>runs; exec "$REAL" "$@"'
+    run --separate-stderr cluster on 2 uetdiag --json "${QUICK_MATRIX[@]}" --launcher mpi \
+        -H "h[3-$CLUSTER_HOSTS]" h2 h1
+    assert_status 0
+    assert_matrix "$CLUSTER_HOSTS"
+    [[ $(wc -l <runs) == 1 ]] || fail "mpirun ran $(wc -l <runs) times"
+}
+
+@test "a host that is dead at the start, and one that dies later, cost only their own cells" {
+    kill_host 2
+    start_long_run -H 'h[1-5]' --launcher mpi
+    [[ -z $(ss -Hltnp | grep '"uetdiag"' || true) ]] || fail "it still listens"
+    kill_host 4
+    await_report 3
+    assert_json '[.findings[] | select(.result == "FAIL") | .hosts[]] | sort | join(" ")' "h2 h4"
+    assert_json '[.cells[] | select(.latency_us and (.from.host + .to.host | test("h4") | not))] | length' 9
+}
+
+@test "the listener has one address, drops callers without the secret, and no command line has it" {
+    in_front_of mpirun <<'END'
+address=${*: -3:1} port=${*: -2:1}
+ss -Hltn "sport = $port" | awk '{print $4}' >listening
+answer() {
+    exec 7<>"/dev/tcp/$address/$port" && read -r -u 7 && echo "$1" >&7 && cat <&7 >>answers
+}
+answer "stream 0 nonce $(printf '%064d' 0)"
+answer "$(printf '%02000d' 0)"
+answer ""
+exec 7<>"/dev/tcp/$address/$port" # and this one says nothing
+printenv UETDIAG_SECRET >secret
+exec "$REAL" "$@"
+END
+    start_long_run -H h1 h2 -s 2:64k --launcher mpi
+    [[ $(<listening) == 198.18.0.254:* && $(wc -l <listening) == 1 ]] || fail "$(<listening)"
+    [[ -e answers && ! -s answers ]] || fail "it answered: $(<answers)"
+    [[ $(<secret) =~ ^[0-9a-f]{64}$ ]] || fail "no secret"
+    { cat /proc/[0-9]*/cmdline debug.log 2>/dev/null || true; } >visible
+    cat "/proc/$(pgrep -xo uetdiag-agent)/environ" >>visible
+    run -1 grep -af secret visible
+    kill -INT "$coordinator"
+    await_report 130
+}
+
+@test "a host takes no command from a listener without the secret" {
+    in_front_of mpirun <<'END'
+while [[ $1 != bash ]]; do shift; done
+printf '%s\n' challenge "$(printf '%064d' 0)" 'touch obeyed; exit' >replies
+busybox nc -l -p 4000 -e sh -c 'cat replies; cat >heard' &
+until ss -Hltn 'sport = 4000' | grep -q .; do sleep 0.05; done
+OMPI_COMM_WORLD_RANK=0 "${@:1:$#-2}" 4000 "${@: -1}"
+END
+    run_json 3 "${QUICK_CHECK[@]}" -H h1 --launcher mpi
+    assert_unreachable h1 "did not connect back"
+    assert_output_lacks "Connection refused" # it did not go on to its second call
+    eventually 10 grep -q '^stream 0 ' heard
+    [[ ! -e obeyed ]]
+}
+
+@test "a host that cannot connect back is named, and told about --listen" {
+    cluster on 2 nft -f - <<<'table ip t {
+        chain o { type filter hook output priority 0; ip daddr 198.18.0.253 reject; }
+    }'
+    ip address add 198.18.0.253/24 dev br0
+    run --separate-stderr uetdiag --json "${QUICK_CHECK[@]}" -H h1 h2 --launcher mpi --listen 198.18.0.253
+    ip address delete 198.18.0.253/24 dev br0
+    cluster on 2 nft flush ruleset
+    assert_status 3
+    assert_reached h1
+    assert_unreachable h2 "TCP to any port of 198.18.0.253"
+}

@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+# --launcher slurm, with a real slurmctld on the head and a slurmd on each host.
+# shellcheck disable=SC2154,SC2016 # bats sets stderr; the quoted commands expand elsewhere
+
+load helpers
+load slurm
+
+DIRECTORY=/run/slurm-test
+export SLURM_CONF=$DIRECTORY/slurm.conf
+
+all_idle() {
+    [[ $(sinfo --noheader --states=idle --format=%D) == "$CLUSTER_HOSTS" ]]
+}
+
+setup_file() {
+    write_slurm_files "$DIRECTORY" "$DIRECTORY" head "$ALL_HOSTS"
+    sh -c "$(munged_command "$DIRECTORY") && slurmctld -c" 3>&-
+    for ((k = 1; k <= CLUSTER_HOSTS; k++)); do cluster on "$k" slurmd -N "h$k" 3>&-; done
+    eventually 60 all_idle
+}
+
+teardown_file() {
+    cat "$DIRECTORY"/*.pid | xargs kill 2>/dev/null || true
+}
+
+# allocated NODES STATUS ARGUMENT...
+allocated() {
+    run --separate-stderr salloc --quiet --nodelist="$1" uetdiag --json "${@:3}"
+    assert_status "$2"
+}
+
+@test "inside an allocation a matrix needs no other flag, no SSH, and one srun" {
+    rm ~/.ssh/id_ed25519
+    in_front_of srun <<<'echo >>runs; exec "$REAL" "$@"'
+    allocated "$ALL_HOSTS" 0 "${QUICK_MATRIX[@]}"
+    assert_matrix "$CLUSTER_HOSTS"
+    [[ $(wc -l <runs) == 1 ]] || fail "srun ran $(wc -l <runs) times"
+}
+
+@test "it runs from inside a step, on some of the nodes" {
+    rm ~/.ssh/id_ed25519
+    run --separate-stderr salloc --quiet --nodelist='h[1-3]' srun --nodes=1 --ntasks=1 \
+        uetdiag --json "${QUICK_MATRIX[@]}" -H h3 h1
+    assert_status 0
+    assert_matrix 2
+}
+
+@test "a plain user's --sudo, --workdir, --env and --prepare work" {
+    install -d -o ops /run/ops
+    install -m 755 "$BUILD"/uetdiag{,-agent} /run/ops
+    cd /
+    run --separate-stderr setpriv --reuid ops --regid ops --init-groups env HOME=/run/ops USER=ops \
+        /run/ops/uetdiag "${QUICK_CHECK[@]}" -H h1 h2 --launcher slurm --save - -o /dev/null \
+        --sudo --workdir /run/ops --env WORD=hello --prepare 'echo $WORD $(id -un) >$(hostname)'
+    assert_status 0
+    assert_json '[.. | .uid? // empty] | unique' '[0]'
+    [[ $(cat /run/ops/h{1,2}) == $'hello ops\nhello ops' ]]
+}
+
+@test "outside an allocation, a drained node is left out, with Slurm's reason" {
+    scontrol update nodename=h5 state=drain reason="bad cable"
+    run_json 3 "${QUICK_CHECK[@]}" -H 'h[4-6]' --launcher slurm
+    assert_reached h4 h6
+    assert_unreachable h5 "drained (bad cable)"
+}
+
+@test "an srun that fails as a whole blames no host" {
+    SLURM_PARTITION=absent run_json 3 "${QUICK_CHECK[@]}" -H h1 h2 --launcher slurm
+    assert_stderr_has "invalid partition"
+    [[ -z $output ]]
+}
+
+@test "Ctrl-C ends the step" {
+    start_long_run -H h1 h2 -s 2:64k --launcher slurm
+    kill -INT "$coordinator"
+    await_report 130
+    eventually 20 sh -c '[ -z "$(squeue --noheader)" ]'
+}
+
+# Last, since their slurmds stay dead.
+@test "a node whose slurmd is dead, and one that dies later, cost only their own cells" {
+    salloc --quiet --no-shell --nodelist='h[7-11]' --job-name=hung 3>&-
+    export SLURM_JOB_NODELIST='h[7-11]' SLURM_JOB_ID
+    SLURM_JOB_ID=$(squeue --noheader --name=hung --format=%i)
+    kill_host 8
+    start_long_run
+    kill_host 10
+    await_report 3
+    scancel "$SLURM_JOB_ID"
+    assert_json '[.findings[] | select(.result == "FAIL") | .hosts[]] | sort | join(" ")' "h10 h8"
+    assert_json '[.cells[] | select(.latency_us and (.from.host + .to.host | test("h10") | not))] | length' 9
+}
