@@ -19,9 +19,11 @@ bool cell_got_no_answer(const struct cell *cell)
 }
 
 /* TCP may cross between rails where RDMA does not: the kernel takes it in on any netdev. */
-static void recall_contacts(const struct report *report, enum test test, struct contacts *contacts)
+static void recall_contacts(const struct report *report, size_t first, enum test test,
+                            struct contacts *contacts)
 {
-    FOR_EACH (cell, &report->cells) {
+    for (size_t i = first; i < report->cells.count; i++) {
+        const struct cell *cell = &report->cells.items[i];
         enum contact *contact = &contacts->between[cell->from->rail][cell->to->rail];
 
         if ((test_infos[cell->test].verb == VERB_TCP) != (test_infos[test].verb == VERB_TCP))
@@ -33,7 +35,7 @@ static void recall_contacts(const struct report *report, enum test test, struct 
     }
 }
 
-void contacts_skip_unjoined(struct report *report, size_t first, enum test test)
+void contacts_skip_unjoined(struct report *report, size_t earlier, size_t first, enum test test)
 {
     struct arena scratch = {0};
     struct contacts *contacts = ARENA_NEW(&scratch, struct contacts);
@@ -41,7 +43,7 @@ void contacts_skip_unjoined(struct report *report, size_t first, enum test test)
         plan_error(&report->arena, CAUSE_NONE, NULL,
                    "nothing crossed between these rails in an earlier table");
 
-    recall_contacts(report, test, contacts);
+    recall_contacts(report, earlier, test, contacts);
     for (size_t i = first; i < report->cells.count; i++) {
         struct cell *cell = &report->cells.items[i];
 

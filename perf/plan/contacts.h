@@ -14,8 +14,8 @@ bool cell_got_no_answer(const struct cell *cell);
 
 /*
  * A cell between rails that are not joined costs a timeout, so only one table waits for them: from
- * index `first` on, those that the earlier cells show to be so become SKIP.
+ * index `first` on, those that the cells from `earlier` on show to be so become SKIP.
  */
-void contacts_skip_unjoined(struct report *report, size_t first, enum test test);
+void contacts_skip_unjoined(struct report *report, size_t earlier, size_t first, enum test test);
 
 #endif

@@ -11,6 +11,7 @@ struct planner {
     struct report *report;
     struct host_candidates *hosts; /* parallel to report->hosts */
     struct rail_list rails;
+    size_t first_cell;            /* of its first table, or SIZE_MAX */
     struct pairing_list pairings; /* what plan_pairings() last returned */
 };
 
@@ -24,6 +25,7 @@ struct planner *planner_new(struct report *report)
         planner->hosts[i] =
             candidates_of(&report->arena, &report->criteria, &report->hosts.items[i]);
     planner->rails = rails_find(report);
+    planner->first_cell = SIZE_MAX;
     return planner;
 }
 
@@ -313,8 +315,10 @@ size_t plan_cells(struct planner *planner, const struct host_pair_list *pairs, e
         FOR_EACH (pairing, &pairings)
             *LIST_ADD(&report->arena, &report->cells) = plan_cell(*pairing, test, size_bytes);
     }
-    if (report->criteria.cross_rail)
-        contacts_skip_unjoined(report, first, test);
+    if (planner->first_cell == SIZE_MAX)
+        planner->first_cell = first;
+    else if (report->criteria.cross_rail)
+        contacts_skip_unjoined(report, planner->first_cell, first, test);
     return first;
 }
 

@@ -20,6 +20,7 @@ struct passage {
     struct arena *arena;
     size_t from;
     size_t to;
+    uint8_t rail;
     const struct trial *trial;
     struct trial_result *result;
     uint64_t sequence_errors;
@@ -166,6 +167,8 @@ static void pass_through(struct passage *passage)
         const bool from = fault->host == passage->from;
         const bool to = fault->host == passage->to;
 
+        if (fault->rail && fault->rail != passage->rail)
+            continue;
         if (fault->kind == FAULT_NOISY_NEIGHBOUR)
             passage->sequence_errors += passage->result->elapsed_ns / NS_PER_MS / 5;
         if (from && trial->verb != VERB_TCP)
@@ -195,6 +198,7 @@ static void answer(struct network *network, struct report *report, const struct 
     struct passage passage = {
         .network = network,
         .arena = &report->arena,
+        .rail = pair->from.rail,
         .from = (size_t)(report_host(report, pair->from.host) - report->hosts.items),
         .to = (size_t)(report_host(report, pair->to.host) - report->hosts.items)};
     uint64_t longest_ms = 0;
@@ -212,11 +216,12 @@ static void answer(struct network *network, struct report *report, const struct 
 }
 
 static struct endpoint endpoint_of(const struct network *network, struct report *report,
-                                   size_t host)
+                                   size_t host, uint8_t rail)
 {
     return (struct endpoint){
         .host = report->hosts.items[host].name,
-        .device = "dev0",
+        .device = arena_printf(&report->arena, "dev%u", rail),
+        .rail = rail,
         .port = 1,
         .fabric = network->fabric,
         .address = network->no_ip ? NULL : arena_printf(&report->arena, "192.0.2.%zu", host + 1),
@@ -234,10 +239,12 @@ static void build(struct network *network, struct report *report)
             arena_printf(&report->arena, "n%zu", i + 1);
     for (size_t from = 0; from < network->host_count; from++) {
         for (size_t to = 0; to < network->host_count; to++) {
-            if (ladder_pairs_hosts(from, to, network->host_count))
+            for (uint8_t rail = network->rail_count > 0;
+                 rail <= network->rail_count && ladder_pairs_hosts(from, to, network->host_count);
+                 rail++)
                 *LIST_ADD(&report->arena, &report->observations->pairs) =
-                    (struct pair_log){.from = endpoint_of(network, report, from),
-                                      .to = endpoint_of(network, report, to)};
+                    (struct pair_log){.from = endpoint_of(network, report, from, rail),
+                                      .to = endpoint_of(network, report, to, rail)};
         }
     }
 }

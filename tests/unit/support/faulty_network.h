@@ -33,10 +33,12 @@ struct fault {
     enum verb verb;
     bool one_peer; /* it touches only traffic with `peer` */
     size_t peer;
+    uint8_t rail; /* the only one that it touches, or 0 */
 };
 
 struct network {
     size_t host_count;
+    uint8_t rail_count; /* rail R has the devices devR; with 0 there is only dev0 */
     enum fabric fabric; /* RoCE when left out */
     bool no_ip;
     struct fault faults[NETWORK_FAULTS_MOST];
