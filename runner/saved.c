@@ -5,6 +5,7 @@
 #include "runner/file.h"
 #include "runner/ladder/observations.h"
 #include "runner/output.h"
+#include "runner/quick_read.h"
 
 #include <errno.h>
 
@@ -112,16 +113,44 @@ static int decode(const json_t *json, struct report *report, struct error *error
     return status < 0 ? status : check_cells(report, error);
 }
 
+struct format_only {
+    uint32_t format;
+};
+
+#define OWNER struct format_only
+static CODEC_STRUCT(format_only_codec, CODEC_FIELD(format));
+#undef OWNER
+
+/* False for whatever is amiss, which decode() then names. */
+static bool decode_quickly(const char *text, struct report *report)
+{
+    struct format_only header = {0};
+    struct report read = {0};
+    struct error error;
+    const struct wanted_member members[] = {{"cells", &cell_list_codec, &read.cells},
+                                            {"saved", &format_only_codec, &header},
+                                            {"saved", &observed_codec, &read}};
+
+    if (quick_read(text, members, ARRAY_SIZE(members), &read.arena) && header.format >= 1 &&
+        header.format <= SAVED_FORMAT && check_cells(&read, &error) == 0) {
+        *report = read;
+        return true;
+    }
+    arena_free(&read.arena);
+    return false;
+}
+
 int saved_read(const char *path, struct report *report, struct error *error)
 {
     struct arena scratch = {0};
     struct file_content content;
     json_error_t syntax;
     int status = file_read_text(&scratch, path, LARGEST_SAVED_BYTES, &content, error);
-    json_t *json = status < 0 ? NULL : json_loadb(content.bytes, content.length, 0, &syntax);
+    const bool done = status < 0 || decode_quickly(content.bytes, report);
+    json_t *json = done ? NULL : json_loadb(content.bytes, content.length, 0, &syntax);
 
     arena_free(&scratch);
-    if (status < 0)
+    if (done)
         return status;
     status = json ? decode(json, report, error)
                   : FAIL_WITH(error, EINVAL, "line %d: %s", syntax.line, syntax.text);
