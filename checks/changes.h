@@ -39,6 +39,9 @@ struct log_event {
 
 struct log_event_list LIST_OF(struct log_event);
 
+/* Whether the kernel wrote it after `before` was collected; true with a NULL `before`. */
+bool log_line_is_new(const struct facts *before, const struct log_line *line);
+
 /* Oldest first, without look-alikes. With a NULL `before`, all of the log. */
 struct log_event_list log_events_since(struct arena *arena, const struct facts *before,
                                        const struct facts *after);

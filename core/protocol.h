@@ -12,6 +12,7 @@
 #define MAX_WORKERS 256 /* of one agent */
 #define HEARTBEAT_MS 2000
 #define AGENT_SILENCE_LIMIT_MS 30000 /* an agent that hears nothing for this long leaves */
+#define WATCH_WORKER "watch"         /* unlike others that collect, it stays for more */
 
 enum operation {
     OP_COLLECT,

@@ -354,6 +354,14 @@ static void start_stream(void *owner)
     }
 }
 
+static void log_in(struct link *link)
+{
+    if (link->launcher->paced)
+        link->ticket = gate_join(link->context->gate, start_stream, link);
+    else
+        start_stream(link);
+}
+
 struct link *link_open(struct loop *loop, struct arena *arena, struct host *host,
                        const struct target *target, const struct launch_context *context)
 {
@@ -368,11 +376,17 @@ struct link *link_open(struct loop *loop, struct arena *arena, struct host *host
         .log_watch = loop_add(loop, (struct watch){-1, POLLIN, 0, read_log, link}),
         .watch = loop_add(loop, (struct watch){-1, 0, 0, on_stream, link}),
     };
-    if (link->launcher->paced)
-        link->ticket = gate_join(context->gate, start_stream, link);
-    else
-        start_stream(link);
+    log_in(link);
     return link;
+}
+
+void link_reopen(struct link *link)
+{
+    link_free(link);
+    link->host->failure = (struct host_failure){0};
+    link->state = LINK_STARTING;
+    link->early_lines = link->said_count = link->silent_beats = 0;
+    log_in(link);
 }
 
 void link_request(struct link *link, struct request request, reply_handler *handler, void *owner)

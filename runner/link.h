@@ -21,6 +21,9 @@ struct link *link_open(struct loop *loop, struct arena *arena, struct host *host
  */
 void link_request(struct link *link, struct request request, reply_handler *handler, void *owner);
 
+/* Logs in again, to a host that was lost and has no request open. */
+void link_reopen(struct link *link);
+
 /* Gives the host up, for a reason that the caller has found. */
 void link_abandon(struct link *link, enum cause cause, const char *summary, const char *fix);
 void link_distrust(struct link *link, const char *reason); /* for a reply that makes no sense */

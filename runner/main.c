@@ -2,9 +2,11 @@
 #include "core/debug.h"
 #include "runner/cli/help.h"
 #include "runner/cli/reference.h"
+#include "runner/console/interactive.h"
 #include "runner/dry_run.h"
 #include "runner/file.h"
 #include "runner/launch/launcher.h"
+#include "runner/mode_watch.h"
 #include "runner/run.h"
 #include "runner/saved.h"
 
@@ -90,6 +92,17 @@ static int gather(struct program *program)
     return 0;
 }
 
+static bool save(struct program *program, struct text_list observed_notes)
+{
+    const char *path = program->options.save;
+    const bool failed =
+        path && saved_write(path, &program->report, observed_notes, &program->error) < 0;
+
+    if (failed)
+        complain(program);
+    return !failed;
+}
+
 static enum exit_code judge_and_print(struct program *program)
 {
     const struct options *options = &program->options;
@@ -99,12 +112,32 @@ static enum exit_code judge_and_print(struct program *program)
         return complain(program);
     if (options->baseline)
         saved_compare_with(report, &program->baseline);
-    const struct text_list observed_notes = report->notes;
+    struct text_list observed_notes = report->notes;
+    struct console_outcome console = {0};
     run_conclude(report);
-    enum exit_code code = exit_code_of(report);
-    if (options->save && saved_write(options->save, report, observed_notes, &program->error) < 0)
-        code = complain(program);
+    bool saved = save(program, observed_notes);
+    /* A run that was stopped just now is over; one that was saved so can still be browsed. */
+    if (options->interactive && (options->load || !report->interrupted))
+        console = interactive_attend(options, report, &observed_notes);
+    if (console.changed && !text_equal(options->save, "-"))
+        saved = save(program, observed_notes);
+    const enum exit_code code = !saved              ? EXIT_USAGE_OR_UNREACHABLE
+                                : console.signalled ? EXIT_INTERRUPTED
+                                                    : exit_code_of(report);
     return print(program, report_output(report, options->format)) ?: code;
+}
+
+static enum exit_code watch(struct program *program)
+{
+    struct watch_outcome outcome = {0};
+
+    if (mode_watch(&program->options, &outcome, &program->error) < 0)
+        return complain(program);
+    if (outcome.interrupted)
+        return EXIT_INTERRUPTED;
+    if (outcome.unreachable)
+        return EXIT_USAGE_OR_UNREACHABLE;
+    return outcome.failed ? EXIT_FAILED : EXIT_NOTHING_FAILED;
 }
 
 static enum exit_code dispatch(struct program *program)
@@ -120,6 +153,8 @@ static enum exit_code dispatch(struct program *program)
         return print(program, list_output(&program->arena, options->format));
     if (options->dry_run)
         return print(program, dry_run_output(options, &program->report));
+    if (options->watch)
+        return watch(program);
     if (!options->explain.count)
         return judge_and_print(program);
     if (explain_output(&program->arena, options, &output, &program->error) < 0)

@@ -66,31 +66,37 @@ static void drop_pending_cells(struct cell_list *cells)
     cells->count = kept;
 }
 
-static int run_mode(struct run *run, struct stage_log *log, struct error *error)
+static void run_mode(struct run *run, void *log)
 {
     static void (*const modes[MODE_COUNT])(struct run *) = {
         [MODE_DIAGNOSE] = mode_diagnose,
         [MODE_MATRIX] = mode_matrix,
         [MODE_TROUBLESHOOT] = mode_troubleshoot,
     };
+
+    if (setup_hosts(run, log) && !run->options->setup_only)
+        modes[run->report->mode](run);
+}
+
+static int run_on_hosts(struct run *run, const struct run_errand *errand, struct error *error)
+{
     int status = fleet_open(run->loop, run->options, run->report, &run->fleet, error);
 
     if (status < 0)
         return status;
     run->scheduler = scheduler_new(run->loop, run->fleet, run->report, run->options->parallel);
     terminal_go_live(run->terminal);
-    if (setup_hosts(run, log) && !run->options->setup_only)
-        modes[run->report->mode](run);
+    errand->work(run, errand->owner);
     status = fleet_close(run->fleet, error);
     scheduler_free(run->scheduler);
     drop_pending_cells(&run->report->cells);
     return status;
 }
 
-int run_observe(const struct options *options, struct report *report, struct error *error)
+int run_errand(const struct options *options, struct report *report,
+               const struct run_errand *errand, struct error *error)
 {
     struct loop loop = {0};
-    struct stage_log log = {0};
     struct run run = {.options = options, .report = report, .loop = &loop};
 
     report->mode = options->mode;
@@ -99,10 +105,21 @@ int run_observe(const struct options *options, struct report *report, struct err
     report->login_flags = login_flags(&report->arena, &options->login);
     int status = terminal_open(&loop, options, report, &run.terminal, error);
     if (status == 0) {
-        status = run_mode(&run, &log, error);
+        if (errand->attendance)
+            terminal_attend(run.terminal, errand->attendance);
+        status = run_on_hosts(&run, errand, error);
         terminal_close(run.terminal);
-        stage_log_print(&log);
     }
     loop_free(&loop);
     return report->interrupted && !report->hosts.count ? 0 : status; /* Ctrl-C at a prompt */
+}
+
+int run_observe(const struct options *options, struct report *report, struct error *error)
+{
+    struct stage_log log = {0};
+    const int status =
+        run_errand(options, report, &(struct run_errand){run_mode, &log, NULL}, error);
+
+    stage_log_print(&log);
+    return status;
 }

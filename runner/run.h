@@ -33,6 +33,16 @@ void run_conclude(struct report *report);
 /* Starts the agents, runs the options' mode, and ends them again. */
 int run_observe(const struct options *options, struct report *report, struct error *error);
 
+/* Work that takes the place of the set-up and the mode: a watch, or what a console asks for. */
+struct run_errand {
+    void (*work)(struct run *run, void *owner);
+    void *owner;
+    struct attendance *attendance; /* the console that stays on the screen meanwhile, or NULL */
+};
+
+int run_errand(const struct options *options, struct report *report,
+               const struct run_errand *errand, struct error *error);
+
 /* Said at once, and again among the report's notes. */
 void run_warn(struct run *run, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -13,11 +13,21 @@ struct terminal {
     const struct options *options;
     struct report *report;
     struct live_view *view;
+    struct attendance *attendance; /* or NULL */
     struct watch *signals;
     struct watch *keys;
     sigset_t earlier_mask;
     struct text_list announced_rungs;
 };
+
+static void redraw_resized(struct terminal *terminal)
+{
+    live_view_resized(terminal->view);
+    if (terminal->attendance && terminal->attendance->console)
+        console_resized(terminal->attendance->console);
+    if (terminal->keys->due_ms)
+        terminal->keys->due_ms = clock_now_ms();
+}
 
 static void on_signal(void *owner, short events)
 {
@@ -26,10 +36,13 @@ static void on_signal(void *owner, short events)
 
     (void)events;
     while (read(terminal->signals->fd, &received, sizeof(received)) == sizeof(received)) {
-        if (received.ssi_signo == SIGWINCH)
-            live_view_resized(terminal->view);
-        else
-            terminal->report->interrupted = true;
+        if (received.ssi_signo == SIGWINCH) {
+            redraw_resized(terminal);
+            continue;
+        }
+        terminal->report->interrupted = true;
+        if (terminal->attendance)
+            terminal->attendance->signalled = true;
     }
 }
 
@@ -53,6 +66,21 @@ static void on_tick(void *owner, short events)
     else if (live_view_update(terminal->view, terminal->report) == UI_ACTION_INTERRUPT)
         terminal->report->interrupted = true;
     terminal->keys->fd = live_view_descriptor(terminal->view);
+    terminal->keys->due_ms = clock_now_ms() + REDRAW_MS;
+}
+
+static void on_console_tick(void *owner, short events)
+{
+    struct terminal *terminal = owner;
+    struct attendance *attendance = terminal->attendance;
+
+    (void)events;
+    if (!attendance->request.action)
+        attendance->request = console_update(attendance->console);
+    if (attendance->request.action) {
+        terminal->report->interrupted = true;
+        terminal->keys->fd = -1;
+    }
     terminal->keys->due_ms = clock_now_ms() + REDRAW_MS;
 }
 
@@ -90,6 +118,13 @@ int terminal_open(struct loop *loop, const struct options *options, struct repor
     return 0;
 }
 
+void terminal_attend(struct terminal *terminal, struct attendance *attendance)
+{
+    terminal->attendance = attendance;
+    terminal->keys->ready = on_console_tick;
+    console_lend_terminal(attendance->console);
+}
+
 void terminal_go_live(struct terminal *terminal)
 {
     const struct options *options = terminal->options;
@@ -97,6 +132,14 @@ void terminal_go_live(struct terminal *terminal)
     const bool takes_time =
         options->mode != MODE_DIAGNOSE || options->targets.count || options->interval_ms;
 
+    if (terminal->attendance) {
+        console_take_terminal(terminal->attendance->console);
+        terminal->keys->fd = STDIN_FILENO;
+        terminal->keys->due_ms = clock_now_ms();
+        return;
+    }
+    if (options->watch)
+        return;
     if (takes_time && options->format == FORMAT_AUTO && !options->output && !options->debug)
         terminal->view = live_view_open();
     if (terminal->view || options->format == FORMAT_AUTO || options->format == FORMAT_TEXT)
@@ -105,13 +148,15 @@ void terminal_go_live(struct terminal *terminal)
 
 void terminal_announce(const struct terminal *terminal, const char *text)
 {
-    if (!terminal->view && terminal->keys->due_ms)
+    if (!terminal->view && !terminal->attendance && terminal->keys->due_ms)
         (void)fprintf(stderr, "... %s\n", text_printable(&terminal->report->arena, text));
 }
 
 void terminal_warn(const struct terminal *terminal, const char *text)
 {
-    if (!terminal->view)
+    if (terminal->attendance)
+        console_say(terminal->attendance->console, STYLE_NOTICE, "%s", text);
+    else if (!terminal->view)
         (void)fprintf(stderr, "uetdiag: warning: %s\n",
                       text_printable(&terminal->report->arena, text));
 }

@@ -4,12 +4,23 @@
 
 #include "runner/cli/options.h"
 #include "runner/loop.h"
+#include "ui/console/console.h"
 
 struct terminal;
+
+/* An open console. A request of the user's interrupts the report that is being filled in. */
+struct attendance {
+    struct console *console;
+    struct console_request request; /* no key is read until the owner has taken it away */
+    bool signalled;
+};
 
 /* Call it before any thread starts: they inherit the signals that it blocks. */
 int terminal_open(struct loop *loop, const struct options *options, struct report *report,
                   struct terminal **terminal, struct error *error);
+
+/* Serves this console in place of a live view, from terminal_go_live() on. */
+void terminal_attend(struct terminal *terminal, struct attendance *attendance);
 
 /* Takes over the screen where there is one. Nothing may prompt after this. */
 void terminal_go_live(struct terminal *terminal);

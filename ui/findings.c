@@ -24,22 +24,28 @@ static void put_fix(struct page *page, const char *fix)
     }
 }
 
-static void put_finding(struct page *page, const struct finding *finding)
+void layout_reasoning(struct page *page, const char *summary, const struct text_list *evidence,
+                      const char *fix)
+{
+    page_line(page, BODY_INDENT);
+    page_wrap(page, STYLE_PLAIN, summary);
+    FOR_EACH (item, evidence) {
+        page_line(page, BODY_INDENT);
+        page_put(page, STYLE_FAINT, "- ");
+        page_wrap(page, STYLE_PLAIN, *item);
+    }
+    if (fix && *fix)
+        put_fix(page, fix);
+}
+
+void layout_finding(struct page *page, const struct finding *finding)
 {
     page_put(page, result_styles[finding->result], result_names[finding->result]);
     page_move(page, BODY_INDENT);
     page_wrap(page, STYLE_STRONG,
               page_format(page, "%s%s", finding_title(page, finding),
                           finding->waived ? " (waived)" : ""));
-    page_line(page, BODY_INDENT);
-    page_wrap(page, STYLE_PLAIN, finding->summary);
-    FOR_EACH (evidence, &finding->evidence) {
-        page_line(page, BODY_INDENT);
-        page_put(page, STYLE_FAINT, "- ");
-        page_wrap(page, STYLE_PLAIN, *evidence);
-    }
-    if (finding->fix && *finding->fix)
-        put_fix(page, finding->fix);
+    layout_reasoning(page, finding->summary, &finding->evidence, finding->fix);
 }
 
 void layout_findings(struct page *page, const struct report *report)
@@ -50,7 +56,7 @@ void layout_findings(struct page *page, const struct report *report)
             page_put(page, STYLE_STRONG, "Findings");
             page_line(page, 0);
         }
-        put_finding(page, finding);
+        layout_finding(page, finding);
     }
 }
 

@@ -21,4 +21,9 @@ void ui_print_quiet(const struct report *report, FILE *out);
 /* The hosts that a FAIL finding blames, as one range; nothing at all where there are none. */
 void ui_print_failed_hosts(const struct report *report, FILE *out);
 
+struct change;
+
+/* A line of --watch: time, result, host, subject or "-", and summary; or one JSON object. */
+void ui_print_change(const struct change *change, bool as_json, FILE *out);
+
 #endif

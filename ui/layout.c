@@ -22,7 +22,7 @@ void layout_rungs(struct page *page, const struct report *report)
     table_put_text(page, &table);
 }
 
-static void layout_notes(struct page *page, const struct report *report)
+void layout_notes(struct page *page, const struct report *report)
 {
     if (report->notes.count > 0 && page->lines.count > 0)
         page_line(page, 0);

@@ -6,7 +6,6 @@
 #include "ui/terminal.h"
 #include "ui/ui.h"
 
-#include <poll.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -18,7 +17,6 @@
 #define LAYOUT_TIME_DIVISOR 20
 #define HEADER_ROWS 2
 #define FOOTER_ROWS 1
-#define SIDEWAYS_STEP 8
 #define MAX_KEYS_AT_ONCE 64
 
 struct live_view {
@@ -39,13 +37,12 @@ struct live_view {
 
 struct live_view *live_view_open(void)
 {
-    /* A background job that touched the terminal would be stopped. */
-    if (!terminal_inspect(STDOUT_FILENO).escapes || tcgetpgrp(STDOUT_FILENO) != getpgrp())
+    if (!terminal_inspect(STDOUT_FILENO).escapes || !terminal_is_ours(STDOUT_FILENO))
         return NULL;
     struct live_view *view = calloc(1, sizeof(*view));
     if (!view)
         return NULL;
-    view->has_keys = tcgetpgrp(STDIN_FILENO) == getpgrp();
+    view->has_keys = terminal_is_ours(STDIN_FILENO);
     view->following = true;
     view->stale = true;
     view->opened_ms = clock_now_ms();
@@ -111,17 +108,6 @@ static uint64_t digest_frame(const struct live_view *view, const struct progress
     return digest;
 }
 
-static size_t minus(size_t from, size_t amount)
-{
-    return from > amount ? from - amount : 0;
-}
-
-static void keep_on_page(struct viewport *viewport)
-{
-    viewport->top = MIN(viewport->top, minus(viewport->page_rows, viewport->rows));
-    viewport->left = MIN(viewport->left, minus(viewport->page_columns, viewport->columns));
-}
-
 static void follow_pending(struct live_view *view)
 {
     struct viewport *viewport = &view->viewport;
@@ -158,7 +144,7 @@ static void lay_out(struct live_view *view, const struct report *report)
     viewport->columns = screen_columns();
     if (view->following)
         follow_pending(view);
-    keep_on_page(viewport);
+    viewport_keep_on_page(viewport);
 }
 
 /* Whether the page changed. */
@@ -179,62 +165,19 @@ static bool refresh_page(struct live_view *view, const struct report *report, ui
     return changed;
 }
 
-/* False for a key that does not scroll. */
-static bool scroll_by_key(struct viewport *viewport, enum key key)
-{
-    switch (key) {
-    case PRESSED_UP:
-    case PRESSED_PAGE_UP:
-        viewport->top = minus(viewport->top, key == PRESSED_UP ? 1 : viewport->rows);
-        break;
-    case PRESSED_DOWN:
-    case PRESSED_PAGE_DOWN:
-        viewport->top += key == PRESSED_DOWN ? 1 : viewport->rows;
-        break;
-    case PRESSED_LEFT:
-        viewport->left = minus(viewport->left, SIDEWAYS_STEP);
-        break;
-    case PRESSED_RIGHT:
-        viewport->left += SIDEWAYS_STEP;
-        break;
-    case PRESSED_HOME:
-        viewport->top = viewport->left = 0;
-        break;
-    case PRESSED_END:
-        viewport->top = viewport->page_rows;
-        break;
-    default:
-        return false;
-    }
-    keep_on_page(viewport);
-    return true;
-}
-
-/* Asking first is cheaper than a read by curses, and shows a terminal that has hung up. */
-static bool keys_waiting(struct live_view *view)
-{
-    struct pollfd input = {.fd = live_view_descriptor(view), .events = POLLIN};
-
-    if (poll(&input, 1, 0) <= 0)
-        return false;
-    view->has_keys = input.revents == POLLIN;
-    return view->has_keys;
-}
-
 static enum ui_action read_keys(struct live_view *view)
 {
-    if (!keys_waiting(view))
-        return UI_ACTION_NONE;
-    for (int count = 0; count < MAX_KEYS_AT_ONCE; count++) {
-        const enum key key = screen_read_key();
+    for (int count = 0; view->has_keys && count < MAX_KEYS_AT_ONCE; count++) {
+        const enum key key = screen_read_key().key;
 
+        view->has_keys = key != PRESSED_HANG_UP;
         if (key == PRESSED_NOTHING)
             break;
         if (key == PRESSED_QUIT)
             return UI_ACTION_INTERRUPT;
         if (key == PRESSED_REDRAW)
             live_view_resized(view);
-        if (scroll_by_key(&view->viewport, key))
+        if (viewport_scroll(&view->viewport, key))
             view->following = false;
     }
     return UI_ACTION_NONE;

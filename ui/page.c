@@ -16,6 +16,8 @@ const struct look style_looks[STYLE_COUNT] = {
     [STYLE_BAD] = {.colour = COLOUR_RED, .bold = true},
     [STYLE_NOTICE] = {.colour = COLOUR_YELLOW},
     [STYLE_COMMAND] = {.colour = COLOUR_CYAN, .bold = true},
+    [STYLE_HOT] = {.colour = COLOUR_MAGENTA, .bold = true},
+    [STYLE_SELECTED] = {.colour = COLOUR_DEFAULT, .reverse = true},
 };
 
 const enum style result_styles[RESULT_COUNT] = {

@@ -14,6 +14,8 @@ enum style {
     STYLE_BAD,
     STYLE_NOTICE,
     STYLE_COMMAND,
+    STYLE_HOT, /* these two only in the console */
+    STYLE_SELECTED,
     STYLE_COUNT
 };
 
@@ -23,6 +25,7 @@ enum colour {
     COLOUR_RED = 1,
     COLOUR_GREEN = 2,
     COLOUR_YELLOW = 3,
+    COLOUR_MAGENTA = 5,
     COLOUR_CYAN = 6
 };
 
@@ -30,6 +33,7 @@ struct look {
     enum colour colour;
     bool bold;
     bool faint;
+    bool reverse;
 };
 
 extern const struct look style_looks[STYLE_COUNT];

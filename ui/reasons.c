@@ -93,7 +93,7 @@ static const char *describe_rails(struct page *page, const struct member_list *c
                        across ? " and between rails" : "");
 }
 
-static const char *describe_error(struct page *page, const struct cell *cell)
+const char *cell_error_text(struct page *page, const struct cell *cell)
 {
     const struct probe_error *error = cell->error;
     const char *text = error->message ? error->message : "no reason was given";
@@ -133,7 +133,7 @@ static void put_reason(struct page *page, const struct member_list *cells)
     page_line(page, REASON_INDENT);
     page_wrap(page, STYLE_PLAIN,
               page_format(page, "%s%s", messages_differ(cells) ? "e.g. " : "",
-                          describe_error(page, first)));
+                          cell_error_text(page, first)));
     layout_logs(page, &first->error->logs, REASON_INDENT);
 }
 

@@ -3,13 +3,17 @@
 #include "ui/terminal.h"
 
 #include <curses.h>
+#include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <termios.h>
 #include <unistd.h>
 #include <wchar.h>
 
 #define ESCAPE_DELAY_MS 25
+#define DELETE 0x7f
 #define CONTROL(letter) ((letter)&0x1f)
 
 static const struct {
@@ -35,8 +39,66 @@ static const struct {
     {CONTROL('L'), PRESSED_REDRAW},
     {'q', PRESSED_QUIT},
     {'Q', PRESSED_QUIT},
+    {'\n', PRESSED_ENTER},
+    {'\r', PRESSED_ENTER},
+    {KEY_ENTER, PRESSED_ENTER},
+    {CONTROL('['), PRESSED_ESCAPE},
+    {KEY_BACKSPACE, PRESSED_BACKSPACE},
+    {CONTROL('H'), PRESSED_BACKSPACE},
+    {DELETE, PRESSED_BACKSPACE},
+    {CONTROL('U'), PRESSED_CLEAR},
+    {'\t', PRESSED_TAB},
+    {KEY_BTAB, PRESSED_BACK_TAB},
+    {'?', PRESSED_HELP},
+    {KEY_F(1), PRESSED_HELP},
+    {KEY_F(10), PRESSED_QUIT},
     {ERR, PRESSED_NOTHING},
 };
+
+static const int fatal_signals[] = {SIGQUIT, SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+
+/* Made ready beforehand, since a signal handler may call nothing of curses. */
+static struct {
+    struct termios modes;
+    char escapes[256];
+    struct sigaction earlier[ARRAY_SIZE(fatal_signals)];
+} rescue;
+
+static void end_rescue(void)
+{
+    for (size_t index = 0; index < ARRAY_SIZE(fatal_signals); index++)
+        sigaction(fatal_signals[index], &rescue.earlier[index], NULL);
+}
+
+static void rescue_terminal(int number)
+{
+    const ssize_t written = write(STDOUT_FILENO, rescue.escapes, strlen(rescue.escapes));
+
+    (void)written;
+    tcsetattr(STDOUT_FILENO, TCSANOW, &rescue.modes);
+    end_rescue();
+    (void)raise(number);
+}
+
+static void begin_rescue(void)
+{
+    static const char *const capabilities[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
+    const struct sigaction action = {.sa_handler = rescue_terminal};
+
+    rescue.escapes[0] = '\0';
+    FOR_EACH_IN_ARRAY (name, capabilities) {
+        const char *escape = tigetstr(*name) ?: "";
+
+        /* What follows a $ asks for a delay, and is not to be sent. */
+        if (strlen(rescue.escapes) + strlen(escape) < sizeof(rescue.escapes))
+            strncat(rescue.escapes, escape, strcspn(escape, "$"));
+    }
+    for (size_t index = 0; index < ARRAY_SIZE(fatal_signals); index++) {
+        sigaction(fatal_signals[index], NULL, &rescue.earlier[index]);
+        if (rescue.earlier[index].sa_handler != SIG_IGN)
+            sigaction(fatal_signals[index], &action, NULL);
+    }
+}
 
 /* curses would catch these itself, and exit without stopping the work on the hosts. */
 static SCREEN *start_without_handlers(void)
@@ -63,10 +125,12 @@ static void define_colours(void)
 struct screen *screen_open(void)
 {
     const struct terminal terminal = terminal_inspect(STDOUT_FILENO);
-    SCREEN *screen = start_without_handlers();
 
+    tcgetattr(STDOUT_FILENO, &rescue.modes);
+    SCREEN *screen = start_without_handlers();
     if (!screen)
         return NULL;
+    begin_rescue();
     if (!tigetstr("cup")) {
         screen_close(screen);
         return NULL;
@@ -91,6 +155,21 @@ void screen_close(struct screen *screen)
     refresh();
     endwin();
     delscreen(screen);
+    end_rescue();
+}
+
+void screen_lend(void)
+{
+    move(LINES - 1, 0);
+    refresh();
+    def_prog_mode();
+    reset_shell_mode();
+}
+
+void screen_take_back(void)
+{
+    reset_prog_mode();
+    screen_reset();
 }
 
 void screen_reset(void)
@@ -112,15 +191,27 @@ size_t screen_columns(void)
     return (size_t)COLS;
 }
 
-enum key screen_read_key(void)
+/* Asking first is cheaper than a read by curses, and shows a terminal that has hung up. */
+struct keypress screen_read_key(void)
 {
-    const int code = getch();
+    static bool may_hold_more; /* curses reads ahead to tell Escape from an arrow */
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
 
+    if (poll(&input, 1, 0) <= 0 && !may_hold_more)
+        return (struct keypress){PRESSED_NOTHING, 0};
+    if (input.revents & ~POLLIN)
+        return (struct keypress){PRESSED_HANG_UP, 0};
+    const int code = getch();
+    struct keypress press = {PRESSED_OTHER, 0};
+
+    may_hold_more = code != ERR;
+    if (code >= ' ' && code <= UCHAR_MAX && code != DELETE)
+        press.letter = (char)code;
     FOR_EACH_IN_ARRAY (binding, bindings) {
         if (binding->code == code)
-            return binding->key;
+            press.key = binding->key;
     }
-    return PRESSED_OTHER;
+    return press;
 }
 
 void screen_erase(void)
@@ -131,7 +222,8 @@ void screen_erase(void)
 static void use_style(enum style style)
 {
     const struct look *look = &style_looks[style];
-    const attr_t attributes = (look->bold ? A_BOLD : A_NORMAL) | (look->faint ? A_DIM : A_NORMAL);
+    const attr_t attributes = (look->bold ? A_BOLD : A_NORMAL) | (look->faint ? A_DIM : A_NORMAL) |
+                              (look->reverse ? A_REVERSE : A_NORMAL);
 
     attr_set(attributes, (short)((int)style < COLOR_PAIRS ? style : 0), NULL);
 }

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 
+#include <langinfo.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -26,7 +27,13 @@ struct terminal terminal_inspect(int descriptor)
         .present = true,
         .escapes = escapes,
         .colour = escapes && !(no_colour && *no_colour),
+        .unicode = text_equal(nl_langinfo(CODESET), "UTF-8"),
         .columns = size.ws_col ? size.ws_col : DEFAULT_COLUMNS,
         .rows = size.ws_row ? size.ws_row : DEFAULT_ROWS,
     };
+}
+
+bool terminal_is_ours(int descriptor)
+{
+    return tcgetpgrp(descriptor) == getpgrp();
 }

@@ -185,7 +185,6 @@ static void read_addressing(const struct source *source, const char *directory,
     const struct tree *tree = source->tree;
     const enum fabric fabric = port_fabric(source->device, port);
 
-    port->rate = tree_text(tree, directory, "rate");
     port->lid = tree_number(tree, directory, "lid");
     port->sm_lid = tree_number(tree, directory, "sm_lid");
     port->gids = read_gids(tree, directory, fabric == FABRIC_ROCE || fabric == FABRIC_UET,
@@ -201,6 +200,7 @@ static struct rdma_port read_port(const struct source *source, const char *direc
     struct rdma_port port = {.number = number,
                              .state = tree_text(tree, directory, "state"),
                              .phys_state = tree_text(tree, directory, "phys_state"),
+                             .rate = tree_text(tree, directory, "rate"),
                              .link_layer = tree_text(tree, directory, "link_layer")};
 
     if (scope != COLLECT_COUNTERS)

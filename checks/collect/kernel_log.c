@@ -110,15 +110,35 @@ static enum presence read_capture(const struct collection *collection)
     return FACT_NOT_COLLECTED;
 }
 
+/* Where the last reading ended. A watch goes on from there, and not through the whole ring. */
+static struct {
+    int fd;
+    uint64_t next_sequence;
+} left_open = {.fd = -1};
+
+static int open_kmsg(uint64_t from_sequence)
+{
+    int fd = left_open.fd;
+
+    left_open.fd = -1;
+    if (fd >= 0 && from_sequence > 0 && from_sequence == left_open.next_sequence)
+        return fd;
+    if (fd >= 0)
+        close(fd);
+    fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd >= 0)
+        lseek(fd, 0, SEEK_DATA); /* honours `dmesg --clear` */
+    return fd;
+}
+
 static enum presence read_kmsg(const struct collection *collection)
 {
-    const int fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    const int fd = open_kmsg(collection->request->log_from_sequence);
     char record[RECORD_BYTES];
     ssize_t length = 0;
 
     if (fd < 0)
         return presence_from_errno(errno);
-    lseek(fd, 0, SEEK_DATA); /* honours `dmesg --clear` */
     collection->facts->log.value.next_sequence = collection->request->log_from_sequence;
     while ((length = read(fd, record, sizeof(record) - 1)) > 0 || (length < 0 && errno == EPIPE)) {
         if (length < 0) {
@@ -131,7 +151,8 @@ static enum presence read_kmsg(const struct collection *collection)
     }
     /* The real one never ends; a container may have /dev/null in its place. */
     const enum presence presence = length < 0 && errno == EAGAIN ? FACT_PRESENT : FACT_UNREADABLE;
-    close(fd);
+    left_open.fd = fd;
+    left_open.next_sequence = collection->facts->log.value.next_sequence;
     return presence;
 }
 

@@ -45,7 +45,8 @@ static struct fact_counters read_statistics(const struct tree *tree, const char 
     static const char *const names[] = {"rx_errors",        "rx_dropped",        "rx_crc_errors",
                                         "rx_frame_errors",  "rx_length_errors",  "rx_fifo_errors",
                                         "rx_missed_errors", "rx_over_errors",    "tx_errors",
-                                        "tx_dropped",       "tx_carrier_errors", "tx_fifo_errors"};
+                                        "tx_dropped",       "tx_carrier_errors", "tx_fifo_errors",
+                                        "rx_bytes",         "tx_bytes"};
     const char *directory = tree_directory(tree, netdev, "statistics");
     struct fact_counters statistics = {directory ? FACT_PRESENT : tree_absence(tree), {0}};
 

@@ -201,7 +201,7 @@ static int64_t age_s(const struct facts *facts, const struct log_line *line)
     return now_s > then_s ? now_s - then_s : 0;
 }
 
-static bool is_new(const struct facts *before, const struct log_line *line)
+bool log_line_is_new(const struct facts *before, const struct log_line *line)
 {
     if (!before)
         return true;
@@ -241,7 +241,7 @@ struct log_event_list log_events_since(struct arena *arena, const struct facts *
     FOR_EACH (line, &after->log.value.lines) {
         struct log_event event = {.line = line, .age_s = age_s(after, line)};
 
-        if (line->text && is_new(before, line) && classify(after, &event))
+        if (line->text && log_line_is_new(before, line) && classify(after, &event))
             *LIST_ADD(arena, &events) = event;
     }
     settle_recoveries(arena, &events);

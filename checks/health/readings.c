@@ -112,6 +112,9 @@ static void add_source(struct arena *arena, struct readings *readings, struct so
         if (!readable || !counter->value.value)
             continue;
         old = source.earlier ? counter_find(source.earlier, counter->name) : NULL;
+        /* Finding a counter's rule is the costly part, and --watch asks every second. */
+        if (readings->only_grown && (!old || old->value.value >= counter->value.value))
+            continue;
         reading = reading_of(source.driver, counter->name, counter->value.value,
                              old ? &old->value : NULL);
         reading.place = source.place;
@@ -170,7 +173,8 @@ struct readings port_readings(struct arena *arena, const struct period *period,
     const struct rdma_device *old_device = earlier_device(period, device);
     const struct rdma_port *old = old_device ? device_port(old_device, port->number) : NULL;
     const struct netdev *netdev = facts_port_netdev(period->now, port);
-    struct readings readings = {.why_unreadable = port->counters.presence};
+    struct readings readings = {.why_unreadable = port->counters.presence,
+                                .only_grown = period->only_growth};
 
     add_source(arena, &readings,
                (struct source){device->driver, NULL, &port->counters, old ? &old->counters : NULL});
@@ -189,7 +193,7 @@ struct readings device_readings(struct arena *arena, const struct period *period
 {
     const struct rdma_device *old = earlier_device(period, device);
     const struct pci_path path = pci_path_of(period->now, facts_device_pci(period->now, device));
-    struct readings readings = {0};
+    struct readings readings = {.only_grown = period->only_growth};
 
     add_source(arena, &readings,
                (struct source){device->driver, NULL, &device->hw_counters,
@@ -307,6 +311,7 @@ struct counter_growth_list counters_grown(struct arena *arena, const struct fact
     if (!before || !after)
         return list;
     period = period_between(before, after);
+    period.only_growth = true;
     FOR_EACH (each, &after->devices.value) {
         struct readings readings;
 

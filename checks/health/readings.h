@@ -10,7 +10,8 @@ struct period {
     const struct facts *now;
     const struct facts *earlier; /* NULL when there is none, or the host has rebooted since */
     bool rebooted;
-    double seconds; /* 0 when it is not known */
+    double seconds;   /* 0 when it is not known */
+    bool only_growth; /* counters that stood still may be left out of its readings */
 };
 
 enum trend {
@@ -36,6 +37,7 @@ struct readings {
     size_t from_driver;       /* how many of the RDMA driver's own could be read, benign or not */
     size_t unreadable;
     enum presence why_unreadable;
+    bool only_grown;
 };
 
 struct period period_between(const struct facts *earlier, const struct facts *now);

@@ -16,6 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define COLLECTIONS_OF_A_WATCH 60
 #define EXIT_STATUS_WAIT_MS 50
 
 static const char *const activities[OPERATION_COUNT] = {
@@ -153,7 +154,7 @@ int child_relay(struct child *child, struct wire *stream, struct error *error)
         return explain_death(child, error);
     for (const char *line; child->owed_count && (line = wire_next_line(&child->wire));) {
         wire_queue_line(stream, line);
-        child->collected |= child->owed[0].op == OP_COLLECT;
+        child->collections += child->owed[0].op == OP_COLLECT;
         memmove(child->owed, child->owed + 1, --child->owed_count * sizeof(*child->owed));
         child->last_pulse_ms = clock_now_ms();
     }
@@ -177,7 +178,9 @@ int child_check_pulse(struct child *child, struct error *error)
 
 bool child_is_spent(const struct child *child)
 {
-    return child->collected && !child->owed_count;
+    const uint32_t most = text_equal(child->name, WATCH_WORKER) ? COLLECTIONS_OF_A_WATCH : 1;
+
+    return child->collections >= most && !child->owed_count;
 }
 
 void child_end(struct child *child)

@@ -20,7 +20,7 @@ struct child {
     char *name;
     pid_t pid;
     bool reaped;
-    bool collected;
+    uint32_t collections;
     struct wire wire;
     struct control *control;
     struct owed_reply owed[MAX_OWED_REPLIES]; /* oldest first */
@@ -39,7 +39,10 @@ int child_relay(struct child *child, struct wire *stream, struct error *error);
 /* Fails when it is stuck. */
 int child_check_pulse(struct child *child, struct error *error);
 
-/* A collection gets a process of its own, which has nothing to do afterwards. */
+/*
+ * A collection gets a process of its own, which has nothing to do afterwards. A watch's is kept for
+ * many, but not for ever: each read that hangs leaves a thread in it.
+ */
 bool child_is_spent(const struct child *child);
 
 /* Kills it and whatever it started, and frees it. The caller reaps. */

@@ -75,6 +75,8 @@ static int add_setting(struct arena *arena, const struct option_info *info, char
         const int wanted = parse_switch(value, error);
         return wanted > 0 ? option_uses_add(arena, uses, info, NULL, error) : wanted;
     }
+    if (!value && info->arity == TAKES_OPTIONAL)
+        return option_uses_add(arena, uses, info, NULL, error);
     if (!value || !*value)
         return FAIL_WITH(error, EINVAL, "%s needs a value: %s = %s", info->name, info->name,
                          info->value_name);

@@ -28,7 +28,7 @@ const struct help_section help_sections[SECTION_COUNT] = {
 };
 
 static const char help_opening[] =
-    "Usage: uetdiag [-d | -p | -t] [-H HOST...] [OPTION...]\n"
+    "Usage: uetdiag [-d | -p | -t | -w] [-H HOST...] [OPTION...]\n"
     "Checks RDMA hosts, measures every pair, and names the cause of a failure.";
 
 static const char help_closing[] =

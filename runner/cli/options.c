@@ -44,11 +44,12 @@ int option_uses_add(struct arena *arena, struct option_use_list *uses,
         use = LIST_ADD(arena, uses);
         use->info = info;
     }
-    if (info->arity == TAKES_NOTHING)
+    if (info->arity == TAKES_NOTHING || (info->arity == TAKES_OPTIONAL && !value))
         return 0;
     if (!value || !value[strspn(value, info->arity == TAKES_LIST ? ", \t\n" : "")])
         return FAIL_WITH(error, EINVAL, "--%s needs a value: %s", info->name, info->value_name);
-    if (info->arity == TAKES_VALUE && use->values.count && !text_equal(use->values.items[0], value))
+    if (info->arity <= TAKES_OPTIONAL && use->values.count &&
+        !text_equal(use->values.items[0], value))
         return FAIL_WITH(error, EINVAL, "--%s is given twice, as '%s' and as '%s'", info->name,
                          use->values.items[0], value);
     /* The name of a host file may hold spaces and commas. */
@@ -70,21 +71,22 @@ struct getopt_tables {
 static struct getopt_tables make_getopt_tables(struct arena *arena)
 {
     const struct getopt_tables tables = {ARENA_ARRAY(arena, struct option, option_count + 1),
-                                         arena_alloc(arena, 2 * option_count + 3)};
+                                         arena_alloc(arena, 3 * option_count + 3)};
     /* Words come in their order, so that a list can claim them; and we print the errors. */
     char *end = stpcpy(tables.letters, "-:");
 
     for (size_t i = 0; i < option_count; i++) {
         const struct option_info *info = &option_table[i];
-        const bool takes_value = info->arity != TAKES_NOTHING;
+        const int argument = info->arity == TAKES_OPTIONAL  ? optional_argument
+                             : info->arity != TAKES_NOTHING ? required_argument
+                                                            : no_argument;
 
         tables.long_options[i] =
-            (struct option){info->name, takes_value ? required_argument : no_argument, NULL,
-                            FIRST_LONG_CODE + (int)i};
+            (struct option){info->name, argument, NULL, FIRST_LONG_CODE + (int)i};
         if (info->letter)
             *end++ = info->letter;
-        if (info->letter && takes_value)
-            *end++ = ':';
+        if (info->letter && argument != no_argument)
+            end = stpcpy(end, argument == optional_argument ? "::" : ":");
     }
     return tables;
 }
@@ -138,7 +140,8 @@ static int read_command_line(struct arena *arena, int argc, char *const argv[],
             return refuse_option(arena, argv[optind - 1], error);
         if (code != BARE_WORD)
             info = option_by_code(code == ':' ? optopt : code);
-        if (!info || (code == BARE_WORD && info->arity < TAKES_LIST))
+        if (!info ||
+            (code == BARE_WORD && info->arity < TAKES_LIST && info->arity != TAKES_OPTIONAL))
             return refuse_word(optarg, error);
         status = option_uses_add(arena, uses, info,
                                  code == ':' ? NULL : value_unless_option(info, argv), error);
@@ -192,6 +195,8 @@ static int refuse_unused(const struct option_use_list *uses, const struct option
                                  text_equal(use->info->name, "pkey") ||
                                  text_equal(use->info->name, "bin-dir");
 
+        if (options->watch && text_equal(use->info->name, "duration"))
+            continue;
         if (!use->origin && use->info->section == SECTION_MEASURING && !measures && !also_judged)
             return FAIL_WITH(error, EINVAL, "--%s is for measuring: %s", use->info->name,
                              options->load ? "--load measures nothing" : "add -p or -P TEST");
@@ -203,13 +208,14 @@ static int refuse_format(const struct option_use_list *uses, const struct option
                          struct error *error)
 {
     const struct option_use *format = find_use(uses, option_by_name("format"));
-    const bool has_report = !options->list && !options->explain.count && !options->dry_run;
+    const bool has_report =
+        !options->list && !options->explain.count && !options->dry_run && !options->watch;
 
     if (!format || format->origin || has_report || options->format <= FORMAT_JSON)
         return 0;
     return FAIL_WITH(
         error, EINVAL,
-        "--format %s is for reports: --list, --explain and --dry-run give text or json",
+        "--format %s is for reports: --watch, --list, --explain and --dry-run give text or json",
         format->values.items[0]);
 }
 

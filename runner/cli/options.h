@@ -67,6 +67,8 @@ struct options {
     bool diagnose;
     bool perftest;
     bool troubleshoot;
+    bool watch;
+    uint32_t watch_ms; /* 0 for the default */
     enum mode mode;
     struct criteria criteria;
 
@@ -102,6 +104,7 @@ struct options {
     const char *config;
     const char *output;
     enum format format;
+    bool interactive;
     bool debug;
 };
 

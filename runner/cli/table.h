@@ -7,9 +7,10 @@
 enum option_arity {
     TAKES_NOTHING,
     TAKES_VALUE,
-    TAKES_EACH,  /* one value each time that it is given */
-    TAKES_LIST,  /* words, which commas separate too */
-    TAKES_WORDS, /* words, each taken whole */
+    TAKES_OPTIONAL, /* a value, or none */
+    TAKES_EACH,     /* one value each time that it is given */
+    TAKES_LIST,     /* words, which commas separate too */
+    TAKES_WORDS,    /* words, each taken whole */
 };
 
 enum option_section {

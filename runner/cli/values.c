@@ -196,3 +196,9 @@ int set_expectations(const struct option_use *use, struct error *error)
     }
     return 0;
 }
+
+int set_watch(const struct option_use *use, struct error *error)
+{
+    use->options->watch = true;
+    return use->values.count ? set_milliseconds(use, error) : 0;
+}

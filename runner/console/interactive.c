@@ -1,0 +1,162 @@
+#include "runner/console/interactive.h"
+
+#include "runner/console/desk.h"
+#include "runner/saved.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MOST_HOSTS_NAMED 4
+
+struct session {
+    struct desk desk;
+    const char *replaceable; /* the one file that may be written over without asking */
+    bool cannot_watch;
+};
+
+static const char *dated_name(struct arena *arena)
+{
+    const time_t now = time(NULL);
+    char name[sizeof("uetdiag-YYYYMMDD-HHMMSS.json")] = "uetdiag.json";
+    struct tm local;
+
+    if (localtime_r(&now, &local))
+        (void)strftime(name, sizeof(name), "uetdiag-%Y%m%d-%H%M%S.json", &local);
+    return arena_strdup(arena, name);
+}
+
+/* No shell has read it; and stdout, which "-" would mean, is the screen. */
+static const char *typed_path(struct arena *arena, const char *typed)
+{
+    if (text_starts_with(typed, "~/") && getenv("HOME"))
+        return arena_printf(arena, "%s%s", getenv("HOME"), typed + 1);
+    return text_equal(typed, "-") ? "./-" : arena_strdup(arena, typed);
+}
+
+static void save(struct session *session, const char *typed)
+{
+    struct desk *desk = &session->desk;
+    struct console *console = desk->attendance.console;
+    const char *path = typed_path(&desk->report->arena, typed);
+    const bool asks = access(path, F_OK) == 0 && !text_equal(path, session->replaceable);
+    struct error error;
+
+    desk->content.save_path = session->replaceable = path;
+    if (asks) {
+        console_say(console, STYLE_NOTICE, "%s exists. To replace it, press w and Enter again.",
+                    path);
+        return;
+    }
+    console_say(console, STYLE_PLAIN, "Saving...");
+    console_draw(console);
+    if (saved_write(path, desk->report, *desk->observed_notes, &error) < 0)
+        console_say(console, STYLE_BAD, "%s", error.text);
+    else
+        console_say(console, STYLE_GOOD, "Saved to %s", path);
+}
+
+/* The file may come from anywhere, and its host names mean something else here. */
+static void refuse_on_saved_run(struct desk *desk, const struct console_request *request)
+{
+    struct arena arena = {0};
+    struct text_list words = {0};
+    const struct cell *cell = request->cell;
+
+    if (request->action == CONSOLE_MEASURE)
+        text_list_add(&arena, &words, "-P %s -s %" PRIu64 " -H", test_names[cell->test],
+                      cell->size_bytes);
+    else
+        text_list_add(&arena, &words, "%s -H", request->action == CONSOLE_CHECK ? "-d" : "-t");
+    FOR_EACH (name, &request->hosts) {
+        const struct host *host = report_host(desk->report, *name);
+
+        *LIST_ADD(&arena, &words) = text_shell_word(&arena, host ? host->argument : *name);
+    }
+    if (request->hosts.count > MOST_HOSTS_NAMED) {
+        words.count = 1;
+        *LIST_ADD(&arena, &words) = "HOSTS";
+    }
+    console_say(desk->attendance.console, STYLE_NOTICE,
+                "A saved run logs in to no host. Type `uetdiag %s`",
+                text_list_join(&arena, &words, " "));
+    arena_free(&arena);
+}
+
+static void serve(struct session *session, const struct console_request *request)
+{
+    static void (*const errands[CONSOLE_QUIT])(struct desk *, const struct console_request *) = {
+        [CONSOLE_MEASURE] = desk_measure,
+        [CONSOLE_CHECK] = desk_check,
+        [CONSOLE_TROUBLESHOOT] = desk_troubleshoot,
+    };
+    struct desk *desk = &session->desk;
+
+    if (request->action == CONSOLE_SAVE)
+        save(session, request->path);
+    else if (errands[request->action] && desk->options->load)
+        refuse_on_saved_run(desk, request);
+    else if (errands[request->action] && desk->options->sysroot && request->action != CONSOLE_CHECK)
+        console_say(desk->attendance.console, STYLE_NOTICE,
+                    "--sysroot only reads a tree, and sends no traffic.");
+    else if (errands[request->action])
+        errands[request->action](desk, request);
+}
+
+/* Once begun, the watch goes on behind the other tabs until a key needs the hosts. */
+static void await_request(struct session *session)
+{
+    struct desk *desk = &session->desk;
+    struct error error;
+
+    if (session->cannot_watch || !console_shows_ports(desk->attendance.console)) {
+        desk_wait(desk);
+    } else if (desk_watch(desk, &error) < 0) {
+        session->cannot_watch = true;
+        console_say(desk->attendance.console, STYLE_BAD, "%s", error.text);
+    }
+}
+
+static void attend(struct session *session)
+{
+    struct desk *desk = &session->desk;
+
+    while (!desk_is_leaving(desk)) {
+        const struct console_request request = desk->attendance.request;
+
+        desk->attendance.request = (struct console_request){0};
+        if (request.action)
+            serve(session, &request);
+        else
+            await_request(session);
+    }
+}
+
+struct console_outcome interactive_attend(const struct options *options, struct report *report,
+                                          struct text_list *observed_notes)
+{
+    const bool saves_to_file = options->save && !text_equal(options->save, "-");
+    struct session session = {
+        .desk = {.options = options,
+                 .watcher = watcher_new(options),
+                 .report = report,
+                 .observed_notes = observed_notes,
+                 .content.save_path = saves_to_file ? options->save : dated_name(&report->arena)},
+        .replaceable = options->save,
+        .cannot_watch = options->load != NULL,
+    };
+    struct error error;
+
+    if (options->load)
+        watcher_show_saved(session.desk.watcher, report);
+    if (desk_open(&session.desk, &error) == 0) {
+        attend(&session);
+        desk_close(&session.desk);
+    } else {
+        (void)fprintf(stderr, "uetdiag: warning: no console: %s\n",
+                      text_printable(&report->arena, error.text));
+    }
+    watcher_free(session.desk.watcher);
+    return (struct console_outcome){session.desk.changed, session.desk.attendance.signalled};
+}

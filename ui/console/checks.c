@@ -1,0 +1,122 @@
+/* The checks tab: a row for each check on each host, the failures first. */
+#include "ui/console/state.h"
+#include "ui/layout.h"
+
+#include <string.h>
+
+#define RESULT_COLUMNS 4
+#define BODY_INDENT 6
+#define COLUMN_SHARE 5 /* no name takes more than one column in so many */
+#define PREVIEW_FROM_ROWS 36
+
+struct columns {
+    size_t host;
+    size_t check;
+    size_t subject;
+};
+
+static void refresh(struct console *console)
+{
+    struct tab_state *state = &console->tabs[TAB_CHECKS];
+
+    for (int failed = 1; failed >= state->failures_only; failed--) {
+        FOR_EACH (row, &console->content->report->checks) {
+            const char *const texts[] = {result_names[row->result], row->host, row->check,
+                                         row->subject, row->summary};
+
+            if ((row->result == RESULT_FAIL) == failed &&
+                query_matches(state, texts, ARRAY_SIZE(texts)))
+                listing_add(&state->listing, row);
+        }
+    }
+}
+
+static struct columns measure_columns(struct page *page, const struct report *report)
+{
+    const size_t limit = page->width / COLUMN_SHARE;
+    struct columns columns = {strlen("HOST"), strlen("CHECK"), strlen("SUBJECT")};
+
+    FOR_EACH (row, &report->checks) {
+        widen_column(page, &columns.host, row->host, limit);
+        widen_column(page, &columns.check, row->check, limit);
+        widen_column(page, &columns.subject, row->subject, limit);
+    }
+    if (report->hosts.count == 1)
+        columns.host = 0;
+    return columns;
+}
+
+static void put_row(struct page *page, const void *item, const void *context)
+{
+    const struct check_row *row = item;
+    const struct columns *columns = context;
+
+    put_column(page, result_styles[row->result], result_names[row->result], RESULT_COLUMNS);
+    put_column(page, STYLE_PLAIN, row->host, columns->host);
+    put_column(page, row->result == RESULT_FAIL ? STYLE_STRONG : STYLE_PLAIN, row->check,
+               columns->check);
+    put_column(page, STYLE_PLAIN, row->subject, columns->subject);
+    put_rest(page, STYLE_PLAIN, row->waived ? "(waived) " : NULL);
+    put_rest(page, row->result == RESULT_SKIP ? STYLE_FAINT : STYLE_PLAIN, row->summary);
+}
+
+static void draw(struct console *console, struct page *page, size_t rows)
+{
+    struct tab_state *state = &console->tabs[TAB_CHECKS];
+    const struct report *report = console->content->report;
+    const struct columns columns = measure_columns(page, report);
+
+    page_line(page, LISTING_MARGIN + RESULT_COLUMNS + COLUMN_GAP);
+    if (state->listing.items.count == 0) {
+        put_empty_listing(page, state,
+                          report->criteria.failures_only
+                              ? "No check failed. They ran only because a cell did."
+                              : "No check ran. With -d they run before the measurements.");
+        return;
+    }
+    put_column(page, STYLE_STRONG, "HOST", columns.host);
+    put_column(page, STYLE_STRONG, "CHECK", columns.check);
+    put_column(page, STYLE_STRONG, "SUBJECT", columns.subject);
+    put_rest(page, STYLE_STRONG, "SUMMARY");
+    listing_put_position(&state->listing, page);
+    listing_draw(&state->listing, page, rows < PREVIEW_FROM_ROWS ? minus(rows, 1) : rows * 2 / 3,
+                 put_row, &columns);
+}
+
+static void describe(struct console *console, struct page *page)
+{
+    const struct check_row *row = listing_selected(&console->tabs[TAB_CHECKS].listing);
+
+    if (!row)
+        return;
+    page_line(page, 0);
+    page_put(page, result_styles[row->result], result_names[row->result]);
+    page_move(page, BODY_INDENT);
+    page_wrap(page, STYLE_STRONG,
+              page_format(page, "%s on %s%s%s%s", row->check, row->host, row->subject ? " " : "",
+                          row->subject ?: "", row->waived ? " (waived)" : ""));
+    layout_reasoning(page, row->summary ?: "", &row->evidence, row->fix);
+    if (row->cause == CAUSE_NONE)
+        return;
+    page_line(page, BODY_INDENT);
+    page_wrap(page, STYLE_FAINT,
+              page_format(page, "More: uetdiag --explain %s", cause_names[row->cause]));
+}
+
+static void aim(struct console *console, struct console_request *request)
+{
+    const struct check_row *row = listing_selected(&console->tabs[TAB_CHECKS].listing);
+
+    if (row)
+        *LIST_ADD(&console->request_arena, &request->hosts) = row->host;
+}
+
+const struct tab checks_tab = {
+    .name = "Checks",
+    .keys = "Enter open  f failures  / search  r check again  w save  t troubleshoot  Tab next",
+    .previews = true,
+    .refresh = refresh,
+    .draw = draw,
+    .describe = describe,
+    .aim = aim,
+};

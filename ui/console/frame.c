@@ -1,0 +1,226 @@
+/* One frame: the tabs' names, the tab or what covers it, a message, and the keys. */
+#include "core/clock.h"
+#include "ui/conclusion.h"
+#include "ui/console/state.h"
+#include "ui/status.h"
+#include "ui/wording.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#define MIN_PREVIEW_ROWS 6
+#define MOST_MESSAGE_ROWS 3
+#define ALWAYS_KEYS "? help  q quit"
+
+/* A long command goes on in the next row: cut off, it could be copied without its end. */
+static size_t rows_of(const struct line *line)
+{
+    return MAX(1, howmany(line->columns, screen_columns()));
+}
+
+static size_t page_rows(const struct page *page)
+{
+    size_t rows = 0;
+
+    FOR_EACH (line, &page->lines)
+        rows += rows_of(line);
+    return rows;
+}
+
+static void draw_folded(const struct page *page, size_t skipped, size_t first_row, size_t rows)
+{
+    size_t row = 0;
+
+    FOR_EACH (line, &page->lines) {
+        for (size_t part = 0; part < rows_of(line); part++, row++) {
+            if (row >= skipped && row < skipped + rows)
+                screen_draw(first_row + row - skipped, line, part * screen_columns());
+        }
+    }
+}
+
+static void draw_clipped(const struct page *page, size_t first_row, size_t rows)
+{
+    for (size_t row = 0; row < MIN(rows, page->lines.count); row++)
+        screen_draw(first_row + row, &page->lines.items[row], 0);
+}
+
+static void put_verdict(struct console *console, struct page *page)
+{
+    struct page *kept = &console->heading;
+
+    if (kept->lines.count == 0) {
+        const struct verdict verdict = verdict_of(kept, console->content->report);
+
+        page_line(kept, 0);
+        page_put(kept, verdict.style, verdict.word);
+        page_put(kept, STYLE_PLAIN,
+                 verdict.headline ? page_format(kept, ": %s", verdict.headline) : "");
+    }
+    page->cursor = MAX(page->cursor + 1, minus(page->width, kept->cursor + 1));
+    FOR_EACH (span, &kept->lines.items->spans)
+        put_rest(page, span->style, span->text);
+}
+
+static void put_tab_names(struct console *console, struct page *page)
+{
+    page_line(page, 0);
+    for (enum tab_id id = 0; id < TAB_COUNT; id++) {
+        const bool current = id == console->tab;
+
+        page_put(page, current ? STYLE_SELECTED : STYLE_PLAIN,
+                 page_format(page, current ? "[%d %s]" : " %d %s ", id + 1, tabs[id]->name));
+    }
+    put_verdict(console, page);
+}
+
+static void put_prompt(const struct console *console, struct page *page)
+{
+    const char *typed = console->typed;
+
+    page_put(page, STYLE_STRONG, console->prompt == PROMPT_SAVE ? "Save to: " : "Search: ");
+    typed += minus(strlen(typed), minus(page->width, page->cursor + 1));
+    page_put(page, STYLE_PLAIN, typed);
+    page_put(page, STYLE_SELECTED, "_");
+}
+
+static void put_filters(const struct tab_state *state, struct page *page)
+{
+    if (state->failures_only)
+        page_put(page, STYLE_NOTICE, "Only failures.  ");
+    if (*state->query)
+        page_put(page, STYLE_NOTICE, page_format(page, "Search: %s  ", state->query));
+    if (page->cursor > 0)
+        page_put(page, STYLE_FAINT, "Esc clears");
+}
+
+static void put_message(struct console *console, struct page *page)
+{
+    const struct console_content *content = console->content;
+
+    if (content->activity && !*console->message) {
+        struct progress progress = content->progress ? *content->progress : (struct progress){0};
+
+        progress.activity = page_format(page, "%s%s%s ", content->activity,
+                                        progress.activity ? ": " : "", progress.activity ?: "");
+        layout_progress(page, &progress, clock_now_ms() - console->activity_since_ms);
+        return;
+    }
+    page_line(page, 0);
+    if (console->prompt)
+        put_prompt(console, page);
+    else if (*console->message)
+        page_wrap(page, console->message_style, console->message);
+    else if (console->overlay == OVERLAY_NONE)
+        put_filters(&console->tabs[console->tab], page);
+}
+
+static const char *keys_text(const struct console *console)
+{
+    const struct console_content *content = console->content;
+
+    if (console->prompt)
+        return console->prompt == PROMPT_SAVE ? "Enter save  Esc cancel  Ctrl-U clear"
+                                              : "Enter keep  Esc cancel";
+    if (content->activity)
+        return "Esc stop";
+    if (console->overlay == OVERLAY_DETAIL && content->report)
+        return "Esc back  r again  t troubleshoot  w save";
+    return console->overlay ? "Esc back  arrows scroll" : tabs[console->tab]->keys;
+}
+
+/* As many whole keys as fit, before those that are always shown. */
+static void put_keys(const struct console *console, struct page *page)
+{
+    const struct viewport *viewport = &console->overlay_viewport;
+    const char *last = console->prompt ? "" : ALWAYS_KEYS;
+    char *keys = page_format(page, "%s  ", keys_text(console));
+
+    if (console->overlay && viewport->page_rows > viewport->rows)
+        last = page_format(page, "lines %zu-%zu of %zu  %s", viewport->top + 1,
+                           viewport->top + viewport->rows, viewport->page_rows, last);
+    size_t length = MIN(strlen(keys), minus(page->width, strlen(last) + 2));
+    while (length > 0 && (length < 2 || strncmp(keys + length - 2, "  ", 2) != 0))
+        length--;
+    keys[length] = '\0';
+    page_line(page, 1);
+    page_put(page, STYLE_PLAIN, keys);
+    page->cursor = MAX(page->cursor, minus(page->width, strlen(last) + 1));
+    page_put(page, STYLE_PLAIN, last);
+}
+
+static void draw_overlay(struct console *console, size_t first_row, size_t rows)
+{
+    const struct console_content *content = console->content;
+    struct viewport *viewport = &console->overlay_viewport;
+    struct page page = {.width = screen_columns()};
+
+    if (console->overlay == OVERLAY_HELP)
+        layout_help(&page, console);
+    else if (console->overlay == OVERLAY_INQUIRY)
+        layout_inquiry(&page, &content->inquiries.items[content->inquiries.count - 1]);
+    else
+        tabs[console->tab]->describe(console, &page);
+    viewport->rows = rows;
+    viewport->page_rows = page_rows(&page);
+    viewport_keep_on_page(viewport);
+    draw_folded(&page, viewport->top, first_row, rows);
+    arena_free(&page.arena);
+}
+
+static void draw_preview(struct console *console, size_t first_row, size_t rows)
+{
+    struct page page = {.width = screen_columns()};
+    struct page rule = {.width = screen_columns()};
+    const char *dash = console->unicode ? "─" : "-";
+
+    tabs[console->tab]->describe(console, &page);
+    const char *more = page_rows(&page) >= rows ? " Enter shows the rest " : "";
+    page_line(&rule, 0);
+    page_put(&rule, STYLE_FAINT, repeated(&rule, dash, minus(rule.width, strlen(more) + 2)));
+    page_put(&rule, STYLE_FAINT, page_format(&rule, "%s%s%s", more, dash, dash));
+    if (page.lines.count > 0)
+        draw_clipped(&rule, first_row, 1);
+    draw_folded(&page, 0, first_row + 1, rows - 1);
+    arena_free(&rule.arena);
+    arena_free(&page.arena);
+}
+
+static void draw_tab(struct console *console, size_t first_row, size_t rows)
+{
+    const struct tab *tab = tabs[console->tab];
+    struct page page = {.width = screen_columns()};
+
+    tab->draw(console, &page, rows);
+    draw_clipped(&page, first_row, rows);
+    if (tab->previews && page.lines.count + MIN_PREVIEW_ROWS <= rows)
+        draw_preview(console, first_row + page.lines.count, rows - page.lines.count);
+    arena_free(&page.arena);
+}
+
+void console_draw(struct console *console)
+{
+    const size_t last_row = minus(screen_rows(), 1);
+    const size_t first_row = console->content->report ? 1 : 0;
+    struct page top = {.width = screen_columns()};
+    struct page message = top;
+    struct page keys = top;
+
+    console_tab_state(console);
+    screen_erase();
+    if (console->content->report)
+        put_tab_names(console, &top);
+    draw_clipped(&top, 0, 1);
+    put_message(console, &message);
+    const size_t message_rows = MIN(page_rows(&message), MOST_MESSAGE_ROWS);
+    const size_t message_row = minus(last_row, message_rows);
+    (console->overlay ? draw_overlay : draw_tab)(console, first_row, minus(message_row, first_row));
+    draw_folded(&message, 0, message_row, message_rows);
+    put_keys(console, &keys);
+    draw_clipped(&keys, last_row, 1);
+    screen_highlight(last_row);
+    screen_show();
+    arena_free(&top.arena);
+    arena_free(&message.arena);
+    arena_free(&keys.arena);
+}

@@ -1,0 +1,172 @@
+#include "ui/console/heat.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define AT(member) offsetof(struct measurement, member)
+
+const struct statistic_info statistic_infos[STATISTIC_COUNT] = {
+    [STATISTIC_P50] = {"p50", "us", AT(latency_us.p50)},
+    [STATISTIC_MEAN] = {"mean", "us", AT(latency_us.mean)},
+    [STATISTIC_P99] = {"p99", "us", AT(latency_us.p99)},
+    [STATISTIC_P999] = {"p99.9", "us", AT(latency_us.p999)},
+    [STATISTIC_MAX] = {"max", "us", AT(latency_us.max)},
+    [STATISTIC_MIN] = {"min", "us", AT(latency_us.min)},
+    [STATISTIC_BANDWIDTH] = {"bandwidth", "Gb/s", AT(bandwidth_gbps)},
+    [STATISTIC_MESSAGE_RATE] = {"message rate", "M/s", AT(msg_rate_mpps)},
+};
+
+const struct heat_info heat_infos[HEAT_COUNT] = {
+    [HEAT_NO_CELL] = {"-", "-", STYLE_FAINT, 0, "not tried"},
+    [HEAT_LOOPBACK] = {"\\", "\\", STYLE_FAINT, 0, NULL},
+    [HEAT_TYPICAL] = {".", "·", STYLE_GOOD, 0, "typical"},
+    [HEAT_SKIPPED] = {"s", "s", STYLE_FAINT, 0, "skipped"},
+    [HEAT_MILD] = {":", "░", STYLE_GOOD, 1.2, "1.2x"},
+    [HEAT_WARM] = {"+", "▒", STYLE_NOTICE, 1.5, "1.5x"},
+    [HEAT_HOT] = {"#", "▓", STYLE_NOTICE, 2, "2x"},
+    [HEAT_SEVERE] = {"@", "█", STYLE_HOT, 4, "4x worse"},
+    [HEAT_OUTLIER] = {"!", "!", STYLE_HOT, 0, "outlier"},
+    [HEAT_FAILED] = {"X", "X", STYLE_BAD, 0, "failed"},
+};
+
+double statistic_of(const struct measurement *measurement, enum statistic statistic)
+{
+    double figure = 0;
+
+    memcpy(&figure, (const char *)measurement + statistic_infos[statistic].offset, sizeof(figure));
+    return fmax(figure, 0);
+}
+
+enum statistic statistic_nearest(struct cell_run cells, enum statistic wanted)
+{
+    for (unsigned int step = 0; step < STATISTIC_COUNT; step++) {
+        const enum statistic statistic = (wanted + step) % STATISTIC_COUNT;
+
+        FOR_EACH (cell, &cells) {
+            if (statistic_of(&cell->measurement, statistic) > 0)
+                return statistic;
+        }
+    }
+    return test_is_bandwidth(cells.items->test) ? STATISTIC_BANDWIDTH : STATISTIC_P50;
+}
+
+static int compare_figures(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void find_median(struct page *page, struct heat_map *map)
+{
+    double *figures = ARENA_ARRAY(&page->arena, double, map->matrix->cells.count);
+    size_t count = 0;
+
+    FOR_EACH (cell, &map->matrix->cells) {
+        const double figure = statistic_of(&cell->measurement, map->statistic);
+
+        if (figure == 0 || !matrix_has(map->matrix, cell))
+            continue;
+        map->least = map->least > 0 ? fmin(map->least, figure) : figure;
+        map->most = fmax(map->most, figure);
+        if (!cell_is_loopback(cell))
+            figures[count++] = figure;
+    }
+    qsort(figures, count, sizeof(*figures), compare_figures);
+    /* Of two middle ones the better, so that one slow direction between two hosts stands out. */
+    if (count > 0)
+        map->median = figures[(map->statistic >= STATISTIC_BANDWIDTH ? count : count - 1) / 2];
+}
+
+double heat_ratio(const struct heat_map *map, const struct cell *cell)
+{
+    const double figure = statistic_of(&cell->measurement, map->statistic);
+
+    if (figure == 0 || map->median == 0 || cell_is_loopback(cell))
+        return 0;
+    return map->statistic >= STATISTIC_BANDWIDTH ? map->median / figure : figure / map->median;
+}
+
+static enum heat heat_of(const struct heat_map *map, const struct cell *cell)
+{
+    enum heat heat = HEAT_SEVERE;
+
+    if (!cell)
+        return HEAT_NO_CELL;
+    if (cell->result == RESULT_FAIL)
+        return HEAT_FAILED;
+    if (!cell_measured(cell))
+        return HEAT_SKIPPED;
+    if (cell->outlier)
+        return HEAT_OUTLIER;
+    const double ratio = heat_ratio(map, cell);
+    while (heat >= HEAT_MILD && ratio < heat_infos[heat].from_ratio)
+        heat--;
+    if (heat >= HEAT_MILD)
+        return heat;
+    return cell_is_loopback(cell) ? HEAT_LOOPBACK : HEAT_TYPICAL;
+}
+
+static size_t shared_length(const struct text_list *labels, bool at_end)
+{
+    const char *first = labels->items[0];
+    const size_t first_length = strlen(first);
+    size_t shared = first_length;
+
+    FOR_EACH (label, labels) {
+        const size_t length = strlen(*label);
+        size_t same = 0;
+
+        while (same < shared && same < length &&
+               (at_end ? first[first_length - 1 - same] == (*label)[length - 1 - same]
+                       : first[same] == (*label)[same]))
+            same++;
+        shared = same;
+    }
+    return shared;
+}
+
+/* "gpu-a017.example.org" among its like is "a017". Words are kept whole. */
+static struct text_list shorten(struct page *page, const struct text_list *labels)
+{
+    const char *first = labels->items[0];
+    size_t head = shared_length(labels, false);
+    size_t tail = shared_length(labels, true);
+    struct text_list short_labels = {0};
+
+    while (head > 0 && !ispunct((unsigned char)first[head - 1]))
+        head--;
+    while (tail > 0 && !strchr("./", first[strlen(first) - tail]))
+        tail--;
+    FOR_EACH (label, labels) {
+        const size_t length = strlen(*label);
+
+        *LIST_ADD(&page->arena, &short_labels) =
+            length > head + tail ? arena_strndup(&page->arena, *label + head, length - head - tail)
+                                 : *label;
+    }
+    return short_labels;
+}
+
+struct heat_map heat_map_of(struct page *page, const struct matrix *matrix, enum statistic wanted)
+{
+    const size_t side = matrix->labels.count;
+    struct heat_map map = {
+        .matrix = matrix,
+        .side = side,
+        .statistic = statistic_nearest(matrix->cells, wanted),
+        .heats = arena_array(&page->arena, side, side),
+        .short_labels = matrix->labels.count > 1 ? shorten(page, &matrix->labels) : matrix->labels,
+    };
+
+    find_median(page, &map);
+    for (size_t from = 0; from < side; from++) {
+        for (size_t to = 0; to < side; to++) {
+            const enum heat heat = heat_of(&map, matrix_at(matrix, from, to));
+
+            map.heats[from * side + to] = (uint8_t)heat;
+            map.used[heat] = true;
+        }
+    }
+    return map;
+}

@@ -1,0 +1,365 @@
+/* The matrix tab: one table at a time as a heat map, or its failures as a list. */
+#include "ui/console/cell.h"
+#include "ui/console/grid.h"
+#include "ui/console/state.h"
+#include "ui/wording.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define RESULT_COLUMNS 4
+#define OWN_ROWS 2 /* the title, and the line on the cursor's cell */
+
+struct matrix_view {
+    struct page tables_page; /* each of these two only lends its arena */
+    struct page heat_page;
+    struct cell_run_list tables;
+    size_t table;
+    struct matrix_list parts; /* of that table: one for each rail */
+    size_t part;
+    enum statistic statistic; /* as asked for; the map has the nearest that was measured */
+    struct heat_map map;
+    struct grid grid;
+    size_t pair_columns; /* in the list of failures */
+};
+
+struct trouble {
+    const struct cell *cell;
+    size_t place; /* in the grid */
+    enum heat heat;
+    double ratio;
+};
+
+struct matrix_view *matrix_view_new(void)
+{
+    struct matrix_view *view = calloc(1, sizeof(*view));
+
+    if (!view)
+        out_of_memory();
+    view->grid =
+        (struct grid){.map = &view->map, .rows.scale = 1, .columns = {.at = 1, .scale = 1}};
+    return view;
+}
+
+void matrix_view_free(struct matrix_view *view)
+{
+    arena_free(&view->tables_page.arena);
+    arena_free(&view->heat_page.arena);
+    free(view);
+}
+
+static void go_to(struct matrix_view *view, size_t place)
+{
+    view->grid.rows.at = place / view->map.side;
+    view->grid.columns.at = place % view->map.side;
+}
+
+static int compare_troubles(const void *left, const void *right)
+{
+    const struct trouble *a = *(const struct trouble *const *)left;
+    const struct trouble *b = *(const struct trouble *const *)right;
+
+    if (a->heat != b->heat)
+        return (int)b->heat - (int)a->heat;
+    if (a->ratio != b->ratio)
+        return a->ratio < b->ratio ? 1 : -1;
+    return a->place < b->place ? -1 : 1;
+}
+
+static void list_troubles(struct matrix_view *view, struct tab_state *state)
+{
+    const struct heat_map *map = &view->map;
+    struct listing *listing = &state->listing;
+
+    view->pair_columns = 0;
+    for (size_t place = 0; place < map->side * map->side; place++) {
+        const struct cell *cell = map->matrix->grid[place];
+
+        if (map->heats[place] < HEAT_OUTLIER)
+            continue;
+        const struct trouble trouble = {cell, place, map->heats[place], heat_ratio(map, cell)};
+        const char *const texts[] = {matrix_pair_name(&listing->scratch, map->matrix, cell),
+                                     cell->error ? cell->error->message : NULL};
+        if (!query_matches(state, texts, ARRAY_SIZE(texts)))
+            continue;
+        listing_add(listing, arena_copy(&listing->scratch.arena, &trouble, sizeof(trouble)));
+        widen_column(&listing->scratch, &view->pair_columns, texts[0], screen_columns() / 2);
+    }
+    if (listing->items.count > 0)
+        qsort(listing->items.items, listing->items.count, sizeof(const void *), compare_troubles);
+}
+
+static void shade(struct console *console)
+{
+    struct matrix_view *view = console->matrix;
+    struct tab_state *state = &console->tabs[TAB_MATRIX];
+
+    arena_free(&view->heat_page.arena);
+    view->map = heat_map_of(&view->heat_page, &view->parts.items[view->part], view->statistic);
+    view->grid.rows.at = MIN(view->grid.rows.at, view->map.side - 1);
+    view->grid.columns.at = MIN(view->grid.columns.at, view->map.side - 1);
+    listing_clear(&state->listing);
+    if (state->failures_only)
+        list_troubles(view, state);
+    listing_move(&state->listing, PRESSED_NOTHING);
+}
+
+static void refresh(struct console *console)
+{
+    const struct report *report = console->content->report;
+    struct matrix_view *view = console->matrix;
+    struct page *page = &view->tables_page;
+
+    arena_free(&page->arena);
+    view->tables = (struct cell_run_list){0};
+    FOR_EACH (cell, &report->cells) {
+        if (cell == report->cells.items || !cell_same_table(cell - 1, cell))
+            *LIST_ADD(&page->arena, &view->tables) = (struct cell_run){cell, 0};
+        view->tables.items[view->tables.count - 1].count++;
+    }
+    if (view->tables.count == 0)
+        return;
+    view->grid.unicode = console->unicode;
+    view->parts = matrix_split(page, report, view->tables.items[view->table]);
+    view->part = MIN(view->part, view->parts.count - 1);
+    shade(console);
+}
+
+/* NULL where there is none. An open cell stays open, though measuring it took it off the list. */
+static const struct cell *selected_cell(struct console *console)
+{
+    struct matrix_view *view = console->matrix;
+    const struct tab_state *state = &console->tabs[TAB_MATRIX];
+    const struct trouble *trouble = listing_selected(&state->listing);
+
+    if (view->tables.count == 0)
+        return NULL;
+    if (state->failures_only && console->overlay != OVERLAY_DETAIL) {
+        if (!trouble)
+            return NULL;
+        go_to(view, trouble->place);
+    }
+    return matrix_at(view->map.matrix, view->grid.rows.at, view->grid.columns.at);
+}
+
+static void put_title(const struct console *console, struct page *page)
+{
+    static const char *const trips[] = {[METRIC_HALF_ROUND_TRIP] = ", half the round trip",
+                                        [METRIC_ROUND_TRIP] = ", the whole round trip",
+                                        [METRIC_BANDWIDTH] = ""};
+    const struct matrix_view *view = console->matrix;
+    const struct heat_map *map = &view->map;
+    const struct cell *first = map->matrix->cells.items;
+    const struct workload_list *workloads = &console->content->report->workloads;
+    const char *const details[] = {first->workload ? workloads->items[first->workload - 1].name
+                                                   : NULL,
+                                   first->concurrent ? "all at once" : NULL, map->matrix->title};
+
+    page_line(page, 1);
+    if (view->tables.count > 1)
+        page_put(page, STYLE_FAINT,
+                 page_format(page, "%zu/%zu ", view->table + 1, view->tables.count));
+    page_put(
+        page, STYLE_STRONG,
+        page_format(page, "%s %s", test_names[first->test], word_size(page, first->size_bytes)));
+    FOR_EACH_IN_ARRAY (detail, details)
+        put_rest(page, STYLE_STRONG, *detail ? page_format(page, ", %s", *detail) : NULL);
+    put_rest(page, STYLE_PLAIN,
+             page_format(page, ": %s in %s%s", statistic_infos[map->statistic].name,
+                         statistic_infos[map->statistic].unit,
+                         trips[test_infos[first->test].metric]));
+    if (map->median > 0)
+        put_at_end(page, STYLE_PLAIN,
+                   page_format(page, "median %s", word_figure(page, map->median)));
+}
+
+static void put_cell_line(struct page *page, const struct matrix_view *view,
+                          const struct cell *cell, size_t pair_columns)
+{
+    const char *pair = matrix_pair_name(page, view->map.matrix, cell);
+
+    put_column(page, result_styles[cell->result], result_names[cell->result], RESULT_COLUMNS);
+    put_column(page, STYLE_STRONG, pair, pair_columns ?: page_measure(page, pair));
+    put_rest(page, STYLE_PLAIN, cell_summary(page, &view->map, cell));
+}
+
+static void put_trouble(struct page *page, const void *item, const void *context)
+{
+    const struct matrix_view *view = context;
+
+    put_cell_line(page, view, ((const struct trouble *)item)->cell, view->pair_columns);
+}
+
+static void draw(struct console *console, struct page *page, size_t rows)
+{
+    struct matrix_view *view = console->matrix;
+    struct tab_state *state = &console->tabs[TAB_MATRIX];
+    const struct cell *cell = selected_cell(console);
+
+    if (view->tables.count == 0) {
+        page_line(page, 0);
+        put_empty_listing(page, &(struct tab_state){0},
+                          "Nothing was measured. -p measures every pair.");
+        return;
+    }
+    put_title(console, page);
+    if (state->failures_only && !cell) {
+        put_empty_listing(page, state, "");
+    } else if (state->failures_only) {
+        page_line(page, LISTING_MARGIN);
+        page_put(page, STYLE_FAINT, "Failed cells, then outliers, the worst first");
+        listing_put_position(&state->listing, page);
+        listing_draw(&state->listing, page, minus(rows, OWN_ROWS), put_trouble, view);
+    } else {
+        grid_draw(&view->grid, page, minus(rows, OWN_ROWS));
+        page_line(page, 1);
+        if (cell)
+            put_cell_line(page, view, cell, 0);
+        else
+            page_put(page, STYLE_FAINT, "This pair was not measured.");
+    }
+}
+
+static void describe(struct console *console, struct page *page)
+{
+    const struct cell *cell = selected_cell(console);
+
+    if (cell)
+        layout_cell(page, &console->matrix->map, cell, console->unicode);
+}
+
+static void aim(struct console *console, struct console_request *request)
+{
+    request->cell = selected_cell(console);
+    if (!request->cell)
+        return;
+    text_list_add_unique(&console->request_arena, &request->hosts, request->cell->from->host);
+    text_list_add_unique(&console->request_arena, &request->hosts, request->cell->to->host);
+}
+
+static void turn_table(struct console *console, bool forwards)
+{
+    struct matrix_view *view = console->matrix;
+    const size_t count = view->tables.count;
+
+    if (forwards ? view->part + 1 < view->parts.count : view->part > 0) {
+        view->part += forwards ? 1 : SIZE_MAX;
+        shade(console);
+        return;
+    }
+    view->table = (view->table + (forwards ? 1 : count - 1)) % count;
+    view->part = forwards ? 0 : SIZE_MAX;
+    refresh(console);
+}
+
+static void go_to_next_trouble(struct console *console)
+{
+    struct matrix_view *view = console->matrix;
+    const size_t places = view->map.side * view->map.side;
+    const size_t here = view->grid.rows.at * view->map.side + view->grid.columns.at;
+
+    for (size_t step = 1; step <= places; step++) {
+        if (view->map.heats[(here + step) % places] >= HEAT_OUTLIER) {
+            go_to(view, (here + step) % places);
+            return;
+        }
+    }
+    console_say(console, STYLE_PLAIN, "This table has no failed cell and no outlier.");
+}
+
+static bool take_key(struct console *console, struct keypress press)
+{
+    struct matrix_view *view = console->matrix;
+
+    if (view->tables.count == 0)
+        return true;
+    if (press.letter == 's') {
+        view->statistic = (view->map.statistic + 1) % STATISTIC_COUNT;
+        shade(console);
+    } else if (press.letter == '[' || press.letter == ']') {
+        turn_table(console, press.letter == ']');
+    } else if (console->tabs[TAB_MATRIX].failures_only) {
+        return false;
+    } else if (press.letter == 'z') {
+        grid_next_zoom(&view->grid);
+    } else if (press.letter == 'n') {
+        go_to_next_trouble(console);
+    } else {
+        grid_move(&view->grid, press.key);
+    }
+    return true;
+}
+
+/* A whole name wins over a part of one, so that n1 is not taken for n10. */
+static bool find_label(const struct text_list *labels, const char *word, size_t *index)
+{
+    const char **found = NULL;
+
+    FOR_EACH (label, labels) {
+        if (strcasecmp(*label, word) == 0 || (!found && strcasestr(*label, word)))
+            found = label;
+    }
+    if (found)
+        *index = (size_t)(found - labels->items);
+    return found;
+}
+
+static void search(struct console *console)
+{
+    struct matrix_view *view = console->matrix;
+    struct tab_state *state = &console->tabs[TAB_MATRIX];
+    size_t *const cursors[] = {&view->grid.rows.at, &view->grid.columns.at};
+    struct arena arena = {0};
+    const struct text_list words = text_split(&arena, state->query, " ,");
+
+    if (view->tables.count > 0 && state->failures_only) {
+        state->listing.at = 0;
+        shade(console);
+    } else if (view->tables.count > 0) {
+        for (size_t i = 0; i < MIN(words.count, ARRAY_SIZE(cursors)); i++) {
+            if (!find_label(&view->map.matrix->labels, words.items[i], cursors[i]))
+                console_say(console, STYLE_NOTICE, "No host matches '%s'.", words.items[i]);
+        }
+        state->query[0] = '\0'; /* it moved the cursor, and filters nothing */
+    }
+    arena_free(&arena);
+}
+
+static const char *outcome_text(struct page *page, const struct cell *cell,
+                                enum statistic statistic)
+{
+    const double figure = statistic_of(&cell->measurement, statistic);
+
+    if (cell->error)
+        return result_names[cell->result];
+    return figure > 0 ? page_format(page, "%s %s", word_figure(page, figure),
+                                    statistic_infos[statistic].unit)
+                      : "n/a";
+}
+
+void console_say_measured(struct console *console, const struct cell *before,
+                          const struct cell *now)
+{
+    const struct heat_map *map = &console->matrix->map;
+    const enum statistic statistic = statistic_nearest((struct cell_run){now, 1}, map->statistic);
+    struct page page = {0};
+
+    console_say(console, result_styles[now->result], "Measured %s -> %s %s: %s, was %s.",
+                now->from->host, now->to->host, before->concurrent ? "alone" : "again",
+                outcome_text(&page, now, statistic), outcome_text(&page, before, statistic));
+    arena_free(&page.arena);
+}
+
+const struct tab matrix_tab = {
+    .name = "Matrix",
+    .keys = "Enter open  r again  t troubleshoot  s statistic  z zoom  f failures  [ ] table  "
+            "n next failure  / search  w save  Tab next",
+    .previews = true,
+    .refresh = refresh,
+    .draw = draw,
+    .describe = describe,
+    .aim = aim,
+    .take_key = take_key,
+    .search = search,
+};

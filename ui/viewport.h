@@ -1,0 +1,33 @@
+/* The part of a page that is on the screen, and the keys that move it. */
+#ifndef UI_VIEWPORT_H
+#define UI_VIEWPORT_H
+
+#include "ui/screen.h"
+
+struct viewport {
+    size_t top;
+    size_t left;
+    size_t rows;
+    size_t columns;
+    size_t page_rows;
+    size_t page_columns;
+};
+
+/* Never below zero. */
+static inline size_t minus(size_t from, size_t amount)
+{
+    return from > amount ? from - amount : 0;
+}
+
+/* Where a key leaves a cursor among `count` rows, of which `page` make a screenful. */
+size_t row_after_key(size_t at, size_t count, size_t page, enum key key);
+
+/* The first of `shown` things in sight, moved from `first` just enough to show the one `at`. */
+size_t first_in_sight(size_t first, size_t shown, size_t count, size_t at);
+
+void viewport_keep_on_page(struct viewport *viewport);
+
+/* False for a key that does not scroll. */
+bool viewport_scroll(struct viewport *viewport, enum key key);
+
+#endif
