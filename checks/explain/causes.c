@@ -63,8 +63,8 @@ const struct explanation cause_explanations[CAUSE_COUNT] = {
             "The kernel has no RDMA device.",
             "No adapter, RDMA turned off in its firmware or instance type, a software device lost"
             " at reboot, or a container that was given none.",
-            "Look for the adapter with lspci. For a software device: `rdma link add rxe0 type rxe"
-            " netdev IF`.",
+            "Look for the adapter with lspci. For a software device: `uetdiag --sudo "
+            "--ensure-device rxe0 --link-type rxe --netdev IF`.",
         },
     [CAUSE_LIBRARY_MISSING] =
         {
