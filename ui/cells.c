@@ -89,26 +89,14 @@ static void put_legend(struct page *page, const struct marks *marks)
 static void put_section(struct page *page, const struct report *report,
                         const struct section *section, struct marks *marks)
 {
-    struct cell_run_list sizes[TEST_COUNT] = {0};
-    enum test order[TEST_COUNT];
-    size_t test_count = 0;
-    struct cell_run *run = NULL;
+    const struct sweep_list tests = section_tests(page, section);
 
-    FOR_EACH (cell, &section->cells) {
-        if (!run || run->items->test != cell->test || run->items->size_bytes != cell->size_bytes) {
-            if (sizes[cell->test].count == 0)
-                order[test_count++] = cell->test;
-            run = LIST_ADD(&page->arena, &sizes[cell->test]);
-            *run = (struct cell_run){.items = cell};
-        }
-        run->count++;
-    }
     if (section->title) {
         page_paragraph(page);
         page_wrap(page, STYLE_STRONG, page_format(page, "== %s", section->title));
     }
-    for (size_t index = 0; index < test_count; index++)
-        put_test(page, report, &sizes[order[index]], section->sparse, marks);
+    FOR_EACH (sizes, &tests)
+        put_test(page, report, sizes, section->sparse, marks);
     layout_totals(page, report, section->totalled);
 }
 

@@ -51,6 +51,26 @@ struct section_list sections_of(struct page *page, const struct report *report)
     return sections;
 }
 
+struct sweep_list section_tests(struct page *page, const struct section *section)
+{
+    struct sweep_list tests = {0};
+    size_t numbers[TEST_COUNT] = {0}; /* from 1, into `tests` */
+    struct cell_run *run = NULL;
+
+    FOR_EACH (cell, &section->cells) {
+        if (!run || run->items->test != cell->test || run->items->size_bytes != cell->size_bytes) {
+            if (numbers[cell->test] == 0) {
+                *LIST_ADD(&page->arena, &tests) = (struct cell_run_list){0};
+                numbers[cell->test] = tests.count;
+            }
+            run = LIST_ADD(&page->arena, &tests.items[numbers[cell->test] - 1]);
+            *run = (struct cell_run){.items = cell};
+        }
+        run->count++;
+    }
+    return tests;
+}
+
 static int slower_first(const void *left, const void *right)
 {
     const struct cell *a = *(const struct cell *const *)left;

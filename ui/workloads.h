@@ -16,6 +16,11 @@ struct section_list LIST_OF(struct section);
 
 struct section_list sections_of(struct page *page, const struct report *report);
 
+struct sweep_list LIST_OF(struct cell_run_list);
+
+/* For each test of the section, in the order in which they ran, its tables: one a size. */
+struct sweep_list section_tests(struct page *page, const struct section *section);
+
 /* One table as a list: all of a few flows, and the slowest of many. */
 void layout_flows(struct page *page, struct cell_run cells, struct marks *marks);
 

@@ -14,6 +14,8 @@ const char *const html_style_sheet[] = {
     "h2 { margin: 32px 0 10px; padding-bottom: 4px; font-size: 17px;",
     "  border-bottom: 1px solid var(--rule) }",
     "h2 small { margin-left: 8px; font-size: 13px; font-weight: 400; color: var(--faint) }",
+    "h2.workload { margin-top: 44px; padding: 6px 12px; color: #fff; background: #3d444d }",
+    ".workload + section h2 { margin-top: 16px }",
     "h3 { margin: 0; font-size: 15px }",
     "h4 { margin: 10px 0 2px; font-size: 14px }",
     "p, ul { margin: 6px 0 }",

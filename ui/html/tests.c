@@ -90,24 +90,12 @@ static void put_totals(const struct html *html, uint16_t workload)
 
 static void put_section(const struct html *html, const struct section *section)
 {
-    struct cell_run_list sizes = {0};
-    struct cell_run *run = NULL;
+    const struct sweep_list tests = section_tests(html->page, section);
 
     if (section->title)
-        html_put(html, "<h2>%s</h2>\n", html_text(html, section->title));
-    FOR_EACH (cell, &section->cells) {
-        if (run && run->items->test != cell->test) {
-            put_test(html, &sizes);
-            sizes = (struct cell_run_list){0};
-        }
-        if (!run || run->items->test != cell->test || run->items->size_bytes != cell->size_bytes) {
-            run = LIST_ADD(&html->page->arena, &sizes);
-            *run = (struct cell_run){.items = cell};
-        }
-        run->count++;
-    }
-    if (run)
-        put_test(html, &sizes);
+        html_put(html, "<h2 class=\"workload\">%s</h2>\n", html_text(html, section->title));
+    FOR_EACH (sizes, &tests)
+        put_test(html, sizes);
     put_totals(html, section->totalled);
 }
 
