@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 /* What the estimate assumes: a 100 Gb/s fabric, and four exchanges over SSH around each cell. */
 #define ASSUMED_ROUND_TRIP_S 10e-6
@@ -19,7 +20,10 @@ struct schedule {
     struct LIST_OF(struct host_pair_list) rounds; /* of one table; empty above MOST_LISTED_HOSTS */
     size_t hosts;
     size_t round_count;
-    size_t pair_count;
+    size_t cell_count;
+    size_t rails;
+    bool rails_unknown; /* only the hosts could tell, so one is counted */
+    bool cross_rail;
     double turns; /* rounds, or their parts under --parallel */
 };
 
@@ -39,23 +43,40 @@ static double cell_seconds(const struct test_spec *spec)
 static void add_round(struct arena *arena, struct schedule *schedule,
                       const struct host_pair_list *pairs)
 {
-    const double at_once = schedule->options->parallel ?: (double)schedule->hosts;
+    const double at_once =
+        schedule->options->parallel ?: (double)(schedule->hosts * schedule->rails);
     const bool listed = schedule->hosts <= MOST_LISTED_HOSTS;
 
     if (pairs->count == 0)
         return;
+    const size_t shifts =
+        schedule->cross_rail && pairs->items->from != pairs->items->to ? schedule->rails : 1;
+
     if (!schedule->options->workload.concurrent || schedule->round_count == 0) {
-        schedule->turns += ceil((double)pairs->count / at_once);
+        schedule->turns +=
+            (double)shifts * ceil((double)(pairs->count * schedule->rails) / at_once);
         schedule->round_count++;
         if (listed)
             LIST_ADD(arena, &schedule->rounds)->count = 0;
     }
-    schedule->pair_count += pairs->count;
+    schedule->cell_count += pairs->count * schedule->rails * shifts;
     for (size_t i = 0; listed && i < pairs->count; i++) {
         struct host_pair_list *round = &schedule->rounds.items[schedule->rounds.count - 1];
 
         *LIST_ADD(arena, round) = pairs->items[i];
     }
+}
+
+/* By the names given to --device; where those are open, by --expect ports. */
+static void count_rails(struct schedule *schedule, const struct criteria *criteria)
+{
+    bool open = criteria->cross_rail && criteria->devices.count == 0;
+
+    FOR_EACH (device, &criteria->devices)
+        open |= text_same_name(*device, "all") || strpbrk(*device, "*?[");
+    schedule->rails = (open ? criteria->expect.ports : criteria->devices.count) ?: 1;
+    schedule->rails_unknown = open && !criteria->expect.ports;
+    schedule->cross_rail = criteria->cross_rail;
 }
 
 /* As runner/measure.c takes them: the pairs round by round, and then all loopbacks at once. */
@@ -73,6 +94,11 @@ static struct schedule make_schedule(const struct options *options, struct repor
     struct host_pair_list loopbacks = {ARENA_ARRAY(arena, struct host_pair, hosts.count), 0,
                                        hosts.count};
 
+    struct criteria criteria = report->criteria;
+
+    criteria_override(arena, &criteria, &options->criteria);
+    criteria.cross_rail |= options->criteria.cross_rail;
+    count_rails(&schedule, &criteria);
     for (size_t round = 0; round < draw.round_count; round++) {
         const size_t offered = draw_round(&draw, round, room);
         struct host_pair_list pairs = {room, 0, offered};
@@ -93,7 +119,7 @@ static struct schedule make_schedule(const struct options *options, struct repor
 
 static size_t cells_of(const struct schedule *schedule)
 {
-    return schedule->tables.count * schedule->pair_count;
+    return schedule->tables.count * schedule->cell_count;
 }
 
 static double seconds_of(const struct schedule *schedule)
@@ -130,6 +156,7 @@ static json_t *schedule_json(const struct schedule *schedule)
                                             "to", host_label(schedule, pair->to)));
         json_array_append_new(rounds, pairs);
     }
+    json_object_set_new(json, "rails", json_integer((json_int_t)schedule->rails));
     json_object_update_new(json, json_pack("{so sI so sI sf}", "tests", tests, "round_count",
                                            (json_int_t)schedule->round_count, "rounds", rounds,
                                            "cells", (json_int_t)cells_of(schedule), "expected_s",
@@ -177,6 +204,9 @@ static void add_schedule_text(struct arena *arena, const struct schedule *schedu
     FOR_EACH (spec, &schedule->tables)
         text_list_add(arena, pieces, "  %-10s %" PRIu64 " bytes\n", test_names[spec->test],
                       spec->size_bytes);
+    if (schedule->rails > 1)
+        text_list_add(arena, pieces, "Rails: %zu, at once%s\n", schedule->rails,
+                      schedule->cross_rail ? "; a round has a turn for each" : "");
     text_list_add(arena, pieces, "Rounds of each test (requester>responder): %zu\n",
                   schedule->round_count);
     FOR_EACH (round, &schedule->rounds) {
@@ -190,28 +220,21 @@ static void add_schedule_text(struct arena *arena, const struct schedule *schedu
         text_list_add(arena, pieces, "\n");
 }
 
-static bool wants_rails(const struct criteria *criteria)
-{
-    return criteria->cross_rail || criteria->devices.count > 1 ||
-           text_list_has(&criteria->devices, "all");
-}
-
-static const char *plan_text(struct arena *arena, const struct options *options,
-                             const struct plan *plan)
+static const char *plan_text(struct arena *arena, const struct plan *plan)
 {
     struct text_list pieces = {0};
-    bool rails = wants_rails(&options->criteria);
+    bool rails_unknown = false;
 
     FOR_EACH (schedule, &plan->schedules) {
         add_schedule_text(arena, schedule, &pieces);
-        rails |= wants_rails(&schedule->options->criteria);
+        rails_unknown |= schedule->rails_unknown;
     }
     text_list_add(
         arena, &pieces,
         "Cells: %zu. Expected time: about %.0f s on a 100 Gb/s fabric, after the logins.\n%s"
         "Nothing was sent, and no host was contacted.\n",
         plan->cells, ceil(plan->expected_s),
-        rails ? "That counts one NIC a host: only the hosts know how many they have.\n" : "");
+        rails_unknown ? "That counts one rail: --expect ports=N says how many there are.\n" : "");
     return text_list_join(arena, &pieces, "");
 }
 
@@ -228,7 +251,7 @@ struct output dry_run_output(const struct options *options, struct report *repor
         plan.expected_s += seconds_of(&schedule);
     }
     if (options->format != FORMAT_JSON)
-        return (struct output){.text = plan_text(&report->arena, options, &plan)};
+        return (struct output){.text = plan_text(&report->arena, &plan)};
     json_t *json = report_to_json(report);
     json_object_set_new(json, "plan", plan_json(&plan));
     return (struct output){.json = json};

@@ -9,6 +9,7 @@
 #include "runner/together.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define DEFAULT_LATENCY_ITERATIONS 10000
 #define DEFAULT_DURATION_MS 1000
@@ -213,11 +214,23 @@ static struct flow table_flow(struct table_run *table, size_t index, const struc
     return flow;
 }
 
+/* On rails a pair of hosts has many cells, and all the pairs of a round must fit. */
+static size_t window_for(const struct report *report, size_t first)
+{
+    size_t rails = 1;
+
+    for (size_t i = first; i < report->cells.count; i++)
+        rails = MAX(rails, report->cells.items[i].from->rail);
+    return QUEUED_FLOWS_PER_HOST * report->hosts.count * rails *
+           (report->criteria.cross_rail ? rails : 1);
+}
+
 /* Only a window of flows is queued, so that a round's cost follows its pairs. */
 static void submit_cells(struct table_run *table, const struct test_spec *spec, bool loopbacks)
 {
     struct run *run = table->run;
     struct report *report = run->report;
+    const size_t window = window_for(report, table->first);
 
     for (size_t i = table->first; i < report->cells.count && !report->interrupted; i++) {
         const struct cell *cell = &report->cells.items[i];
@@ -230,7 +243,7 @@ static void submit_cells(struct table_run *table, const struct test_spec *spec, 
             continue;
         }
         engine_submit(run, &flow);
-        scheduler_wait(run->scheduler, QUEUED_FLOWS_PER_HOST * report->hosts.count);
+        scheduler_wait(run->scheduler, window);
     }
     scheduler_wait(run->scheduler, 0);
 }

@@ -212,8 +212,9 @@ static bool has_cpus(const struct job *job, const struct machine *machine)
 
     for (size_t i = 0; i < job->exchange.end_count; i++)
         needed += job->stations[i]->machine == machine;
+    /* Under --cpu, every poller of a machine would be on that one. */
     return job->exchange.flow.sleeps || !machine->pollers ||
-           machine->pollers + needed <= machine->cpus;
+           (!job->exchange.flow.spec.cpu.given && machine->pollers + needed <= machine->cpus);
 }
 
 static bool claim(struct job *job, uint64_t pass)
