@@ -313,9 +313,39 @@ static void room_is_counted_in_ends(void **state)
     scheduler_free(scheduler);
 }
 
+static size_t most_rails_at_once(uint64_t cpus, struct setting cpu)
+{
+    static const char *const devices[] = {"r0", "r1", "r2", "r3"};
+    struct endpoint nics[ARRAY_SIZE(devices)][END_COUNT];
+
+    make_world("abcd", cpus);
+    struct scheduler *scheduler = scheduler_new(NULL, NULL, &world.report, 0);
+    for (size_t i = 0; i < ARRAY_SIZE(devices); i++) {
+        nics[i][END_FROM] = (struct endpoint){.host = "a", .device = devices[i]};
+        nics[i][END_TO] = (struct endpoint){.host = "b", .device = devices[i]};
+        scheduler_submit(scheduler, &(struct flow){.probe = "p",
+                                                   .spec.cpu = cpu,
+                                                   .from = &nics[i][END_FROM],
+                                                   .to = &nics[i][END_TO],
+                                                   .done = note_outcome});
+    }
+    scheduler_wait(scheduler, 0);
+    scheduler_free(scheduler);
+    return world.most_busy / END_COUNT;
+}
+
+static void rails_run_at_once_where_there_are_cpus(void **state)
+{
+    (void)state;
+    assert_int_equal(most_rails_at_once(64, (struct setting){0}), 4);
+    assert_int_equal(most_rails_at_once(2, (struct setting){0}), 2);
+    assert_int_equal(most_rails_at_once(64, (struct setting){true, 3}), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(rails_run_at_once_where_there_are_cpus),
         cmocka_unit_test(disjoint_pairs_run_at_once_and_an_endpoint_keeps_its_order),
         cmocka_unit_test(a_flow_may_take_its_hosts_whatever_the_ports),
         cmocka_unit_test(hosts_on_one_machine_share_its_cpus),
