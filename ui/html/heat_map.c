@@ -101,6 +101,14 @@ static bool has_trouble(const struct matrix *matrix, size_t label)
     return false;
 }
 
+/* Other advice, such as on a governor, must not make a slow host's peer look guilty. */
+static bool explains_cells(const struct finding *finding)
+{
+    return finding->result == RESULT_FAIL || finding->cause == CAUSE_SLOW_HOST ||
+           finding->cause == CAUSE_SLOW_PATH || finding->cause == CAUSE_SLOW_GROUP ||
+           finding->cause == CAUSE_LOW_BANDWIDTH;
+}
+
 /* A label stands out where a finding singles out its host, and this matrix shows why. */
 static enum style *label_styles(const struct html *html, const struct matrix *matrix)
 {
@@ -109,7 +117,7 @@ static enum style *label_styles(const struct html *html, const struct matrix *ma
     struct groups by_host = {0};
 
     FOR_EACH (finding, &html->report->findings) {
-        if (finding->hosts.count >= html->report->hosts.count)
+        if (!explains_cells(finding) || finding->hosts.count >= html->report->hosts.count)
             continue;
         FOR_EACH (host, &finding->hosts)
             groups_add(arena, &by_host, *host, finding, NULL);
