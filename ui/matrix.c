@@ -199,7 +199,7 @@ struct overview matrix_overview(struct page *page, const struct matrix *matrix)
 
         for (size_t i = 0; i < count; i++)
             ordinary += !ranks[i].cell->outlier;
-        overview.usual = ranks[ordinary / 2].cell;
+        overview.usual = ranks[(MAX(ordinary, 1) - 1) / 2].cell;
         overview.best = ranks[0].cell;
         overview.median = ranks[count / 2].cell;
         overview.worst = ranks[count - 1].cell;

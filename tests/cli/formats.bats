@@ -51,6 +51,21 @@ assert_line() {
     assert_json '.[0] | keys_unsorted[:3]' '["cause","result","hosts"]'
 }
 
+@test "rails stay apart, and a cell with only a mean gets no other figure" {
+    made_up_run --argjson hosts 2 | jq '.cells |= map(del(.distribution) | .latency_us |= {mean}
+        | (.from, .to).rail = 1 | ., ((.from, .to) += {rail: 2, device: "mlx5_1"}))' >run.json
+    csv_as_json --load run.json
+    assert_json '.[:2] | map([.rail, .to_device, .mean_us, .p50_us, .max_us] | join("/"))' \
+        '["1/mlx5_0/0.9792//","2/mlx5_1/0.9792//"]'
+    metrics --load run.json
+    [[ $(grep -c 'stat=' <<<"$output") == 8 && $(grep -c 'stat="mean"' <<<"$output") == 8 ]]
+    run uetdiag --load run.json --format html
+    assert_output_has '<h3>rail 2'
+    assert_output_lacks '<svg class="histogram'
+    uetdiag --load run.json --json >report.json
+    "$ROOT/tests/validate-report" report.json
+}
+
 @test "no CSV field becomes a formula, or a second line" {
     made_up_run --argjson hosts 4 --argjson dead 1 | jq '
         ["=1+1", "+1", "-1", "@SUM(A1)", " =\"a,b\"", "a;=1\n\t\u001b[2J"] as $texts
