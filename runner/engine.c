@@ -78,7 +78,9 @@ void engine_choose_tests(struct run *run)
 
     if (!asked->left_to_hosts)
         return;
-    if (engine_hosts_are_uet(report)) {
+
+    const struct host_count count = count_hosts(report);
+    if (any_uet_device(report) && count.other == 0) {
         struct options *options = arena_copy(&report->arena, run->options, sizeof(*options));
 
         options->tests = engine_uet_tests(&report->arena);
@@ -88,7 +90,7 @@ void engine_choose_tests(struct run *run)
                      asked->not_for_uet);
         return;
     }
-    if (count_hosts(report).uet > 0)
+    if (count.uet > 0)
         note_once(report, "Only some hosts have a UET device: give just those to -H to test it.");
     if (asked->only_for_programs)
         run_warn(run, "--%s has no effect: uetdiag runs these tests itself; see --engine.",
