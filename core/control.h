@@ -10,6 +10,8 @@
 struct control {
     atomic_bool stop;
     atomic_uint pulse;
+    /* Outside programs that run, or 0. One with file capabilities outlives a killed worker. */
+    atomic_int program_pids[2];
     int wake_fd; /* becomes readable once `stop` is set, for waits that sleep; never read it */
 };
 

@@ -27,12 +27,14 @@ static void note_what_was_not_tested(struct report *report)
     bool rdma = false;
     bool large = false;
     bool load = false;
+    bool uet = false;
 
     FOR_EACH (cell, &report->cells) {
         const bool counts = cell_measured(cell) && test_infos[cell->test].verb != VERB_TCP;
 
         measured |= cell_measured(cell);
         rdma |= counts;
+        uet |= counts && test_infos[cell->test].verb == VERB_RU;
         large |= counts && cell->size_bytes >= LARGE_MESSAGE_BYTES;
         load |= counts && test_is_bandwidth(cell->test);
     }
@@ -45,8 +47,9 @@ static void note_what_was_not_tested(struct report *report)
     if (rdma && !load)
         text_list_add(&report->arena, &untested, "load");
     text_list_add(&report->arena, &untested, "other network paths between the same ports");
-    text_list_add(&report->arena, &report->notes, "Not tested: %s. `uetdiag -t` tests those.",
-                  text_list_join(&report->arena, &untested, ", "));
+    text_list_add(&report->arena, &report->notes, "Not tested: %s. `uetdiag -t` %s.",
+                  text_list_join(&report->arena, &untested, ", "),
+                  uet ? "probes the path with full-size frames" : "tests those");
 }
 
 /* A site check may have any name, so a slip in --ignore shows only once the rows are there. */

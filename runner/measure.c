@@ -136,6 +136,8 @@ static void add_repeat(struct arena *arena, struct measurement_list *runs, struc
     cell->measurement = runs->items[(runs->count - 1) / 2];
     cell->spread = (struct spread){(uint32_t)runs->count, headline(&runs->items[0]),
                                    headline(&runs->items[runs->count - 1])};
+    if (cell->spread.min == 0)
+        cell->spread = (struct spread){0}; /* a run was too short to time */
 }
 
 static void count_progress(struct run *run)

@@ -11,6 +11,10 @@ void layout_logs(struct page *page, const struct program_log_list *logs, size_t 
                   page_format(page, "The %s on %s %s:", log->role, log->host, log->outcome));
         page_line(page, indent + LINE_INDENT);
         page_put(page, STYLE_COMMAND, page_format(page, "$ %s", log->command));
+        if (log->lines.count == 0) {
+            page_line(page, indent + LINE_INDENT);
+            page_wrap(page, STYLE_FAINT, "[it printed nothing, or had not flushed it]");
+        }
         FOR_EACH (line, &log->lines) {
             page_line(page, indent + LINE_INDENT);
             page_wrap(page, STYLE_FAINT, *line);

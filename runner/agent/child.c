@@ -190,6 +190,12 @@ void child_end(struct child *child)
     if (child->wire.read_fd >= 0)
         close(child->wire.read_fd);
     if (child->control) {
+        FOR_EACH_IN_ARRAY (program, child->control->program_pids) {
+            const pid_t pid = atomic_load(program);
+
+            if (pid > 1)
+                kill(-pid, SIGKILL);
+        }
         close(child->control->wake_fd);
         munmap(child->control, sizeof(*child->control));
     }

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #define PAGE_BYTES 4096
@@ -235,6 +236,7 @@ int main(int argc, char *argv[])
 {
     struct address own = {0};
 
+    prctl(PR_SET_PDEATHSIG, 0); /* as the kernel does for a program that was given CAP_NET_RAW */
     parse(argc, argv);
     if (settings.rma)
         print_title();

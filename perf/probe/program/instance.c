@@ -19,7 +19,8 @@ int instance_start(struct probe *probe, struct instance *instance, const struct 
 {
     *LIST_ADD(&probe->arena, &words) = NULL;
     words.count--;
-    *instance = (struct instance){.role = instance->role, .transcript.family = family};
+    *instance = (struct instance){
+        .role = instance->role, .shown_pid = instance->shown_pid, .transcript.family = family};
 
     const int status = spawn_start(words.items, "", instance->fds, &instance->pid);
     if (status < 0) {
@@ -28,6 +29,7 @@ int instance_start(struct probe *probe, struct instance *instance, const struct 
         probe->error.fix = family->install_hint;
         return status;
     }
+    atomic_store(instance->shown_pid, instance->pid);
     instance->words = words;
     instance->started_ns = clock_now_ns();
     FOR_EACH_IN_ARRAY (fd, instance->fds)
@@ -62,6 +64,7 @@ void instance_end(struct instance *instance)
     instance->cut_short = !spawn_has_exited(instance->pid);
     instance->wait_status = spawn_end(instance->pid);
     instance->pid = 0;
+    atomic_store(instance->shown_pid, 0);
     for (size_t stream = 0; stream < TRANSCRIPT_STREAMS; stream++) {
         drain(instance, stream);
         if (instance->fds[stream] >= 0)

@@ -7,8 +7,10 @@
 
 #include <sys/types.h>
 
+/* The owner sets the first two members. */
 struct instance {
     const char *role;
+    atomic_int *shown_pid;  /* where the supervisor looks for it */
     struct text_list words; /* its command; empty until it is started */
     pid_t pid;              /* 0 when it is not running */
     int fds[TRANSCRIPT_STREAMS];

@@ -105,7 +105,7 @@ static int ask_version(struct probe *probe, struct session *session)
     if (!*instance->transcript.figures.version)
         return verdict_on_set_up(probe, instance, "gave no version");
     session->address.version = arena_strdup(&probe->arena, instance->transcript.figures.version);
-    *instance = (struct instance){.role = instance->role};
+    instance->words.count = 0; /* as if it had not run */
     return 0;
 }
 
@@ -137,8 +137,10 @@ static int prepare(struct probe *probe, json_t **address)
     probe->state = session;
     session->family = request->spec.engine == ENGINE_PERFTEST ? &perftest_family : &ru_family;
     session->port_claim = -1;
-    session->instances[SERVER].role = "server";
-    session->instances[CLIENT].role = "client";
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        session->instances[side].role = side == SERVER ? "server" : "client";
+        session->instances[side].shown_pid = &probe->control->program_pids[side];
+    }
 
     const char *name = session->family->program(request->spec.test);
     const char *obstacle = session->family->obstacle(request);

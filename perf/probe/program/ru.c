@@ -9,7 +9,9 @@
 #include <string.h>
 
 /* clang-format off */
-#define BAD_DATA(...) FAULT(VERIFY, DATA_CORRUPTION, "the data arrived changed", NULL, __VA_ARGS__)
+#define BAD_DATA(...) FAULT(VERIFY, DATA_CORRUPTION, "the data arrived changed", \
+    "run ru_rma, which checks every byte, with a third host and with the last good build", \
+    __VA_ARGS__)
 #define BAD_SETTING(...) FAULT(OPEN, UET_SETTING, "the UET library refuses a setting", \
     "correct the UET_* variable with --env NAME=VALUE", __VA_ARGS__)
 #define BAD_GID(...) FAULT(PREPARE, GID_UNUSABLE, "it cannot use the GID", \
