@@ -49,7 +49,7 @@ stage_fault() {
     draw 0 5
     read -r a b c <<<"${orders[drawn]}"
     arguments=(-t -H n1 n2 n3)
-    want_status=2 want_key='' want_bytes='' want_also=true want_failures=1
+    want_status=2 want_key='' want_bytes='' want_also=true want_failures=1 want_or=''
     "fault_${1//-/_}"
 }
 
@@ -58,12 +58,13 @@ stage_fault() {
 check_verdict() {
     local complaints
     complaints=$(jq --raw-output --arg finding "$want_cause $want_hosts" --arg key "$want_key" \
-        --arg bytes "$want_bytes" --argjson failures "$want_failures" --arg also "$want_also" "
+        --arg or "$want_or" --arg bytes "$want_bytes" \
+        --argjson failures "$want_failures" --arg also "$want_also" "
         def name: [.cause] + (.hosts | sort) | join(\" \");
         (.findings | map(select(.cause != \"data-corruption\" or .result == \"FAIL\"))[0]
          // {cause: \"nothing\", hosts: []}) as \$first
         | (.findings | map(select(.result == \"FAIL\") | name)) as \$failed
-        | (\$first | name | select(. != \$finding) | \"found \\(.)\"),
+        | (\$first | name | select(. != \$finding and . != \$or) | \"found \\(.)\"),
           (\$first.details[\$key] | tostring | select(\$key != \"\" and . != \$bytes)
            | \"\\(\$key) is \\(.)\"),
           (select(\$failed | length != \$failures) | \"FAIL findings: \\(\$failed)\"),
@@ -318,10 +319,11 @@ fault_low_bandwidth() {
 # A real-time process takes the guest's only CPU now and then. A tail needs more samples than -t takes.
 fault_tail_latency() {
     # shellcheck disable=SC2016 # for the guest's shell
-    in_background "$a" 'chrt --fifo --pid 50 $$; while sleep 0.4; do
-        end=$((${EPOCHREALTIME/./} + 400000)); while ((${EPOCHREALTIME/./} < end)); do :; done; done'
-    arguments=(-P send_lat -i 2000 --qp-timeout 18 -H "n$a" "n$b")
+    in_background "$a" 'chrt --fifo --pid 50 $$; while sleep 0.5; do
+        end=$((${EPOCHREALTIME/./} + 900000)); while ((${EPOCHREALTIME/./} < end)); do :; done; done'
+    arguments=(-P send_lat -i 1000 --qp-timeout 18 -H "n$a" "n$b")
     want tail-latency "$a" "$b"
+    want_or="tail-latency n$a" # where its loopback stalls too
     want_status=0 want_failures=0
 }
 
