@@ -1,7 +1,8 @@
-/* The cost of planning and judging a million made-up cells. */
+/* The cost of planning, judging and rendering a million made-up cells. */
 #include "core/clock.h"
 #include "perf/judge/judge.h"
 #include "tests/unit/support/cluster.h"
+#include "ui/ui.h"
 
 #include <stdio.h>
 #include <sys/resource.h>
@@ -35,8 +36,15 @@ int main(void)
     lap("choosing suspects", &since_ms);
     judge_matrix(&report);
     lap("judging", &since_ms);
+    FILE *nowhere = fopen("/dev/null", "w");
+    if (!nowhere)
+        return 1;
+    ui_print_text(&report, nowhere);
+    (void)fclose(nowhere);
+    lap("rendering", &since_ms);
     getrusage(RUSAGE_SELF, &usage);
     printf("%-32s %5ld MiB\n", "peak memory", usage.ru_maxrss / 1024);
+    puts("(goal: at most 5 s in all, and 512 MiB)");
 
     const bool right =
         report.findings.count == 1 && report.findings.items->cause == CAUSE_SLOW_HOST;
