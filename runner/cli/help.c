@@ -1,7 +1,12 @@
 #include "runner/cli/help.h"
 
-#include <string.h>
+#include "ui/text.h"
 
+#include <stdlib.h>
+
+#define PAGE_COLUMNS 80
+#define INDENT 2
+#define LEAST_GAP 2
 #define HELP_COLUMN 29
 #define PURPOSE_COLUMN 46
 
@@ -10,71 +15,102 @@ const struct help_section help_sections[SECTION_COUNT] = {
                        {{"-d", "is this host fit?"},
                         {"-p -H 'n[01-16]'", "how fast is every pair?"},
                         {"-t -H n1 n2 n3", "why does it fail; what do I type?"},
+                        {"--watch -H n1 n2", "what are the ports doing now?"},
                         {"--explain 12", "what is completion status 12?"}}},
     [SECTION_HOSTS] = {"Hosts (this one without -H; nothing needs installing on the others)",
                        {{"-d -H @hosts.txt -u ops", "check every host in a file"},
                         {"-p -H n1=10.1.0.1 n2=10.1.0.2", "send to these addresses"}}},
+    [SECTION_PREPARING] = {"Preparing the hosts",
+                           {{"--sudo --ensure-device rxe0 --link-type rxe --netdev eth0",
+                             "make a soft-RoCE device"},
+                            {"-p -H n1 n2 --workdir src --prepare make", "build there first"}}},
     [SECTION_JUDGING] = {"What is judged",
                          {{"-d --expect ports=8 rate=400", "is every port up, at full rate?"},
                           {"-d --interval 10", "which error counters grow?"},
                           {"-d --baseline good.json", "what changed since that --save?"}}},
     [SECTION_MEASURING] = {"How it is measured",
                            {{"-P write_bw -s 4k:1M -H n1 n2", "bandwidth, size by size"},
+                            {"-p --device all -H n1 n2", "every rail"},
+                            {"-P write_bw --pattern many-to-one -H 'n[1-8]'",
+                             "seven hosts send to the first"},
                             {"-p --tos 106 -H n1 n2", "in the job's traffic class"}}},
     [SECTION_OUTPUT] = {"Output",
                         {{"-p -H n1 n2 --save run.json", "keep a run"},
                          {"--load run.json --format html", "make a page of it, to share"},
+                         {"--load run.json --interactive", "browse it in the console"},
                          {"-d -H 'n[01-16]' --failed-hosts", "which nodes to drain"}}},
 };
 
-static const char help_opening[] =
-    "Usage: uetdiag [-d | -p | -t | -w] [-H HOST...] [OPTION...]\n"
-    "Checks RDMA hosts, measures every pair, and names the cause of a failure.";
+static const char *const help_opening[] = {
+    "Usage: uetdiag [-d | -p | -t | -w] [-H HOST...] [OPTION...]",
+    "Checks RDMA hosts, measures every pair, and names the cause of a failure.",
+};
 
-static const char help_closing[] =
-    "\nLists take spaces or commas. `man uetdiag` also has the checks and the causes.\n"
-    "Exit: 0 nothing failed; 1 a preparing stage failed; 2 a check, cell or finding\n"
-    "failed; 3 bad usage, or a host could not be reached; 4 a device could not be\n"
-    "made; 130 interrupted.\n";
+static const char *const help_closing[] = {
+    "Lists take spaces or commas. `man uetdiag` also has the checks and the causes.",
+    "Exit: 0 nothing failed; 1 --prepare failed; 2 a check, cell or finding failed; "
+    "3 bad usage, or a host could not be reached; 4 --ensure-device failed; 130 interrupted.",
+};
 
-static const char *two_columns(struct arena *arena, const char *left, int column, const char *right)
+static void put_paragraph(struct page *page, const char *const *lines, size_t count)
 {
-    if (strlen(left) >= (size_t)column)
-        return arena_printf(arena, "%s\n%*s%s", left, column, "", right);
-    return arena_printf(arena, "%-*s%s", column, left, right);
+    page_paragraph(page);
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0)
+            page_line(page, 0);
+        page_wrap(page, STYLE_PLAIN, lines[i]);
+    }
 }
 
-static const char *option_line(struct arena *arena, const struct option_info *info)
+static void put_item(struct page *page, const char *usage, size_t column, const char *meaning)
 {
-    const char *usage = arena_printf(
-        arena, "  %s--%s%s%s", info->letter ? arena_printf(arena, "-%c, ", info->letter) : "",
-        info->name, info->value_name ? " " : "", info->value_name ?: "");
-
-    return two_columns(arena, usage, HELP_COLUMN, info->help);
+    page_line(page, INDENT);
+    page_put(page, STYLE_PLAIN, usage);
+    page->cursor += LEAST_GAP;
+    page_move(page, column);
+    page_wrap(page, STYLE_PLAIN, meaning);
 }
 
-static void add_section(struct arena *arena, struct text_list *lines, enum option_section section)
+static const char *option_usage(struct page *page, const struct option_info *info)
 {
-    const struct example *examples = help_sections[section].examples;
+    return page_format(page, "%s--%s%s%s",
+                       info->letter ? page_format(page, "-%c, ", info->letter) : "", info->name,
+                       info->value_name ? " " : "", info->value_name ?: "");
+}
 
-    text_list_add(arena, lines, "\n%s:", help_sections[section].title);
+static void put_section(struct page *page, enum option_section section)
+{
+    page_paragraph(page);
+    page_put(page, STYLE_PLAIN, page_format(page, "%s:", help_sections[section].title));
     for (size_t i = 0; i < option_count; i++) {
         if (option_table[i].section == section)
-            *LIST_ADD(arena, lines) = option_line(arena, &option_table[i]);
+            put_item(page, option_usage(page, &option_table[i]), HELP_COLUMN, option_table[i].help);
     }
-    for (const struct example *example = examples; example->arguments; example++)
-        text_list_add(arena, lines, "%s%s", example == examples ? "\n" : "",
-                      two_columns(arena, arena_printf(arena, "  $ uetdiag %s", example->arguments),
-                                  PURPOSE_COLUMN, example->purpose));
+    page_line(page, 0);
+    for (const struct example *example = help_sections[section].examples; example->arguments;
+         example++)
+        put_item(page, page_format(page, "$ uetdiag %s", example->arguments), PURPOSE_COLUMN,
+                 example->purpose);
 }
 
 struct output help_output(struct arena *arena)
 {
-    struct text_list lines = {0};
+    struct page page = {.width = PAGE_COLUMNS};
+    char *text = NULL;
+    size_t length = 0;
+    FILE *stream = open_memstream(&text, &length);
 
-    *LIST_ADD(arena, &lines) = help_opening;
+    if (!stream)
+        out_of_memory();
+    put_paragraph(&page, help_opening, ARRAY_SIZE(help_opening));
     for (enum option_section section = 0; section < SECTION_COUNT; section++)
-        add_section(arena, &lines, section);
-    *LIST_ADD(arena, &lines) = help_closing;
-    return (struct output){.text = text_list_join(arena, &lines, "\n")};
+        put_section(&page, section);
+    put_paragraph(&page, help_closing, ARRAY_SIZE(help_closing));
+    page_print(&page, false, stream);
+    if (fclose(stream) != 0)
+        out_of_memory();
+    const struct output output = {.text = arena_strdup(arena, text)};
+    free(text);
+    arena_free(&page.arena);
+    return output;
 }

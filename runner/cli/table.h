@@ -16,6 +16,7 @@ enum option_arity {
 enum option_section {
     SECTION_MODES,
     SECTION_HOSTS,
+    SECTION_PREPARING,
     SECTION_JUDGING,
     SECTION_MEASURING,
     SECTION_OUTPUT,

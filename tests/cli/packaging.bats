@@ -102,6 +102,7 @@ assert_completes() {
     assert_completes "$(options | LC_ALL=C sort | xargs)" --
     assert_completes --troubleshoot -H n1 --trou
     assert_completes "csv html json prometheus text" --format ''
+    assert_completes many-to-one --pattern m
     assert_completes html --format = h
     assert_completes "write_bw write_lat" -P send_lat wr
     assert_completes "send_lat,read_bw send_lat,read_lat" -P send_lat,re
