@@ -108,6 +108,25 @@ static void measure_workload(struct arena *scratch, struct planned *planned)
     run->report->progress = progress;
 }
 
+static void note_hosts_of_no_test(struct arena *scratch, const struct run *run)
+{
+    struct report *report = run->report;
+    bool *named = ARENA_ARRAY(scratch, bool, report->hosts.count);
+    struct text_list others = {0};
+
+    FOR_EACH (test, &run->options->workloads) {
+        FOR_EACH (target, &test->targets)
+            named[fleet_host_index(run->fleet, target->label)] = true;
+    }
+    for (size_t i = 0; i < run->options->targets.count; i++) {
+        if (!named[i])
+            *LIST_ADD(scratch, &others) = report->hosts.items[i].name;
+    }
+    if (others.count > 0)
+        text_list_add(&report->arena, &report->notes, "Not measured, since no test names them: %s.",
+                      hostrange_fold(scratch, &others));
+}
+
 /* Each planner has said how it found the rails. */
 static void drop_repeated_notes(struct report *report)
 {
@@ -149,6 +168,8 @@ void workloads_measure(struct run *run)
         measure_workload(&scratch, planned);
     }
     report->criteria = shared;
+    if (run->options->scenario)
+        note_hosts_of_no_test(&scratch, run);
     drop_repeated_notes(report);
     arena_free(&scratch);
 }

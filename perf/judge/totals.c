@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define SAVED_DIGITS 9 /* as in REPORT_JSON_FLAGS */
+
 struct ledger {
     struct arena *arena;
     struct traffic_share_list shares;
@@ -29,6 +31,15 @@ static struct traffic_share *share_for(struct ledger *ledger, const char *key,
     return &ledger->shares.items[ledger->shares.count - 1];
 }
 
+/* With the digits that a saved run keeps, so that --load reaches the same sums. */
+static double as_saved(double figure)
+{
+    char text[32];
+
+    (void)snprintf(text, sizeof(text), "%.*g", SAVED_DIGITS, figure);
+    return strtod(text, NULL);
+}
+
 static uint64_t timed_bytes(const struct cell *cell)
 {
     return cell->measurement.iterations * cell->size_bytes;
@@ -37,8 +48,8 @@ static uint64_t timed_bytes(const struct cell *cell)
 /* By the way that the data goes, which in a read is towards the requester. */
 static void add_flow(struct traffic_share *share, const struct cell *cell, bool at_requester)
 {
-    const double gbps = cell->measurement.bandwidth_gbps;
-    const double reverse = fmin(fmax(cell->reverse_gbps / gbps, 0), 1);
+    const double gbps = as_saved(cell->measurement.bandwidth_gbps);
+    const double reverse = fmin(fmax(as_saved(cell->reverse_gbps) / gbps, 0), 1);
     const bool gives = at_requester != (test_infos[cell->test].verb == VERB_READ);
     const uint64_t reverse_bytes =
         (uint64_t)llround(reverse * (double)cell->measurement.iterations) * cell->size_bytes;
@@ -148,8 +159,8 @@ static struct total total_of(struct arena *arena, const struct cell_list *table)
         total.flows += cell_measured(cell);
         total.failed_flows += cell->error && cell->result != RESULT_SKIP;
         total.bytes += bandwidth ? timed_bytes(cell) : 0;
-        total.bandwidth_gbps += cell->concurrent ? cell->measurement.bandwidth_gbps : 0;
-        total.msg_rate_mpps += cell->concurrent ? cell->measurement.msg_rate_mpps : 0;
+        total.bandwidth_gbps += cell->concurrent ? as_saved(cell->measurement.bandwidth_gbps) : 0;
+        total.msg_rate_mpps += cell->concurrent ? as_saved(cell->measurement.msg_rate_mpps) : 0;
         total.compared_flows += cell->bytes != NULL;
     }
     if (bandwidth) {

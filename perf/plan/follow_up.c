@@ -73,6 +73,15 @@ static int sounder_first(const void *left, const void *right)
     return a->host < b->host ? -1 : 1;
 }
 
+/* A bad hub spoils every flow of its peers, and has to come before them. */
+static int more_bad_first(const void *left, const void *right)
+{
+    const struct record *a = left;
+    const struct record *b = right;
+
+    return (a->bad < b->bad) - (a->bad > b->bad) ?: sounder_first(b, a);
+}
+
 struct record_list LIST_OF(struct record);
 
 static struct record_list rank_hosts(struct arena *arena, size_t host_count,
@@ -133,13 +142,15 @@ struct host_pair_list follow_up_pairs(struct arena *arena, size_t host_count,
 
     if (bad->count == 0 || ranked.count < WITNESSES)
         return choice.pairs;
-    add_both_ways(&choice, ranked.items[0].host, ranked.items[1].host);
-    for (size_t taken = 0; taken < MOST_FOLLOWED_HOSTS && taken < ranked.count; taken++) {
-        const struct record *suspect = &ranked.items[ranked.count - 1 - taken];
-
-        followed[suspect->host] = suspect->bad > 0;
-        for (size_t witness = 0; suspect->bad > 0 && witness < WITNESSES; witness++)
-            add_both_ways(&choice, suspect->host, ranked.items[witness].host);
+    const size_t witnesses[WITNESSES] = {ranked.items[0].host, ranked.items[1].host};
+    add_both_ways(&choice, witnesses[0], witnesses[1]);
+    qsort(ranked.items, ranked.count, sizeof(*ranked.items), more_bad_first);
+    FOR_EACH (suspect, &ranked) {
+        if (suspect->bad == 0 || suspect - ranked.items == MOST_FOLLOWED_HOSTS)
+            break;
+        followed[suspect->host] = true;
+        FOR_EACH_IN_ARRAY (witness, witnesses)
+            add_both_ways(&choice, suspect->host, *witness);
     }
     FOR_EACH (pair, bad) {
         if (followed[pair->from] && followed[pair->to])

@@ -1,6 +1,5 @@
 #include "perf/plan/pairs.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
 static struct host_pair neighbours(size_t flow, size_t host_count)
@@ -45,54 +44,17 @@ static const struct shape {
     [PATTERN_MANY_TO_ONE] = {to_the_first, 1, 1, true},
 };
 
-/* POSIX fixes nrand48()'s sequence, so a seed draws the same rounds on any machine. */
-static size_t random_below(unsigned short state[3], size_t limit)
-{
-    return (size_t)nrand48(state) * limit >> 31U;
-}
-
-static void shuffle(unsigned short state[3], size_t *items, size_t count)
-{
-    for (; count > 1; count--) {
-        const size_t pick = random_below(state, count);
-        const size_t last = items[count - 1];
-
-        items[count - 1] = items[pick];
-        items[pick] = last;
-    }
-}
-
-/* A host meets a new peer in each round, and meets one again only once it has met them all. */
-static void draw_sample(struct arena *arena, struct draw *draw)
-{
-    const uint32_t seed = draw->workload->seed;
-    unsigned short state[3] = {0x330e, (unsigned short)seed, (unsigned short)(seed >> 16U)};
-    const size_t one_way = rounds_one_way(draw->hosts.count);
-    size_t *rounds = ARENA_ARRAY(arena, size_t, 2 * one_way);
-
-    shuffle(state, draw->hosts.items, draw->hosts.count);
-    for (size_t i = 0; i < one_way; i++)
-        rounds[i] = i + random_below(state, 2) * one_way;
-    shuffle(state, rounds, one_way);
-    for (size_t i = 0; i < one_way; i++)
-        rounds[one_way + i] = (rounds[i] + one_way) % (2 * one_way);
-    draw->sampled_rounds = rounds;
-    draw->round_count = MIN(draw->workload->sample, 2 * one_way);
-}
-
 struct draw draw_open(struct arena *arena, const struct workload *workload,
                       const struct host_index_list *hosts)
 {
-    struct draw draw = {.workload = workload};
+    struct draw draw = {workload, *hosts, rounds_count(hosts->count), NULL};
 
-    FOR_EACH (host, hosts)
-        *LIST_ADD(arena, &draw.hosts) = *host;
-    if (workload->pattern != PATTERN_ALL_TO_ALL)
+    if (workload->pattern != PATTERN_ALL_TO_ALL) {
         draw.round_count = hosts->count > 1;
-    else if (workload->sample && hosts->count > 1)
-        draw_sample(arena, &draw);
-    else
-        draw.round_count = rounds_count(hosts->count);
+    } else if (workload->sample && hosts->count > 1) {
+        draw.sample = sample_draw(arena, hosts->count, workload->seed);
+        draw.round_count = MIN(workload->sample, 2 * rounds_one_way(hosts->count));
+    }
     return draw;
 }
 
@@ -110,13 +72,15 @@ size_t draw_round(const struct draw *draw, size_t round, struct host_pair *pairs
     const struct shape *shape = &shapes[draw->workload->pattern];
     const struct host_index_list *hosts = &draw->hosts;
     const bool loopbacks = workload_is_matrix(draw->workload) || hosts->count == 1;
-    const size_t count =
-        shape->pair_of
-            ? shape_pairs(shape, hosts->count, pairs)
-            : round_pairs(hosts->count, draw->sampled_rounds ? draw->sampled_rounds[round] : round,
-                          pairs);
+    size_t count = 0;
     size_t kept = 0;
 
+    if (shape->pair_of)
+        count = shape_pairs(shape, hosts->count, pairs);
+    else if (draw->sample)
+        count = sample_round(draw->sample, round, pairs);
+    else
+        count = round_pairs(hosts->count, round, pairs);
     for (const struct host_pair *pair = pairs; pair < pairs + count; pair++) {
         if (loopbacks || pair->from != pair->to)
             pairs[kept++] = (struct host_pair){hosts->items[pair->from], hosts->items[pair->to]};

@@ -3,7 +3,7 @@
 #define PERF_PLAN_PAIRS_H
 
 #include "core/report.h"
-#include "perf/plan/rounds.h"
+#include "perf/plan/sample.h"
 
 /* Of indexes into report->hosts. The same host twice is a loopback. */
 struct host_pair_list LIST_OF(struct host_pair);
@@ -12,9 +12,9 @@ struct host_index_list LIST_OF(size_t);
 /* A workload's rounds, made one at a time. It takes memory for its hosts, and none for pairs. */
 struct draw {
     const struct workload *workload;
-    struct host_index_list hosts; /* shuffled for a sample */
+    struct host_index_list hosts;
     size_t round_count;
-    size_t *sampled_rounds; /* numbers for round_pairs(); NULL without a sample */
+    struct sample *sample; /* or NULL */
 };
 
 struct draw draw_open(struct arena *arena, const struct workload *workload,
