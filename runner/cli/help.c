@@ -48,7 +48,7 @@ static const char *const help_opening[] = {
 
 static const char *const help_closing[] = {
     "Lists take spaces or commas. `man uetdiag` also has the checks and the causes.",
-    "Exit: 0 nothing failed; 1 --prepare failed; 2 a check, cell or finding failed; "
+    "Exit: 0 nothing failed; 1 --prepare failed; 2 a check, cell or finding failed;",
     "3 bad usage, or a host could not be reached; 4 --ensure-device failed; 130 interrupted.",
 };
 

@@ -161,7 +161,13 @@ assert_line() {
     uetdiag --load run --json >unreachable.json || (($? == 3))
     made_up_run --argjson hosts 5 --argjson dead 1 --argjson slow 2 >run
     uetdiag --load run --json >faults.json || (($? == 2))
-    "$ROOT/tests/validate-report" ./*.json
+    uetdiag --prepare false --json >prepare.json || (($? == 1))
+    uetdiag --watch 0.1 --json >watch.jsonl 3>&- &
+    eventually 30 test -s watch.jsonl || true
+    kill -INT $!
+    wait $! || (($? == 130))
+    [[ -s watch.jsonl ]]
+    "$ROOT/tests/validate-report" ./*.json watch.jsonl
 }
 
 @test "the schema allows added keys, and refuses a wrong report" {
