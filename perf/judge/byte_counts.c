@@ -40,7 +40,7 @@ static void add_to_port(struct arena *scratch, struct disagreement_list *ports, 
     const json_t *place = json_object_get(places, label);
     const struct disagreement own = counts_of(cell);
 
-    if (!place) {
+    if (!place || !ports->items) {
         json_object_set_new_nocheck(places, label, json_integer((json_int_t)ports->count));
         *LIST_ADD(scratch, ports) = own;
         return;

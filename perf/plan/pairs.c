@@ -75,6 +75,8 @@ size_t draw_round(const struct draw *draw, size_t round, struct host_pair *pairs
     size_t count = 0;
     size_t kept = 0;
 
+    if (hosts->count == 0)
+        return 0;
     if (shape->pair_of)
         count = shape_pairs(shape, hosts->count, pairs);
     else if (draw->sample)

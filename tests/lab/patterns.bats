@@ -39,7 +39,7 @@ run_scenario() {
     assert_json "all($FLOWS | select(.test == \"send_bw\"); .bytes.sent == .bytes.received and
         .bytes.sent == .iterations * .size)"
     assert_json '[.totals[] | [.compared_flows, .disagreeing_flows]]' '[[2,null],[2,null]]'
-    assert_json 'all(.totals[]; .by_device[0] as $hub | $hub.host == "n1" and $hub.in_bytes == .bytes)'
+    assert_json 'all(.totals[]; .by_device[0].host == "n1" and .by_device[0].in_bytes == .bytes)'
     assert_no_processes
 }
 

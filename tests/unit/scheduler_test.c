@@ -301,14 +301,15 @@ static void room_is_counted_in_ends(void **state)
     make_world("wxyz", 2);
     struct scheduler *scheduler = scheduler_new(NULL, NULL, &world.report, 0);
     struct flow_list flows = flows_of("ba ca da");
+    const struct flow to_a = {.from = &world.ends[3], .to = &world.ends[0]};
 
     assert_string_equal(scheduler_room_for(scheduler, &flows).short_of_cpus, "a");
     flows.count = 2;
     assert_null(scheduler_room_for(scheduler, &flows).short_of_cpus);
     while (flows.count < MOST_FLOWS_A_HOST)
-        *LIST_ADD(&world.report.arena, &flows) = flows_of("da").items[0];
+        *LIST_ADD(&world.report.arena, &flows) = to_a;
     assert_null(scheduler_room_for(scheduler, &flows).short_of_workers);
-    *LIST_ADD(&world.report.arena, &flows) = flows_of("ba").items[0];
+    *LIST_ADD(&world.report.arena, &flows) = to_a;
     assert_string_equal(scheduler_room_for(scheduler, &flows).short_of_workers, "a");
     scheduler_free(scheduler);
 }
