@@ -76,9 +76,9 @@ assert_rung() {
     as_ops 1 'mkdir -p /tmp/fork/build/lib && echo junk >/tmp/fork/build/lib/libuprot-rdmav57.so'
     run --separate-stderr as_ops 1 'cd /tmp/fork && uetdiag --json'
     assert_status 2
-    assert_failures 'provider-missing localhost'
+    assert_failures 'provider-missing n1'
     assert_json '.findings[0].fix' 'add --env LD_LIBRARY_PATH=/tmp/fork/build/lib'
     run --separate-stderr as_ops 1 'cd /tmp/fork && LD_LIBRARY_PATH=build/lib uetdiag -D uet-stack --json'
     assert_json 'any(.findings[0].evidence[]; contains("cannot be loaded"))'
-    as_ops 1 'rm -r /tmp/fork /tmp/uet.json -f'
+    as_ops 1 'rm -rf /tmp/fork'
 }
