@@ -28,7 +28,7 @@ enum link_state {
 struct open_request {
     uint64_t id;
     enum operation op;
-    json_t *unsent; /* until the agent has said hello */
+    json_t *unsent; /* until the agent has said hello, and has entered */
     reply_handler *handler;
     void *owner;
 };
@@ -179,6 +179,20 @@ static void send_json(struct link *link, json_t *message)
     link->watch->events = POLLIN | POLLOUT;
 }
 
+/* An agent that enters may start again, and would lose what it had been sent meanwhile. */
+static void send_waiting(struct link *link)
+{
+    for (size_t i = 0; link->state == LINK_READY && i < link->requests.count; i++) {
+        struct open_request *request = &link->requests.items[i];
+
+        if (request->unsent)
+            send_json(link, request->unsent);
+        request->unsent = NULL;
+        if (request->op == OP_ENTER)
+            return;
+    }
+}
+
 static void take_hello(struct link *link, const char *line)
 {
     struct hello hello;
@@ -200,10 +214,7 @@ static void take_hello(struct link *link, const char *line)
     gate_leave(link->ticket);
     link->state = LINK_READY;
     link->said_count = link->silent_beats = 0;
-    FOR_EACH (request, &link->requests) {
-        send_json(link, request->unsent);
-        request->unsent = NULL;
-    }
+    send_waiting(link);
 }
 
 /* The client's address and port, and then the server's. */
@@ -243,6 +254,8 @@ static void answer_request(struct link *link, size_t index, const struct reply *
             (--link->requests.count - index) * sizeof(request));
     json_decref(request.unsent);
     request.handler(request.owner, request.op, reply);
+    if (request.op == OP_ENTER)
+        send_waiting(link);
 }
 
 static void take_reply(struct link *link, const char *line)
@@ -395,12 +408,11 @@ void link_request(struct link *link, struct request request, reply_handler *hand
 
     request.id = ++link->last_id;
     *open = (struct open_request){request.id, request.op, NULL, handler, owner};
-    if (link->state == LINK_READY)
-        send_json(link, codec_encode(&request_codec, &request));
-    else if (link->state == LINK_STARTING)
+    if (link->state == LINK_READY || link->state == LINK_STARTING)
         open->unsent = codec_encode(&request_codec, &request);
     else
         link->watch->due_ms = clock_now_ms();
+    send_waiting(link);
 }
 
 void link_hang_up(struct link *link)

@@ -1,5 +1,6 @@
 #include "runner/run.h"
 
+#include "runner/entry.h"
 #include "runner/fleet.h"
 #include "runner/scheduler.h"
 #include "runner/setup.h"
@@ -93,8 +94,8 @@ static int run_on_hosts(struct run *run, const struct run_errand *errand, struct
     return status;
 }
 
-int run_errand(const struct options *options, struct report *report,
-               const struct run_errand *errand, struct error *error)
+static int run_work(const struct options *options, struct report *report,
+                    const struct run_errand *errand, struct error *error)
 {
     struct loop loop = {0};
     struct run run = {.options = options, .report = report, .loop = &loop};
@@ -114,11 +115,27 @@ int run_errand(const struct options *options, struct report *report,
     return report->interrupted && !report->hosts.count ? 0 : status; /* Ctrl-C at a prompt */
 }
 
+static void enter_and_work(struct run *run, void *owner)
+{
+    const struct run_errand *errand = owner;
+
+    entry_begin_all(run);
+    errand->work(run, errand->owner);
+}
+
+int run_errand(const struct options *options, struct report *report,
+               const struct run_errand *errand, struct error *error)
+{
+    struct run_errand own = *errand;
+
+    return run_work(options, report, &(struct run_errand){enter_and_work, &own, own.attendance},
+                    error);
+}
+
 int run_observe(const struct options *options, struct report *report, struct error *error)
 {
     struct stage_log log = {0};
-    const int status =
-        run_errand(options, report, &(struct run_errand){run_mode, &log, NULL}, error);
+    const int status = run_work(options, report, &(struct run_errand){run_mode, &log, NULL}, error);
 
     stage_log_print(&log);
     return status;

@@ -33,7 +33,8 @@ void run_conclude(struct report *report);
 /* Starts the agents, runs the options' mode, and ends them again. */
 int run_observe(const struct options *options, struct report *report, struct error *error);
 
-/* Work that takes the place of the set-up and the mode: a watch, or what a console asks for. */
+/* Work that takes the place of the stages, the device and the mode: a watch, or a console's wish.
+ */
 struct run_errand {
     void (*work)(struct run *run, void *owner);
     void *owner;

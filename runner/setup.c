@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/hostrange.h"
+#include "runner/entry.h"
 #include "runner/fleet.h"
 #include "runner/link.h"
 #include "runner/terminal.h"
@@ -57,8 +58,7 @@ static int read_outcome(struct answer *answer, const struct reply *reply, struct
     }
     if (codec_decode(&setup_outcome_codec, reply->body, outcome, arena, error) < 0)
         return -EPROTO;
-    if (outcome->cause != CAUSE_NONE &&
-        !(failure == CAUSE_SUDO_REFUSED && outcome->cause == CAUSE_WORKDIR_UNUSABLE))
+    if (outcome->cause != CAUSE_NONE)
         outcome->cause = failure;
     return 0;
 }
@@ -146,37 +146,6 @@ static void stop_stragglers(struct step *step)
     }
     while (step->awaited && clock_now_ms() < deadline_ms)
         loop_turn(step->run->loop, deadline_ms);
-}
-
-/* When the loader refuses the agent its new start, the link sees only a stream that ends. */
-static void blame_environment(struct host_failure *failure)
-{
-    FOR_EACH (line, &failure->evidence) {
-        if (failure->cause == CAUSE_HOST_UNREACHABLE &&
-            text_starts_with(*line, "uetdiag-agent: ")) {
-            failure->cause = CAUSE_AGENT_INCOMPATIBLE;
-            failure->summary = "the agent cannot start with this --env";
-            failure->fix = "check the libraries that LD_LIBRARY_PATH and LD_PRELOAD bring in";
-        }
-    }
-}
-
-static void enter_hosts(struct run *run, struct enter_request request)
-{
-    struct step *step =
-        begin_step(run, OP_ENTER, codec_encode(&enter_request_codec, &request), CAUSE_SUDO_REFUSED);
-
-    await_step(step, "logging in", false);
-    FOR_EACH_ANSWER (answer, step) {
-        const struct setup_outcome *outcome = &answer->outcome;
-
-        if (!answer->came && request.environment.count)
-            blame_environment(&answer->host->failure);
-        if (!answer->came || outcome->cause == CAUSE_NONE || link_is_closed(link_of(answer)))
-            continue;
-        link_abandon(link_of(answer), outcome->cause, outcome->summary, outcome->fix ?: "");
-        answer->host->failure.evidence = outcome->evidence;
-    }
 }
 
 static void record(struct run *run, struct host *host, struct setup_record entry)
@@ -303,21 +272,18 @@ static bool ensure_device(struct run *run)
 bool setup_hosts(struct run *run, struct stage_log *log)
 {
     const struct options *options = run->options;
-    const struct login_options *login = &options->login;
-    struct enter_request entry = {login->workdir, login->environment, login->sudo, false};
 
     if (options->stages.count) {
-        /* The rehearsal finds a refusal before the build, and leaves the stages to the user. */
-        enter_hosts(run, (struct enter_request){login->workdir, {0}, login->sudo, true});
-        entry.workdir = NULL;
+        entry_rehearse(run);
         if (!run_stages(run, log))
             return false;
+        entry_complete(run);
+    } else {
+        entry_begin_all(run);
     }
-    if (entry.workdir || entry.environment.count || entry.sudo)
-        enter_hosts(run, entry);
     if (options->ensure.name && !ensure_device(run))
         return false;
-    if (login->sudo && options->diagnose && !options->setup_only && !options->pid)
+    if (options->login.sudo && options->diagnose && !options->setup_only && !options->pid)
         *LIST_ADD(&run->report->arena, &run->report->notes) =
             "With --sudo, the limits, permissions and environment that were judged are root's.";
     return true;

@@ -2,6 +2,7 @@
 
 #include "checks/watch/watch.h"
 #include "core/clock.h"
+#include "runner/entry.h"
 #include "runner/fleet.h"
 #include "runner/link.h"
 
@@ -170,8 +171,10 @@ static void ask(struct run *run, size_t index, struct post *post)
 
     post->host = &run->report->hosts.items[index];
     post->link = fleet_link(run->fleet, index);
-    if (link_is_closed(post->link) && *post->row->problem)
+    if (link_is_closed(post->link) && *post->row->problem) {
         link_reopen(post->link);
+        entry_begin(run, index);
+    }
     post->asking = true;
     link_request(post->link,
                  (struct request){0, OP_COLLECT, WATCH_WORKER, READING_PATIENCE_MS, body},

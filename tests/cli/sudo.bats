@@ -86,6 +86,20 @@ END
     [[ ! -e calls ]]
 }
 
+calls_made() {
+    [[ -e calls && $(wc -l <calls) -ge $1 ]]
+}
+
+@test "--watch goes through sudo, and again when it has logged in again" {
+    granting_sudo
+    "${UETDIAG[@]::${#UETDIAG[@]}-4}" --watch 0.1 >changes 3>&- &
+    local watch=$!
+    eventually 10 calls_made 1 && kill -KILL "$(pgrep -P "$watch")" && eventually 20 calls_made 2 || status=1
+    kill -INT "$watch"
+    wait "$watch" || true
+    ((${status:-0} == 0))
+}
+
 @test "Ctrl-C ends a sudo that hangs" {
     fake_sudo 'echo $$ >sudo.pid; exec sleep 100'
     "${UETDIAG[@]}" >report.json 3>&- &
