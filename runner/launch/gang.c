@@ -9,6 +9,7 @@
 
 /* Since the last call. Above the 10 to 20 s that srun takes to give up a node. */
 #define CALL_LIMIT_MS 30000
+#define START_MS_PER_HOST 200 /* before the first call: mpirun logs in to all hosts first */
 #define SURVEY_LIMIT_MS 5000
 #define FAREWELL_MS 2000
 #define CHECK_PERIOD_MS 20
@@ -99,9 +100,9 @@ static bool take_call(void *owner, const struct call *call)
 
 static struct member *accused_in(const struct gang *gang, const char *line)
 {
-    for (const char *const *words = gang->tool->accusations; *words; words++) {
-        const char *found = strstr(line, *words);
-        const char *name = found ? found + strlen(*words) : "";
+    for (const struct accusation *form = gang->tool->accusations; form->fragment; form++) {
+        const char *found = strstr(line, form->fragment) ? strstr(line, form->before_name) : NULL;
+        const char *name = found ? found + strlen(form->before_name) : "";
         struct member *member = member_named(gang, name, strcspn(name, " :"));
 
         if (member)
@@ -220,7 +221,7 @@ static int launch(struct gang *gang, struct error *error)
         return status;
     tool->start_all(gang->arena, &names, &command);
     callback_add_caller(callback, tool->name_variable ?: tool->rank_variable, &command);
-    status = run_tool(gang, &command, CALL_LIMIT_MS, error);
+    status = run_tool(gang, &command, CALL_LIMIT_MS + START_MS_PER_HOST * names.count, error);
     callback_close(callback);
     return status;
 }
@@ -237,13 +238,13 @@ static int settle(struct gang *gang, struct error *error)
     FOR_EACH (member, &gang->members)
         any_called = any_called || member->stream.fd >= 0;
     if (over || !any_called)
-        return FAIL_WITH(
-            error, EHOSTUNREACH, "%s %s (--launcher ssh tries each host alone)%s%s",
-            gang->tool->program,
-            over ? "failed"
-                 : arena_printf(gang->arena, "ran, but no host connected back to %s in %d s",
-                                gang->address, CALL_LIMIT_MS / 1000),
-            gang->said.count ? ": " : "", text_list_join(gang->arena, &gang->said, " | "));
+        return FAIL_WITH(error, EHOSTUNREACH, "%s %s (--launcher ssh tries each host alone)%s%s",
+                         gang->tool->program,
+                         over ? "failed"
+                              : arena_printf(gang->arena, "ran, but no host connected back to %s",
+                                             gang->address),
+                         gang->said.count ? ": " : "",
+                         text_list_join(gang->arena, &gang->said, " | "));
     FOR_EACH (member, &gang->members) {
         if (is_awaited(member))
             give_up_silent(gang, member);

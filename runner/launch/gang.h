@@ -7,15 +7,21 @@
 typedef void command_maker(struct arena *arena, const struct text_list *names,
                            struct command *command);
 
+/* A line by which a tool says that it could not start a host. */
+struct accusation {
+    const char *fragment; /* NULL ends a list */
+    const char *before_name;
+};
+
 struct gang_tool {
     const char *program;
     /* How a task knows which it is: by its host's name, or else by its place among the names. */
     const char *name_variable;
     const char *rank_variable;
-    command_maker *survey;          /* or NULL: run first, for the accusations that it prints */
-    command_maker *start_all;       /* the tasks' own command is appended */
-    const char *const *accusations; /* what precedes the name of a host that is of no use */
-    const char *advice;             /* for such a host */
+    command_maker *survey;    /* or NULL: run first, for the accusations that it prints */
+    command_maker *start_all; /* the tasks' own command is appended */
+    const struct accusation *accusations;
+    const char *advice; /* for a host that is accused */
 };
 
 /*

@@ -24,8 +24,11 @@ static int open_launcher(struct launch_context *context, const struct target_lis
                          struct error *error)
 {
     /* Open MPI's own words, and those of the ssh that it runs. */
-    static const char *const accusations[] = {
-        "connect to host ", "resolve hostname ", "Host key for ", "on node ", "@", NULL};
+    static const struct accusation accusations[] = {
+        {"Remote daemon", "on node "},  {"ssh:", "connect to host "},
+        {"ssh:", "resolve hostname "},  {"has changed", "key for "},
+        {": Permission denied (", "@"}, {NULL, NULL},
+    };
     static const struct gang_tool mpirun = {
         .program = "mpirun",
         .rank_variable = "OMPI_COMM_WORLD_RANK",

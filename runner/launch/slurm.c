@@ -32,7 +32,11 @@ static void start_all(struct arena *arena, const struct text_list *names, struct
 static int open_launcher(struct launch_context *context, const struct target_list *targets,
                          struct error *error)
 {
-    static const char *const accusations[] = {UNUSABLE, "failed on node ", NULL};
+    static const struct accusation accusations[] = {
+        {UNUSABLE, UNUSABLE},
+        {"Task launch for", "failed on node "},
+        {NULL, NULL},
+    };
     static const struct gang_tool srun = {
         .program = "srun",
         .name_variable = "SLURMD_NODENAME",

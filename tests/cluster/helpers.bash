@@ -69,7 +69,7 @@ assert_unreachable() {
 
 # The cluster has its own process table, so these are the test's.
 launched_processes() {
-    ps -e -o state=,comm=,pid= | grep -E '^[^Z] (uetdiag|ssh |srun|slurmstepd|mpirun|orted)'
+    pgrep -l --runstates DRST '^(uetdiag.*|ssh|srun|slurmstepd|mpirun|orted)$'
 }
 
 none_launched() {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The default launcher, against real sshds.
-# shellcheck disable=SC2154,SC2016 # bats sets stderr; the quoted commands expand elsewhere
+# shellcheck disable=SC2034,SC2016 # the helpers read variables; the quoted commands expand elsewhere
 
 load helpers
 
@@ -14,7 +14,7 @@ trust_only_certificates() {
 }
 
 terminal() {
-    tmux -f /dev/null -S "$BATS_TEST_TMPDIR/tmux" "$@" 3>&-
+    tmux -f /dev/null -S "$socket" "$@" 3>&-
 }
 
 on_screen() {
@@ -23,6 +23,7 @@ on_screen() {
 
 # with_passphrase ARGUMENT...: uetdiag on a terminal, where the passphrase is typed once.
 with_passphrase() {
+    local socket=$BATS_TEST_TMPDIR/tmux$((++terminals)) # not that of a server which is just leaving
     rm -f status
     terminal new-session -d -x 150 "uetdiag --json ${*@Q} >report.json; echo \$? >status"
     eventually 20 on_screen "Passphrase for $KEY"

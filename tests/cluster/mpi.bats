@@ -23,6 +23,14 @@ load helpers
     assert_json '[.cells[] | select(.latency_us and (.from.host + .to.host | test("h4") | not))] | length' 9
 }
 
+@test "a host that refuses the login is left out, and mpirun's own host is never taken for it" {
+    sshd_with 2 -o AuthorizedKeysFile=none
+    in_front_of mpirun <<<'echo "  HNP daemon   : [[1,0],0] on node h1" >&2; exec "$REAL" "$@"'
+    run_json 3 "${QUICK_CHECK[@]}" -H 'h[1-3]' --launcher mpi
+    assert_reached h1 h3
+    assert_unreachable h2 "Permission denied"
+}
+
 @test "the listener has one address, drops callers without the secret, and no command line has it" {
     in_front_of mpirun <<'END'
 address=${*: -3:1} port=${*: -2:1}
