@@ -102,7 +102,7 @@ static void compare_link(struct comparison *comparison, const char *label,
                    arena_printf(arena, "%s: %s, was %s",
                                 port_is_active(port) ? "link is up" : "state changed", state,
                                 port_state_text(arena, old)));
-    } else if (falls > 0) {
+    } else if (falls > (port_is_active(port) ? 0 : 1)) { /* one may be the fall already told of */
         add_change(
             comparison, CHANGE_LINK_FLAP, RESULT_FAIL, label,
             arena_printf(arena, "link flapped%s: it is %s again", times_text(arena, falls), state))

@@ -2,44 +2,13 @@
 # The live view and the report on a terminal, driven through tmux. TCP loopback needs no RDMA.
 
 load helpers
+load terminal
 
 # A row every tenth of a second: soon more than the screen holds, and longer than any test waits.
 LONG_RUN="uetdiag -P tcp_lat --duration 0.1 -s $(seq -s, 101 350)"
 
-terminal() {
-    tmux -f /dev/null -S "$BATS_TEST_TMPDIR/tmux" "$@" 3>&-
-}
-
 teardown() {
-    terminal kill-server || true
-}
-
-# start COLUMNS ROWS COMMAND: afterwards the screen shows its exit status, and whether the
-# terminal's settings are as before.
-start() {
-    cat >"$BATS_TEST_TMPDIR/session" <<SCRIPT
-trap : INT
-before=\$(stty -g)
-$3
-status=\$?
-[[ \$(stty -g) == "\$before" ]] && echo "exit \$status, terminal restored"
-read -r
-SCRIPT
-    terminal new-session -d -x "$1" -y "$2" bash "$BATS_TEST_TMPDIR/session"
-}
-
-# on_screen REGEX [CAPTURE-OPTION...]
-on_screen() {
-    output=$(terminal capture-pane -p "${@:2}")
-    [[ $output =~ $1 ]]
-}
-
-await() {
-    eventually 20 on_screen "$@"
-}
-
-press() {
-    terminal send-keys "$@"
+    end_terminal
 }
 
 @test "cells fill in live, and the plain report stays on the screen" {

@@ -153,6 +153,26 @@ add_mlx5_roce() {
     set_gid 3 "$(ipv4_gid "$3")" 'RoCE v2' "$2"
 }
 
+# add_mlx5_counters: $PORT gets the counters that mlx5 has; traffic has passed, with no error.
+add_mlx5_counters() {
+    local name
+    for name in {multi,uni}cast_{rcv,xmit}_packets port_{rcv,xmit}_{data,packets} port_xmit_wait; do
+        put "$PORT/counters" "$name" 123456789012
+    done
+    for name in VL15_dropped {excessive_buffer_overrun,local_link_integrity}_errors symbol_error \
+        link_{downed,error_recovery} port_rcv_{,constraint_,remote_physical_,switch_relay_}errors \
+        port_xmit_{constraint_errors,discards}; do
+        put "$PORT/counters" "$name" 0
+    done
+    for name in duplicate_request {implied_nak,packet}_seq_err {local_ack_timeout,rnr_nak_retry}_err \
+        out_of_{buffer,sequence} {req,resp}_{cqe_error,cqe_flush_error,remote_access_errors} \
+        req_remote_invalid_request resp_local_length_error roce_adp_retrans{,_to} \
+        roce_slow_restart{,_cnps,_trans} rx_{atomic,read,write}_requests rx_dct_connect \
+        rx_icrc_encapsulated; do
+        put "$PORT/hw_counters" "$name" 0
+    done
+}
+
 # add_software rxe|uprot NAME NETDEV IPV4_ADDRESS
 add_software() {
     add_pci 0x1af4 0x1000 0x020000 virtio-pci
