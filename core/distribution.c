@@ -1,11 +1,9 @@
 #include "core/distribution.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 /* A clock that is too coarse gives samples of zero, from which no ratio leads anywhere. */
@@ -56,15 +54,16 @@ static json_t *encode(const struct codec *codec, const void *value)
 static bool parse(const char *text, struct distribution *distribution)
 {
     for (uint32_t bin = 0; bin < DISTRIBUTION_BINS; bin++) {
-        char *end = NULL;
+        const char *start = text;
+        uint64_t count = 0;
 
-        if (!isdigit((unsigned char)*text))
-            return false;
-        const unsigned long long count = strtoull(text, &end, 10);
-        if (count > UINT32_MAX || *end != (bin + 1 < DISTRIBUTION_BINS ? ' ' : '\0'))
+        /* Not strtoull(), which took a tenth of the time to load a large run. */
+        for (; *text >= '0' && *text <= '9' && count <= UINT32_MAX; text++)
+            count = count * 10 + (uint64_t)(*text - '0');
+        if (text == start || count > UINT32_MAX ||
+            *text++ != (bin + 1 < DISTRIBUTION_BINS ? ' ' : '\0'))
             return false;
         distribution->counts[bin] = (uint32_t)count;
-        text = end + 1;
     }
     return true;
 }

@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -72,6 +73,32 @@ int file_read_text(struct arena *arena, const char *path, size_t limit_bytes,
 }
 
 /* A # between a pair of quotes is part of a command. */
+bool file_map(const char *path, size_t limit_bytes, struct file_content *content)
+{
+    struct stat status;
+
+    /* Opening a pipe here would cost its writer the one reader that it waits for. */
+    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+        return false;
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    /* The rest of the last page gives the NUL, so there has to be a rest. */
+    const bool fits = fstat(fd, &status) == 0 && (uint64_t)status.st_size <= limit_bytes &&
+                      status.st_size % sysconf(_SC_PAGESIZE) != 0;
+    content->length = (size_t)status.st_size;
+    content->bytes = fits
+                         ? mmap(NULL, content->length, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0)
+                         : MAP_FAILED;
+    close(fd);
+    return content->bytes != MAP_FAILED;
+}
+
+void file_unmap(struct file_content *content)
+{
+    munmap(content->bytes, content->length);
+}
+
 static char *without_comment(char *line)
 {
     for (char *at = line; *at; at++) {

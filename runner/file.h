@@ -19,6 +19,10 @@ int file_read(struct arena *arena, const char *path, size_t limit_bytes,
 int file_read_text(struct arena *arena, const char *path, size_t limit_bytes,
                    struct file_content *content, struct error *error);
 
+/* Read-only, and with no copy to pay for. False for whatever file_read() is left to deal with. */
+bool file_map(const char *path, size_t limit_bytes, struct file_content *content);
+void file_unmap(struct file_content *content);
+
 /* Every line, trimmed and without its # comment, so that item N is line N + 1. */
 int file_read_lines(struct arena *arena, const char *path, struct text_list *lines,
                     struct error *error);

@@ -1,7 +1,9 @@
 #include "runner/quick_read.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define MOST_DEPTH 64
 #define MOST_FIELDS 64
@@ -26,6 +28,7 @@ struct shared_object {
 
 struct reader {
     const char *at;
+    const char *end;
     unsigned int depth;
     struct arena *arena;
     json_t *integer; /* these three carry one scalar after another to its codec */
@@ -36,17 +39,20 @@ struct reader {
 
 static bool read_value(struct reader *reader, const struct codec *codec, void *value);
 
-static char peek(struct reader *reader)
+static inline char peek(struct reader *reader)
 {
     const char *at = reader->at;
 
-    while (*at == ' ' || *at == '\n' || *at == '\t' || *at == '\r')
-        at++;
+    while (*at <= ' ' && (*at == ' ' || *at == '\n' || *at == '\t' || *at == '\r')) {
+        /* A third of the text is indentation. */
+        for (at++; reader->end - at >= 4 && memcmp(at, "    ", 4) == 0;)
+            at += 4;
+    }
     reader->at = at;
     return *at;
 }
 
-static bool take(struct reader *reader, char expected)
+static inline bool take(struct reader *reader, char expected)
 {
     const bool found = peek(reader) == expected;
 
@@ -54,14 +60,17 @@ static bool take(struct reader *reader, char expected)
     return found;
 }
 
+static const bool is_plain[UCHAR_MAX + 1] = {
+    [' ' ... '!'] = true, ['#' ... '['] = true, [']' ... '~'] = true};
+
 /* Only a string of printable ASCII without escapes. */
-static bool take_plain_string(struct reader *reader, struct piece *string)
+static inline bool take_plain_string(struct reader *reader, struct piece *string)
 {
     if (peek(reader) != '"')
         return false;
     const char *end = reader->at + 1;
 
-    while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\')
+    while (is_plain[(unsigned char)*end])
         end++;
     if (*end != '"')
         return false;
@@ -255,7 +264,7 @@ static struct shared_object *slot_for(const struct reader *reader, struct piece 
 static bool read_pointer(struct reader *reader, const struct codec *codec, void *value)
 {
     const char *start = reader->at;
-    const char *brace = memchr(start, '}', strnlen(start, MOST_SHARED_BYTES));
+    const char *brace = memchr(start, '}', (size_t)MIN(reader->end - start, MOST_SHARED_BYTES));
     const struct piece text = {start, brace ? (size_t)(brace + 1 - start) : 0};
     struct shared_object *slot = slot_for(reader, text);
     void *target = slot->target;
@@ -331,11 +340,12 @@ static bool read_member(struct reader *reader, const struct wanted_member *membe
     return *seen != seen_before || read_value(reader, NULL, NULL);
 }
 
-bool quick_read(const char *text, const struct wanted_member *members, size_t count,
+bool quick_read(const char *text, size_t length, const struct wanted_member *members, size_t count,
                 struct arena *arena)
 {
     struct arena scratch = {0};
     struct reader reader = {.at = text,
+                            .end = text + length,
                             .arena = arena,
                             .integer = json_integer(0),
                             .real = json_real(0),
@@ -347,7 +357,7 @@ bool quick_read(const char *text, const struct wanted_member *members, size_t co
     do
         good = good && read_member(&reader, members, count, &seen);
     while (good && take(&reader, ','));
-    good = good && take(&reader, '}') && peek(&reader) == '\0';
+    good = good && take(&reader, '}') && peek(&reader) == '\0' && reader.at == reader.end;
     json_decref(reader.integer);
     json_decref(reader.real);
     json_decref(reader.string);

@@ -17,8 +17,8 @@ struct wanted_member {
     void *value; /* zeroed */
 };
 
-/* `text` ends with a NUL. Equal objects behind pointers, such as endpoints, are decoded once. */
-bool quick_read(const char *text, const struct wanted_member *members, size_t count,
+/* A NUL follows the text. Equal objects behind pointers, such as endpoints, are decoded once. */
+bool quick_read(const char *text, size_t length, const struct wanted_member *members, size_t count,
                 struct arena *arena);
 
 #endif

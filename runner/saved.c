@@ -122,7 +122,7 @@ static CODEC_STRUCT(format_only_codec, CODEC_FIELD(format));
 #undef OWNER
 
 /* False for whatever is amiss, which decode() then names. */
-static bool decode_quickly(const char *text, struct report *report)
+static bool decode_quickly(struct file_content text, struct report *report)
 {
     struct format_only header = {0};
     struct report read = {0};
@@ -131,8 +131,8 @@ static bool decode_quickly(const char *text, struct report *report)
                                             {"saved", &format_only_codec, &header},
                                             {"saved", &observed_codec, &read}};
 
-    if (quick_read(text, members, ARRAY_SIZE(members), &read.arena) && header.format >= 1 &&
-        header.format <= SAVED_FORMAT && check_cells(&read, &error) == 0) {
+    if (quick_read(text.bytes, text.length, members, ARRAY_SIZE(members), &read.arena) &&
+        header.format >= 1 && header.format <= SAVED_FORMAT && check_cells(&read, &error) == 0) {
         *report = read;
         return true;
     }
@@ -145,8 +145,16 @@ int saved_read(const char *path, struct report *report, struct error *error)
     struct arena scratch = {0};
     struct file_content content;
     json_error_t syntax;
+
+    if (file_map(path, LARGEST_SAVED_BYTES, &content)) {
+        const bool decoded = decode_quickly(content, report);
+
+        file_unmap(&content);
+        if (decoded)
+            return 0;
+    }
     int status = file_read_text(&scratch, path, LARGEST_SAVED_BYTES, &content, error);
-    const bool done = status < 0 || decode_quickly(content.bytes, report);
+    const bool done = status < 0 || decode_quickly(content, report);
     json_t *json = done ? NULL : json_loadb(content.bytes, content.length, 0, &syntax);
 
     arena_free(&scratch);
