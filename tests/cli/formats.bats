@@ -56,7 +56,7 @@ assert_line() {
         | (.from, .to).rail = 1 | ., ((.from, .to) += {rail: 2, device: "mlx5_1"}))' >run.json
     csv_as_json --load run.json
     assert_json '.[:2] | map([.rail, .to_device, .mean_us, .p50_us, .max_us] | join("/"))' \
-        '["1/mlx5_0/0.9792//","2/mlx5_1/0.9792//"]'
+        '["1/mlx5_0/0.9792612//","2/mlx5_1/0.9792612//"]'
     metrics --load run.json
     [[ $(grep -c 'stat=' <<<"$output") == 8 && $(grep -c 'stat="mean"' <<<"$output") == 8 ]]
     run uetdiag --load run.json --format html
@@ -157,6 +157,7 @@ assert_line() {
     uetdiag -p --json >verbs.json || (($? == 2))
     uetdiag -t --json >troubleshoot.json || (($? == 2))
     uetdiag -p --dry-run -H 'n[1-3]' --json >plan.json
+    uetdiag --scenario "$ROOT/examples/acceptance.json" --dry-run -H 'n[1-4]' --json >scenario.json
     run_with_a_lost_host >run
     uetdiag --load run --json >unreachable.json || (($? == 3))
     made_up_run --argjson hosts 5 --argjson dead 1 --argjson slow 2 >run

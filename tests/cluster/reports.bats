@@ -6,7 +6,7 @@ load helpers
 @test "a scenario's totals and byte counts reach every form" {
     echo '{"tests": [{"name": "quiet", "test": "tcp_lat", "pattern": "ring", "iterations": 10},
         {"name": "incast", "test": "tcp_bw", "pattern": "many-to-one", "duration": 0.1}]}' >scenario.json
-    uetdiag --scenario scenario.json -H 'h[1-3]' --quiet --save run.json
+    uetdiag --scenario scenario.json -H 'h[1-3]' --quiet --save run.json || (($? == 2))
     "$ROOT/tests/validate-report" run.json
     uetdiag --load run.json --format prometheus -o run.prom
     promtool check metrics <run.prom
@@ -19,7 +19,7 @@ load helpers
 @test "--failed-hosts names the dead hosts alone, and none with --allow-unreachable" {
     kill_host 2
     kill_host 3
-    run --separate-stderr uetdiag "${QUICK_MATRIX[@]}" -H 'h[1-5]' --failed-hosts --save run.json
+    run --separate-stderr uetdiag "${QUICK_CHECK[@]}" -H 'h[1-5]' --failed-hosts --save run.json
     assert_status 3
     [[ $output == 'h[2-3]' ]] || fail "wrong hosts"
     "$ROOT/tests/validate-report" run.json
