@@ -7,10 +7,13 @@
 #include <errno.h>
 
 static void (*const printers[FORMAT_COUNT])(const struct report *, FILE *) = {
-    [FORMAT_AUTO] = ui_print_text,   [FORMAT_TEXT] = ui_print_text,
-    [FORMAT_CSV] = ui_print_csv,     [FORMAT_PROMETHEUS] = ui_print_prometheus,
+    [FORMAT_AUTO] = ui_print_text,
+    [FORMAT_TEXT] = ui_print_text,
+    [FORMAT_CSV] = ui_print_csv,
+    [FORMAT_PROMETHEUS] = ui_print_prometheus,
     [FORMAT_HTML] = ui_print_html,
-    [FORMAT_QUIET] = ui_print_quiet, [FORMAT_FAILED_HOSTS] = ui_print_failed_hosts,
+    [FORMAT_QUIET] = ui_print_quiet,
+    [FORMAT_FAILED_HOSTS] = ui_print_failed_hosts,
 };
 
 struct output report_output(const struct report *report, enum format format)
