@@ -76,11 +76,11 @@ none_launched() {
     [[ -z $(launched_processes) ]]
 }
 
-# start_long_run ARGUMENT...: returns, with its id in $coordinator, once a cell is being measured.
+# start_long_run ARGUMENT...: returns, with its id in $coordinator, once the first cell has begun.
 start_long_run() {
     uetdiag --json --debug -P tcp_lat --duration 0.25 "$@" >report.json 2>debug.log 3>&- &
     coordinator=$!
-    eventually 60 grep -q '"op":"run"' debug.log
+    eventually 60 grep -q '"op":"prepare"' debug.log
 }
 
 # await_report STATUS
