@@ -8,6 +8,8 @@
 
 #define BUS_OFFSET 5 /* in "0000:03:00.0" */
 
+static struct planner *planner; /* one for all of a cluster's tables, as in a run */
+
 static const char *address_of(struct arena *arena, enum wiring wiring, size_t host, size_t slot)
 {
     switch (wiring) {
@@ -44,6 +46,7 @@ static void add_nic(struct report *report, size_t host, size_t name, size_t slot
 void rail_cluster(struct report *report, size_t hosts, size_t rails, enum wiring wiring)
 {
     cluster_hosts(report, hosts);
+    planner = NULL;
     *LIST_ADD(&report->arena, &report->criteria.devices) = "all";
     for (size_t host = 1; host <= hosts; host++) {
         for (size_t name = 0; name < rails; name++)
@@ -96,7 +99,8 @@ static void fill_in(struct cell *cell, double figure)
 
 void rail_measure(struct report *report, enum test test, rail_figure *figure_for)
 {
-    const size_t first = plan_table(planner_new(report), test, test_infos[test].default_size_bytes);
+    planner = planner ? planner : planner_new(report);
+    const size_t first = plan_table(planner, test, test_infos[test].default_size_bytes);
 
     for (size_t i = first; i < report->cells.count; i++) {
         if (report->cells.items[i].result == RESULT_PENDING)
