@@ -131,7 +131,9 @@ static enum exit_code watch(struct program *program)
 {
     struct watch_outcome outcome = {0};
 
-    if (mode_watch(&program->options, &outcome, &program->error) < 0)
+    if (libssh_unlock_key(&program->options.login, &program->options.targets, &program->error) <
+            0 ||
+        mode_watch(&program->options, &outcome, &program->error) < 0)
         return complain(program);
     if (outcome.interrupted)
         return EXIT_INTERRUPTED;

@@ -282,8 +282,15 @@ int gang_open(const struct gang_tool *tool, struct launch_context *context,
 int gang_start(const struct launch_context *context, const struct target *target,
                struct stream *stream, struct error *error)
 {
-    struct member *member = member_named(context->shared, target->name, strlen(target->name));
+    const struct gang *gang = context->shared;
+    struct member *member = member_named(gang, target->name, strlen(target->name));
 
+    if (member->stream.fd < 0 && !is_given_up(member))
+        give_up(member,
+                arena_printf(gang->arena, "its agent was lost, and %s starts only one",
+                             gang->tool->program),
+                (struct text_list){0},
+                "run uetdiag again; with SSH, it finds a host that comes back by itself");
     if (member->stream.fd < 0) {
         const int status = stream_pair(stream, &member->stream, error);
         if (status < 0)

@@ -86,6 +86,10 @@ void launch_copy_failure(struct arena *arena, const struct host_failure *from,
 int stream_pair(struct stream *near, struct stream *far, struct error *error);
 void stream_close(struct stream *stream);
 
+/* Asks libssh's one question for a passphrase, if any, ahead of launch_open() and of a screen. */
+int libssh_unlock_key(const struct login_options *options, const struct target_list *targets,
+                      struct error *error);
+
 /* Whether a login may still be stuck in a thread, so that library destructors must not run. */
 bool libssh_logins_remain(void);
 

@@ -32,6 +32,10 @@ struct connection {
 
 static bool any_thread_abandoned;
 
+/* For as long as the process lasts: the console logs in again, and cannot ask a second time. */
+static struct ssh_identity identity;
+static bool identity_settled;
+
 static void let_go(struct connection *connection)
 {
     if (atomic_fetch_sub(&connection->holders, 1) > 1)
@@ -161,36 +165,42 @@ static int start_thread(struct connection *connection)
     return code;
 }
 
-static void fill_in_login(const struct launch_context *context, const struct target *target,
+static void fill_in_login(const struct login_options *options, const struct target *target,
                           struct ssh_login *login)
 {
     login->name = arena_strdup(&login->arena, target->name);
-    login->user = arena_strdup(&login->arena, target->user ?: context->login->user);
+    login->user = arena_strdup(&login->arena, target->user ?: options->user);
     login->port = target->port;
-    login->identity = *(const struct ssh_identity *)context->shared;
-    login->accept_new = context->login->accept_new;
+    login->identity = identity;
+    login->accept_new = options->accept_new;
 }
 
-/* The one question for a passphrase comes here, before the logins and the live view. */
+int libssh_unlock_key(const struct login_options *options, const struct target_list *targets,
+                      struct error *error)
+{
+    struct ssh_login login = {0};
+    int status = 0;
+
+    for (size_t i = 0; i < targets->count && !login.name; i++) {
+        if (!targets->items[i].local)
+            fill_in_login(options, &targets->items[i], &login);
+    }
+    if (login.name && !identity_settled && options->launcher == LAUNCHER_LIBSSH) {
+        if (options->key_file)
+            status = ssh_identity_read(&login.arena, options->key_file, &identity, error);
+        else if (!getenv("SSH_AUTH_SOCK") && isatty(STDIN_FILENO) && ssh_login_configure(&login))
+            ssh_identity_unlock(&login, &identity);
+        identity_settled = status == 0;
+    }
+    ssh_free(login.session);
+    arena_free(&login.arena);
+    return status;
+}
+
 static int open_launcher(struct launch_context *context, const struct target_list *targets,
                          struct error *error)
 {
-    const struct target *first = targets->items;
-    struct ssh_login login = {0};
-
-    context->shared = ARENA_NEW(context->arena, struct ssh_identity);
-    if (context->login->key_file)
-        return ssh_identity_read(context->arena, context->login->key_file, context->shared, error);
-    if (getenv("SSH_AUTH_SOCK") || !isatty(STDIN_FILENO))
-        return 0;
-    while (first->local)
-        first++;
-    fill_in_login(context, first, &login);
-    if (ssh_login_configure(&login))
-        ssh_identity_unlock(&login, context->shared);
-    ssh_free(login.session);
-    arena_free(&login.arena);
-    return 0;
+    return libssh_unlock_key(context->login, targets, error);
 }
 
 static int start(const struct launch_context *context, const struct target *target,
@@ -204,7 +214,7 @@ static int start(const struct launch_context *context, const struct target *targ
     struct connection *connection = calloc(1, sizeof(*connection));
     if (!connection)
         out_of_memory();
-    fill_in_login(context, target, &connection->login);
+    fill_in_login(context->login, target, &connection->login);
     connection->far = far;
     connection->holders = 2;
     const int code = start_thread(connection);
@@ -257,12 +267,6 @@ bool libssh_logins_remain(void)
     return any_thread_abandoned;
 }
 
-static void close_launcher(struct launch_context *context)
-{
-    if (!any_thread_abandoned)
-        ssh_identity_free(context->shared);
-}
-
 const struct launcher libssh_launcher = {
     .gives_shell = true,
     .paced = true,
@@ -271,5 +275,4 @@ const struct launcher libssh_launcher = {
     .describe = describe,
     .explain = explain,
     .release = release,
-    .close = close_launcher,
 };

@@ -73,6 +73,19 @@ with_passphrase() {
     assert_unreachable h1 "ssh-add the key"
 }
 
+@test "the console logs in again without a second question" {
+    local socket=$BATS_TEST_TMPDIR/tmux
+    ssh-keygen -q -p -a 1 -N sesame -f "$KEY"
+    : >/run/cluster/sshd/1.log
+    terminal new-session -d -x 150 "uetdiag ${QUICK_CHECK[*]} -H h1 --interactive"
+    eventually 20 on_screen "Passphrase for $KEY"
+    terminal send-keys sesame Enter
+    eventually 30 on_screen Ports
+    terminal send-keys 4
+    eventually 30 awk '/Accepted publickey/ { n++ } END { exit n < 2 }' /run/cluster/sshd/1.log
+    terminal kill-server
+}
+
 @test "a user certificate is found beside its key and in ssh-agent, and the bare key still works" {
     ssh-keygen -y -f "$KEY" >"$KEY.pub"
     trust_only_certificates 1
