@@ -226,12 +226,10 @@ static void short_run_done(const struct flow *flow, const struct flow_outcome *o
     scheduler_submit(errand->run->scheduler, &errand->flow);
 }
 
-struct flow engine_flow(struct run *run, struct flow flow)
+static struct flow start_errand(struct run *run, struct flow flow)
 {
-    if (!engine_runs_programs(flow.spec.engine))
-        return flow;
-
     struct errand *errand = ARENA_NEW(&run->report->arena, struct errand);
+
     *errand = (struct errand){.run = run, .asked = flow};
     flow.probe = PROGRAM_PROBE;
     flow.spec.program.server = server_address(run->report, &flow);
@@ -250,7 +248,8 @@ struct flow engine_flow(struct run *run, struct flow flow)
 
 void engine_submit(struct run *run, const struct flow *flow)
 {
-    const struct flow own = engine_flow(run, *flow);
+    const struct flow own =
+        engine_runs_programs(flow->spec.engine) ? start_errand(run, *flow) : *flow;
 
     scheduler_submit(run->scheduler, &own);
 }

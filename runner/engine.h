@@ -15,12 +15,9 @@ void engine_choose_tests(struct run *run);
 void engine_settle(const struct options *options, struct test_spec *spec);
 
 /*
- * The flow to submit in place of `flow`. An outside program's failure then comes with both ends'
+ * Submits a flow to its spec's engine. An outside program's failure then comes with both ends'
  * logs, and ibv_ru_rma is run twice, for one call of `done`.
  */
-struct flow engine_flow(struct run *run, struct flow flow);
-
-/* Submits that flow. */
 void engine_submit(struct run *run, const struct flow *flow);
 
 /* What one iteration costs, from runs of two lengths; 0 where they are too alike to tell. */

@@ -11,7 +11,7 @@
 #define BY_EITHER (BY(ENGINE_UET) | BY(ENGINE_PERFTEST))
 
 static const char *const lacking[ENGINE_COUNT] = {
-    [ENGINE_UET] = "duration qps depth bidirectional cm tos sl pkey qp-timeout retry concurrent",
+    [ENGINE_UET] = "duration qps depth bidirectional cm tos sl pkey qp-timeout retry",
     [ENGINE_PERFTEST] = "verify retry post rma-test",
 };
 

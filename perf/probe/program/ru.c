@@ -98,8 +98,6 @@ static const char *obstacle(const struct probe_request *request)
 {
     if (request->role == ROLE_LOOPBACK)
         return "the RU programs have no loopback: a host can run only one of them at a time";
-    if (request->spec.concurrent)
-        return "the RU programs cannot run flows at once: a host can run only one at a time";
     return NULL;
 }
 
