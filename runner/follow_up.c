@@ -69,8 +69,7 @@ static void note_contention(struct report *report, const struct cell *cell)
     struct arena *arena = &report->arena;
 
     text_list_add(arena, &report->notes,
-                  "%s, %s, had %s among the other flows and %s alone: that is contention, and no "
-                  "fault of its hosts.",
+                  "%s, %s, had %s among the other flows and %s alone: that is contention.",
                   words_table(arena, cell->test, cell->size_bytes), words_cell(arena, cell),
                   words_figure(arena, cell->test, figure_of(cell->test, &cell->measurement)),
                   words_figure(arena, cell->test, figure_of(cell->test, cell->alone)));
