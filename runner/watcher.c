@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define DEFAULT_INTERVAL_MS 1000
+#define DEFAULT_INTERVAL_MS 2000
 #define READING_PATIENCE_MS 30000
 #define FIRST_RETRY_MS 1000
 #define LONGEST_RETRY_MS 10000

@@ -38,7 +38,7 @@ cpu_share() {
 # In a guest, so that one clock times both the flap and its line. Each lasts only a moment.
 flap_delays() {
     local flap began line
-    coproc uetdiag --watch --duration $((20 * $1))
+    coproc uetdiag --watch 1 --duration $((20 * $1))
     read -r line <&"${COPROC[0]}"
     for ((flap = 0; flap < $1; flap++)); do
         sleep "1.$((RANDOM % 10))"
