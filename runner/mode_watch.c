@@ -1,6 +1,7 @@
 /* --watch: the console's ports tab by itself; or, for a pipe, a line for each change. */
 #include "runner/mode_watch.h"
 
+#include "core/clock.h"
 #include "runner/console/desk.h"
 #include "ui/formats.h"
 
@@ -65,9 +66,12 @@ int mode_watch(const struct options *options, struct watch_outcome *outcome, str
     const int status = on_screen ? watch_on_screen(&desk, outcome, error)
                                  : watch_in_lines(watcher, outcome, error);
 
+    const bool time_is_up = watcher->end_ms && clock_now_ms() >= watcher->end_ms;
+
     outcome->failed = watcher->failed;
     FOR_EACH (host, &watcher->board.hosts)
-        outcome->unreachable |= (*host->problem || !host->read) && !options->allow_unreachable;
+        outcome->unreachable |=
+            (*host->problem || (time_is_up && !host->read)) && !options->allow_unreachable;
     watcher_free(watcher);
     return status;
 }

@@ -161,6 +161,7 @@ void screen_close(struct screen *screen)
 void screen_lend(void)
 {
     move(LINES - 1, 0);
+    clrtoeol();
     refresh();
     def_prog_mode();
     reset_shell_mode();

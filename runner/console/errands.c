@@ -11,9 +11,12 @@
 
 struct trip {
     struct options options;
-    struct report *report;   /* in the arena of the desk's, which takes over its own at the end */
-    const struct cell *cell; /* or NULL */
+    struct report *report; /* in the arena of the desk's, which takes over its own at the end */
+    struct cell_pointer_list cells; /* of the desk's report, to be measured again */
 };
+
+static const struct probe_error not_reached = {.stage = STAGE_AGENT,
+                                               .message = "a host was not reached"};
 
 static bool has_checks(const struct criteria *criteria)
 {
@@ -29,8 +32,7 @@ static struct trip plan_trip(struct desk *desk, const struct text_list *hosts,
     struct trip trip = {.options = workload && workload <= options->workloads.count
                                        ? options->workloads.items[workload - 1]
                                        : *options,
-                        .report = ARENA_NEW(arena, struct report),
-                        .cell = cell};
+                        .report = ARENA_NEW(arena, struct report)};
 
     trip.options.criteria = report_workload_criteria(desk->report, workload);
     trip.options.interval_ms = 0;
@@ -133,24 +135,43 @@ static struct cell choose_cell(const struct cell_list *planned, const struct cel
                          .to = old->to};
 }
 
-static void measure_pair(struct run *run, void *owner)
+/* A cell keeps its old self where a host could not be read: that says nothing new of the pair. */
+static struct cell plan_again(struct report *report, struct planner *planner,
+                              const struct cell *old)
 {
-    const struct cell *old = ((const struct trip *)owner)->cell;
+    const struct host *from = report_host(report, old->from->host);
+    const struct host *to = report_host(report, old->to->host);
+
+    if (!from || !to || !from->facts || !to->facts)
+        return (struct cell){
+            .result = RESULT_SKIP, .from = old->from, .to = old->to, .error = &not_reached};
+    struct host_pair pair = {(size_t)(from - report->hosts.items),
+                             (size_t)(to - report->hosts.items)};
+    const size_t first =
+        plan_cells(planner, &(struct host_pair_list){&pair, 1, 1}, old->test, old->size_bytes);
+    const struct cell_list planned = {report->cells.items + first, report->cells.count - first, 0};
+
+    report->cells.count = first;
+    return choose_cell(&planned, old);
+}
+
+/* The trip's report gets one cell for each of the trip's, in their order. */
+static void measure_again(struct run *run, void *owner)
+{
+    const struct cell_pointer_list *cells = &((const struct trip *)owner)->cells;
     struct report *report = run->report;
 
     read_hosts(run, owner);
-    const struct host *from = report_host(report, old->from->host);
-    const struct host *to = report_host(report, old->to->host);
-    if (!from || !to || !from->facts || !to->facts)
-        return;
-    struct host_pair pair = {(size_t)(from - report->hosts.items),
-                             (size_t)(to - report->hosts.items)};
-    const struct test_spec spec = measure_spec(run, old->test, old->size_bytes);
+    struct planner *planner = planner_new(report);
+    const struct test_spec spec =
+        measure_spec(run, cells->items[0]->test, cells->items[0]->size_bytes);
 
-    plan_cells(planner_new(report), &(struct host_pair_list){&pair, 1, 1}, old->test,
-               old->size_bytes);
-    report->cells.items[0] = choose_cell(&report->cells, old);
-    report->cells.count = 1;
+    FOR_EACH (old, cells) {
+        const struct cell cell = plan_again(report, planner, *old);
+
+        *LIST_ADD(&report->arena, &report->cells) = cell;
+    }
+    report->progress.total = cells->count > 1 ? cells->count * run->options->repeat : 0;
     measure_cells(run, 0, &spec);
 }
 
@@ -165,10 +186,11 @@ static const struct endpoint *on_old_rail(struct arena *arena, const struct endp
     return endpoint;
 }
 
-static void replace_cell(struct arena *arena, struct cell *cell, struct cell now)
+static void replace_cell(struct arena *arena, struct cell *cell, struct cell now, bool alone)
 {
     const struct measurement *figures =
-        cell_measured(&now) ? arena_copy(arena, &now.measurement, sizeof(now.measurement)) : NULL;
+        alone && cell_measured(&now) ? arena_copy(arena, &now.measurement, sizeof(now.measurement))
+                                     : NULL;
 
     /* A figure that shows contention cannot be had again by one pair. */
     if (cell->concurrent) {
@@ -184,22 +206,51 @@ static void replace_cell(struct arena *arena, struct cell *cell, struct cell now
     *cell = now;
 }
 
-void desk_measure(struct desk *desk, const struct console_request *request)
+static void take_cells(struct desk *desk, const struct trip *trip)
 {
     struct report *report = desk->report;
-    struct cell *cell = &report->cells.items[request->cell - report->cells.items];
-    struct trip trip = plan_trip(desk, &request->hosts, cell);
-    const char *activity =
-        arena_printf(&report->arena, "Measuring %s -> %s", cell->from->host, cell->to->host);
+    const struct cell before = *trip->cells.items[0];
+    const size_t count = trip->cells.count;
+    size_t failed = 0;
 
-    if (travel(desk, &trip, measure_pair, activity) && reached_all(desk, &trip) &&
-        trip.report->cells.count > 0) {
-        const struct cell before = *cell;
+    for (size_t i = 0; i < count; i++) {
+        const struct cell *now = &trip->report->cells.items[i];
 
-        replace_cell(&report->arena, cell, trip.report->cells.items[0]);
-        adopt_facts(desk, &trip);
-        console_say_measured(desk->attendance.console, &before, trip.report->cells.items);
+        if (now->error != &not_reached)
+            replace_cell(&report->arena,
+                         &report->cells.items[trip->cells.items[i] - report->cells.items], *now,
+                         count == 1);
     }
+    adopt_facts(desk, trip);
+    FOR_EACH (cell, &trip->cells)
+        failed += (*cell)->result == RESULT_FAIL;
+    if (!reached_all(desk, trip))
+        return;
+    if (count == 1)
+        console_say_measured(desk->attendance.console, &before,
+                             before.concurrent ? trip->report->cells.items : trip->cells.items[0]);
+    else
+        console_say(desk->attendance.console, failed ? STYLE_BAD : STYLE_GOOD,
+                    "Measured %zu cells again: %zu failed.", count, failed);
+}
+
+void desk_measure(struct desk *desk, const struct console_request *request)
+{
+    struct arena *arena = &desk->report->arena;
+    const struct cell *first = request->cell;
+    struct trip trip = plan_trip(desk, &request->hosts, first);
+    const char *activity =
+        request->cells.count > 1
+            ? arena_printf(arena, "Measuring %zu cells", request->cells.count)
+            : arena_printf(arena, "Measuring %s -> %s", first->from->host, first->to->host);
+
+    trip.cells = request->cells;
+    if (first->concurrent && request->cells.count > 1)
+        console_say(desk->attendance.console, STYLE_NOTICE,
+                    "These flows ran all at once; r measures one of them alone.");
+    else if (travel(desk, &trip, measure_again, activity) &&
+             trip.report->cells.count == trip.cells.count)
+        take_cells(desk, &trip);
     come_home(desk, &trip);
 }
 

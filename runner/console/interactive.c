@@ -64,7 +64,7 @@ static void refuse_on_saved_run(struct desk *desk, const struct console_request 
     struct text_list words = {0};
     const struct cell *cell = request->cell;
 
-    if (request->action == CONSOLE_MEASURE)
+    if (request->action == CONSOLE_MEASURE || request->action == CONSOLE_MEASURE_FAILED)
         text_list_add(&arena, &words, "-P %s -s %" PRIu64 " -H", test_names[cell->test],
                       cell->size_bytes);
     else
@@ -88,6 +88,7 @@ static void serve(struct session *session, const struct console_request *request
 {
     static void (*const errands[CONSOLE_QUIT])(struct desk *, const struct console_request *) = {
         [CONSOLE_MEASURE] = desk_measure,
+        [CONSOLE_MEASURE_FAILED] = desk_measure,
         [CONSOLE_CHECK] = desk_check,
         [CONSOLE_TROUBLESHOOT] = desk_troubleshoot,
     };

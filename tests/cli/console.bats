@@ -76,7 +76,7 @@ open_run() {
     press z PPage Left
     await 'from\\to .* n255 +n256.*>n239 .*\[2\.[0-9]+ \] 2\.[0-9]+ *. n240'
     terminal resize-window -x 200 -y 50
-    await 'from\\to +n231 .*n239 -> n255.*w save .* q quit'
+    await 'from\\to +n230 .*n239 -> n255.*w save .* q quit'
     terminal resize-window -x 3 -y 3
     press z Down z Right Enter Escape f 1 2 4 '?' 3 f
     terminal resize-window -x 80 -y 24
@@ -112,6 +112,8 @@ open_run() {
     cp kept.json first.json
     press r
     await 'again: [0-9.]+ us, was [0-9.]+ us'
+    press R
+    await 'R is for a matrix that has failed cells'
     press t
     await 'Troubleshooting steps.*Esc back'
     press w C-u first.json Enter
@@ -153,6 +155,8 @@ SCRIPT
     await 'logs in to no host.*uetdiag -P send_lat -s 2 -H n001 n002'
     press t
     await 'uetdiag -t -H n001 n002'
+    press R
+    await 'uetdiag -P send_lat -s 2 -H n003 n012'
     press 4
     await '16 ports active +as saved.*n001 +mlx5_0/1 +ACTIVE'
 }

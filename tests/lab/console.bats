@@ -39,7 +39,8 @@ await_change() {
     eventually 30 on 2 'grep -q ffff /sys/class/infiniband/rxe0/ports/1/gids/1'
     press Escape r
     await 'PASS +n1 -> n2 +p50 .*Measured n1 -> n2 again: [0-9.]+ us, was FAIL'
-    assert_output_lacks 'port-down'
+    press R
+    await 'PASS: no fault found.*Measured 2 cells again: 0 failed'
     press Enter
     await 'From +n1 rxe0/1.*To +n2 rxe0/1, RoCE GID 1, 198.19.0.2.* us +[0-9]+ .* p50'
 
@@ -51,7 +52,7 @@ await_change() {
     press Escape
     await 'n2 +rxe0/1 +DOWN.* 1 .*FAIL +n2 rxe0/1 +link went down'
     press q
-    await 'exit 2, terminal restored'
+    await 'exit 0, terminal restored'
     assert_no_processes
 }
 

@@ -220,9 +220,13 @@ static struct console_request aim_request(struct console *console, enum console_
     struct console_request request = {.action = action};
 
     arena_free(&console->request_arena);
-    tabs[console->tab]->aim(console, &request);
+    if (action != CONSOLE_MEASURE_FAILED || console->tab == TAB_MATRIX)
+        tabs[console->tab]->aim(console, &request);
     if (request.hosts.count == 0) {
-        console_say(console, STYLE_NOTICE, "Select a cell, a check or a finding on a host first.");
+        console_say(console, STYLE_NOTICE, "%s",
+                    action == CONSOLE_MEASURE_FAILED
+                        ? "R is for a matrix that has failed cells."
+                        : "Select a cell, a check or a finding on a host first.");
         request.action = CONSOLE_NOTHING;
     } else if (action == CONSOLE_MEASURE && !request.cell) {
         request.action = CONSOLE_CHECK;
@@ -239,6 +243,8 @@ static struct console_request take_run_key(struct console *console, char letter)
         console_say(console, STYLE_NOTICE, "%s is not over yet; Esc stops it.", content->activity);
     else if (letter == 'w')
         start_prompt(console, PROMPT_SAVE, content->save_path);
+    else if (letter == 'R')
+        return aim_request(console, CONSOLE_MEASURE_FAILED);
     else
         return aim_request(console, letter == 'r' ? CONSOLE_MEASURE : CONSOLE_TROUBLESHOOT);
     return (struct console_request){0};
@@ -315,7 +321,7 @@ static struct console_request take_key(struct console *console, struct keypress 
         return take_prompt_key(console, press);
     if (press.key == PRESSED_ESCAPE && content->activity)
         return (struct console_request){.action = CONSOLE_CANCEL};
-    if (content->report && press.letter && strchr("rtw", press.letter))
+    if (content->report && press.letter && strchr("rRtw", press.letter))
         return take_run_key(console, press.letter);
     if (!content->report || !switch_tab(console, press))
         take_view_key(console, press);
@@ -345,10 +351,12 @@ struct console_request console_update(struct console *console)
         if (press.key == PRESSED_NOTHING)
             break;
         request = take_key(console, press);
+        /* What the next key does depends on the layout, which is worked out in drawing. */
+        if (!key_moves(press.key) && !console->prompt)
+            console_draw(console);
     }
     if (!console->drawn) {
         console_draw(console);
-        console->drawn = true;
         console->drawn_ms = now_ms;
     }
     return request;

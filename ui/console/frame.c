@@ -82,6 +82,7 @@ static void put_prompt(const struct console *console, struct page *page)
     typed += minus(strlen(typed), minus(page->width, page->cursor + 1));
     page_put(page, STYLE_PLAIN, typed);
     page_put(page, STYLE_SELECTED, "_");
+    put_at_end(page, console->message_style, console->message);
 }
 
 static void put_filters(const struct tab_state *state, struct page *page)
@@ -220,6 +221,7 @@ void console_draw(struct console *console)
     draw_clipped(&keys, last_row, 1);
     screen_highlight(last_row);
     screen_show();
+    console->drawn = true;
     arena_free(&top.arena);
     arena_free(&message.arena);
     arena_free(&keys.arena);

@@ -256,6 +256,15 @@ void grid_move(struct grid *grid, enum key key)
     grid->columns.at = place.to;
 }
 
+void axis_jump(struct axis *axis, size_t at)
+{
+    const size_t unit = at / axis->scale;
+
+    axis->at = at;
+    if (unit < axis->first || unit >= axis->first + axis->shown)
+        axis->first = minus(unit, axis->shown / 2);
+}
+
 void grid_next_zoom(struct grid *grid)
 {
     const bool all_in_sight =
@@ -266,6 +275,4 @@ void grid_next_zoom(struct grid *grid)
         grid->zoom = ZOOM_WHOLE;
     else
         grid->zoom = grid->drawn_zoom == ZOOM_WHOLE && !all_in_sight ? ZOOM_CELLS : ZOOM_FIGURES;
-    grid->drawn_zoom = grid->zoom;
-    grid->rows.scale = grid->columns.scale = 1;
 }

@@ -37,6 +37,9 @@ void grid_draw(struct grid *grid, struct page *page, size_t rows);
 /* Among blocks, the cursor goes to the worst cell of the next one. */
 void grid_move(struct grid *grid, enum key key);
 
+/* A cell that was out of sight comes to the middle, with its neighbours around it. */
+void axis_jump(struct axis *axis, size_t at);
+
 void grid_next_zoom(struct grid *grid);
 
 #endif

@@ -20,6 +20,7 @@ static const struct {
     {"w", "write the run to a file, for --load", true},
     {"q", "quit", false},
     {NULL, "In a matrix, rows are requesters and columns responders", true},
+    {"R", "measure all its failed cells again", true},
     {"s", "change the statistic", true},
     {"z", "zoom: figures, a character a cell, or all on one screen", true},
     {"[ ]", "the previous or the next test, size or rail", true},

@@ -2,6 +2,7 @@
 #include "ui/console/cell.h"
 #include "ui/console/grid.h"
 #include "ui/console/state.h"
+#include "ui/groups.h"
 #include "ui/wording.h"
 
 #include <stdlib.h>
@@ -25,7 +26,6 @@ struct matrix_view {
 };
 
 struct trouble {
-    const struct cell *cell;
     size_t place; /* in the grid */
     enum heat heat;
     double ratio;
@@ -51,8 +51,24 @@ void matrix_view_free(struct matrix_view *view)
 
 static void go_to(struct matrix_view *view, size_t place)
 {
-    view->grid.rows.at = place / view->map.side;
-    view->grid.columns.at = place % view->map.side;
+    axis_jump(&view->grid.rows, place / view->map.side);
+    axis_jump(&view->grid.columns, place % view->map.side);
+}
+
+static size_t cursor_place(const struct matrix_view *view)
+{
+    return view->grid.rows.at * view->map.side + view->grid.columns.at;
+}
+
+/* By the short names, where the whole ones would leave no room for the figures. */
+static const char *pair_name(struct page *page, const struct heat_map *map, size_t place)
+{
+    const char *whole = matrix_pair_name(page, map->matrix, map->matrix->grid[place]);
+
+    if (strlen(whole) <= screen_columns() / 2)
+        return whole;
+    return page_format(page, "%s -> %s", map->short_labels.items[place / map->side],
+                       map->short_labels.items[place % map->side]);
 }
 
 static int compare_troubles(const void *left, const void *right)
@@ -78,13 +94,14 @@ static void list_troubles(struct matrix_view *view, struct tab_state *state)
 
         if (map->heats[place] < HEAT_OUTLIER)
             continue;
-        const struct trouble trouble = {cell, place, map->heats[place], heat_ratio(map, cell)};
+        const struct trouble trouble = {place, map->heats[place], heat_ratio(map, cell)};
         const char *const texts[] = {matrix_pair_name(&listing->scratch, map->matrix, cell),
                                      cell->error ? cell->error->message : NULL};
         if (!query_matches(state, texts, ARRAY_SIZE(texts)))
             continue;
         listing_add(listing, arena_copy(&listing->scratch.arena, &trouble, sizeof(trouble)));
-        widen_column(&listing->scratch, &view->pair_columns, texts[0], screen_columns() / 2);
+        widen_column(&listing->scratch, &view->pair_columns,
+                     pair_name(&listing->scratch, map, place), screen_columns() / 2);
     }
     if (listing->items.count > 0)
         qsort(listing->items.items, listing->items.count, sizeof(const void *), compare_troubles);
@@ -174,10 +191,11 @@ static void put_title(const struct console *console, struct page *page)
                    page_format(page, "median %s", word_figure(page, map->median)));
 }
 
-static void put_cell_line(struct page *page, const struct matrix_view *view,
-                          const struct cell *cell, size_t pair_columns)
+static void put_cell_line(struct page *page, const struct matrix_view *view, size_t place,
+                          size_t pair_columns)
 {
-    const char *pair = matrix_pair_name(page, view->map.matrix, cell);
+    const struct cell *cell = view->map.matrix->grid[place];
+    const char *pair = pair_name(page, &view->map, place);
 
     put_column(page, result_styles[cell->result], result_names[cell->result], RESULT_COLUMNS);
     put_column(page, STYLE_STRONG, pair, pair_columns ?: page_measure(page, pair));
@@ -188,7 +206,7 @@ static void put_trouble(struct page *page, const void *item, const void *context
 {
     const struct matrix_view *view = context;
 
-    put_cell_line(page, view, ((const struct trouble *)item)->cell, view->pair_columns);
+    put_cell_line(page, view, ((const struct trouble *)item)->place, view->pair_columns);
 }
 
 static void draw(struct console *console, struct page *page, size_t rows)
@@ -215,7 +233,7 @@ static void draw(struct console *console, struct page *page, size_t rows)
         grid_draw(&view->grid, page, minus(rows, OWN_ROWS));
         page_line(page, 1);
         if (cell)
-            put_cell_line(page, view, cell, 0);
+            put_cell_line(page, view, cursor_place(view), 0);
         else
             page_put(page, STYLE_FAINT, "This pair was not measured.");
     }
@@ -229,13 +247,33 @@ static void describe(struct console *console, struct page *page)
         layout_cell(page, &console->matrix->map, cell, console->unicode);
 }
 
+static void aim_at(struct arena *arena, struct groups *hosts, struct console_request *request,
+                   const struct cell *cell)
+{
+    *LIST_ADD(arena, &request->cells) = cell;
+    request->cell = request->cells.items[0];
+    groups_get(arena, hosts, cell->from->host);
+    groups_get(arena, hosts, cell->to->host);
+}
+
 static void aim(struct console *console, struct console_request *request)
 {
-    request->cell = selected_cell(console);
-    if (!request->cell)
-        return;
-    text_list_add_unique(&console->request_arena, &request->hosts, request->cell->from->host);
-    text_list_add_unique(&console->request_arena, &request->hosts, request->cell->to->host);
+    const struct matrix_view *view = console->matrix;
+    const struct cell *selected = selected_cell(console);
+    struct arena *arena = &console->request_arena;
+    struct groups hosts = {0};
+
+    if (request->action != CONSOLE_MEASURE_FAILED && selected) {
+        aim_at(arena, &hosts, request, selected);
+    } else if (request->action == CONSOLE_MEASURE_FAILED && view->tables.count > 0) {
+        FOR_EACH (cell, &view->map.matrix->cells) {
+            if (cell->result == RESULT_FAIL && matrix_has(view->map.matrix, cell))
+                aim_at(arena, &hosts, request, cell);
+        }
+    }
+    groups_close(&hosts);
+    FOR_EACH (host, &hosts)
+        *LIST_ADD(arena, &request->hosts) = host->key;
 }
 
 static void turn_table(struct console *console, bool forwards)
@@ -257,7 +295,7 @@ static void go_to_next_trouble(struct console *console)
 {
     struct matrix_view *view = console->matrix;
     const size_t places = view->map.side * view->map.side;
-    const size_t here = view->grid.rows.at * view->map.side + view->grid.columns.at;
+    const size_t here = cursor_place(view);
 
     for (size_t step = 1; step <= places; step++) {
         if (view->map.heats[(here + step) % places] >= HEAT_OUTLIER) {
@@ -292,7 +330,7 @@ static bool take_key(struct console *console, struct keypress press)
 }
 
 /* A whole name wins over a part of one, so that n1 is not taken for n10. */
-static bool find_label(const struct text_list *labels, const char *word, size_t *index)
+static bool find_label(const struct text_list *labels, const char *word, struct axis *axis)
 {
     const char **found = NULL;
 
@@ -301,7 +339,7 @@ static bool find_label(const struct text_list *labels, const char *word, size_t 
             found = label;
     }
     if (found)
-        *index = (size_t)(found - labels->items);
+        axis_jump(axis, (size_t)(found - labels->items));
     return found;
 }
 
@@ -309,7 +347,7 @@ static void search(struct console *console)
 {
     struct matrix_view *view = console->matrix;
     struct tab_state *state = &console->tabs[TAB_MATRIX];
-    size_t *const cursors[] = {&view->grid.rows.at, &view->grid.columns.at};
+    struct axis *const cursors[] = {&view->grid.rows, &view->grid.columns};
     struct arena arena = {0};
     const struct text_list words = text_split(&arena, state->query, " ,");
 
@@ -353,8 +391,8 @@ void console_say_measured(struct console *console, const struct cell *before,
 
 const struct tab matrix_tab = {
     .name = "Matrix",
-    .keys = "Enter open  r again  t troubleshoot  s statistic  z zoom  f failures  [ ] table  "
-            "n next failure  / search  w save  Tab next",
+    .keys = "Enter open  r again  t troubleshoot  s stat  z zoom  f failed  [ ] table  "
+            "n next failure  R failed again  / search  w save  Tab next",
     .previews = true,
     .refresh = refresh,
     .draw = draw,

@@ -12,7 +12,6 @@
 #define NETDEV_FROM_WIDTH 110
 #define HEADER_ROWS 2
 #define SECTION_ROWS 2 /* a blank line and a heading */
-#define LEAST_HISTORY_ROWS 7
 
 struct columns {
     size_t host;
@@ -175,7 +174,7 @@ static void draw(struct console *console, struct page *page, size_t rows)
     struct tab_state *state = &console->tabs[TAB_PORTS];
     const struct board *board = console->content->board;
     const struct columns columns = measure_columns(page, console);
-    const size_t history_rows = board->interval_ms ? MAX(LEAST_HISTORY_ROWS, rows * 2 / 5) : 0;
+    const size_t history_rows = board->interval_ms ? rows * 2 / 5 : 0;
 
     put_summary(page, board);
     if (state->listing.items.count == 0)
