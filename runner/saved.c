@@ -114,7 +114,7 @@ static int decode(const json_t *json, struct report *report, struct error *error
 }
 
 struct format_only {
-    uint32_t format;
+    int32_t format; /* not unsigned, whose codec also takes a string */
 };
 
 #define OWNER struct format_only

@@ -36,7 +36,7 @@ const struct option_info option_table[] = {
     TEXT(SECTION_MODES, "scenario", 0, "FILE", "run a JSON list of tests, for one report", set_scenario, AT(scenario)),
     FLAG(SECTION_MODES, "troubleshoot", 't', "find the root cause, and the host to blame",
          set_true, AT(troubleshoot)),
-    {"watch", 'w', SECTION_MODES, TAKES_OPTIONAL, "[SECONDS]", "live ports, rates, counters and log (every 1 s)",
+    {"watch", 'w', SECTION_MODES, TAKES_OPTIONAL, "[SECONDS]", "live ports, rates, counters and log (every 2 s)",
      set_watch, AT(watch_ms), 100, DAY_MS},
     FLAG(SECTION_MODES, "list", 0, "list the checks and tests", set_true, AT(list)),
     WORDS(SECTION_MODES, "explain", 0, "WHAT", "explain a check, cause, counter or status",
