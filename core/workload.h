@@ -60,6 +60,7 @@ struct flow_spread {
     double min;
     double median;
     double max;
+    bool of_means; /* an outside program gave no medians; only for the label */
 };
 
 /* One table of a workload, summed up. Loopbacks and follow-ups are left out. */

@@ -68,7 +68,7 @@ static void put_legend(struct page *page, const struct marks *marks)
         {marks->absent && !page->live, "-", "not measured"},
         {marks->nics, "each NIC:", "the median of its cells with every peer on its rail"},
         {marks->share, "%", "the share of the link's data rate"},
-        {marks->spread, "a..b", "the range of p50, or of Gb/s, over the repeated runs"},
+        {marks->spread, "a..b", "the range of p50, a lone mean or Gb/s over the repeated runs"},
     };
 
     page_paragraph(page);

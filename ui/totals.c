@@ -39,7 +39,9 @@ static void put_by_test(struct page *page, const struct total_list *totals, bool
         add_row(page, &table,
                 (const char *const[]){
                     table_name(page, total), page_format(page, "%u", total->flows),
-                    test_is_bandwidth(total->test) ? "Gb/s" : "p50 us",
+                    test_is_bandwidth(total->test) ? "Gb/s"
+                    : spread->of_means             ? "mean us"
+                                                   : "p50 us",
                     figure_or_dash(page, spread->min), figure_or_dash(page, spread->median),
                     figure_or_dash(page, spread->max),
                     figure_or_dash(page, spread->min > 0 ? spread->max / spread->min : 0),

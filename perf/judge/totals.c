@@ -115,6 +115,7 @@ static struct flow_spread spread_of(const struct cell_list *table)
         const double figure = figure_of(cell->test, &cell->measurement);
         spread.min = figures.count > 0 ? fmin(spread.min, figure) : figure;
         spread.max = fmax(spread.max, figure);
+        spread.of_means = cell->measurement.latency_us.p50 == 0;
         *LIST_ADD(&scratch, &figures) = figure;
     }
     spread.median = median_of(&figures);
