@@ -11,7 +11,9 @@ UNIT_SOURCES := $(wildcard tests/unit/*_test.c)
 BENCH_SOURCES := $(wildcard tests/bench/*.c)
 PRELOAD_SOURCES := $(wildcard tests/preload/*.c)
 STANDIN_SOURCES := $(wildcard tests/standin/*.c)
-TEST_SOURCES := $(STANDIN_SOURCES) $(SUPPORT_SOURCES) $(UNIT_SOURCES) $(BENCH_SOURCES) $(PRELOAD_SOURCES)
+FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
+TEST_SOURCES := $(STANDIN_SOURCES) $(SUPPORT_SOURCES) $(UNIT_SOURCES) $(BENCH_SOURCES) \
+	$(PRELOAD_SOURCES) $(FUZZ_SOURCES) tests/sanitize/defaults.c
 C_FILES = $(sort $(shell find core checks perf runner ui packaging tests -name '*.[ch]' 2>/dev/null))
 SHELL_FILES = $(sort $(shell find . -name '.git' -prune -o -path './$(BUILD)' -prune -o -type f \( \
 	-name '*.sh' -o -name '*.bash' -o -name '*.bats' -o ! -name '*.*' -exec awk \
@@ -25,14 +27,24 @@ CHOSEN_UNITS := $(if $(T),$(T:%_test=%),$(UNIT_SOURCES:tests/unit/%_test.c=%))
 CHOSEN_UNIT_PROGRAMS := $(CHOSEN_UNITS:%=$(BUILD)/tests/unit/%_test)
 CLI_TESTS := tests/cli $(if $(UETDIAG_TEST_ROOTS),tests/recorded)
 CHOSEN_BENCHES := $(if $(B),$(patsubst %,tests/bench/%.sh,$(B:.sh=)))
+FUZZ_TARGETS := $(patsubst tests/fuzz/%_fuzz.c,%,$(filter %_fuzz.c,$(FUZZ_SOURCES)))
+CHOSEN_FUZZERS := $(patsubst %,$(BUILD)/fuzz/tests/fuzz/%_fuzz,$(or $(T),$(FUZZ_TARGETS)))
+FUZZ_SECONDS ?= 300
+
+SANITIZER_CFLAGS := -O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined \
+	-fno-sanitize-recover=all
+# As shared libraries, gcc's UBSan ignores log_path, and ASan refuses to follow an LD_PRELOAD.
+SANITIZED = BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZER_CFLAGS)' \
+	LDFLAGS='-static-libasan -static-libubsan' SANITIZING=1
+FUZZED = BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZER_CFLAGS) -fsanitize=fuzzer-no-link'
 
 .PHONY: setup demo test unit cli cluster-test lab-test bench faults lint format format-check tidy shellcheck \
-	werror preloads test-programs bench-programs all-objects tidy-stamps
+	sanitize sanitized-programs fuzz werror preloads test-programs bench-programs all-objects tidy-stamps
 
 setup:
 	@tests/setup
 
-demo test unit cli cluster-test lab-test bench faults lint: | $(filter setup,$(MAKECMDGOALS))
+demo test unit cli cluster-test lab-test bench faults lint sanitize fuzz: | $(filter setup,$(MAKECMDGOALS))
 
 demo:
 	@$(MAKE) $(IN_PARALLEL) -s all
@@ -66,6 +78,19 @@ faults:
 	@$(MAKE) $(IN_PARALLEL) -s all preloads
 	@$(WITH_BUILD) tests/lab/lab run tests/lab/faults
 
+sanitize:
+	@$(MAKE) $(IN_PARALLEL) -s $(SANITIZED) all preloads test-programs
+	@BUILD='$(abspath $(BUILD))/sanitize' tests/sanitize/run \
+		$(UNIT_SOURCES:%.c=$(BUILD)/sanitize/%) $(CLI_TESTS)
+
+sanitized-programs:
+	@$(MAKE) $(IN_PARALLEL) -s $(SANITIZED) $(BUILD)/sanitize/uetdiag $(BUILD)/sanitize/uetdiag-agent
+
+fuzz:
+	@$(MAKE) $(IN_PARALLEL) -s all
+	@$(MAKE) $(IN_PARALLEL) -s $(FUZZED) $(CHOSEN_FUZZERS)
+	@$(WITH_BUILD) tests/fuzz/run $(FUZZ_SECONDS) $(CHOSEN_FUZZERS)
+
 # Test programs link against archives, so each takes only the objects that it uses, and replaces a
 # product object by defining that object's symbols itself.
 TEST_ARCHIVES := $(BUILD)/tests/libsupport.a $(BUILD)/tests/libproduct.a
@@ -79,11 +104,22 @@ $(TEST_ARCHIVES):
 
 $(UNIT_PROGRAMS) $(BENCH_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_ARCHIVES)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< -Wl,--start-group $(TEST_ARCHIVES) -Wl,--end-group $(TEST_LIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) \
+		-Wl,--start-group $(TEST_ARCHIVES) -Wl,--end-group $(TEST_LIBS)
 
+ifdef SANITIZING
+$(BUILD)/uetdiag $(BUILD)/uetdiag-agent $(UNIT_PROGRAMS): $(call objects,tests/sanitize/defaults.c)
+endif
+
+$(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/%_fuzz): $(BUILD)/%: $(BUILD)/obj/%.o \
+		$(call objects,$(filter-out %_fuzz.c,$(FUZZ_SOURCES))) $(BUILD)/tests/libproduct.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(COORDINATOR_LIBS) $(AGENT_LIBS)
+
+# These are loaded into programs that have no sanitizer's runtime too.
 $(PRELOADS): $(BUILD)/%.so: %.c
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -fPIC -shared $(LDFLAGS) -o $@ $< -ldl
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -fno-sanitize=all -MMD -MP -fPIC -shared $(LDFLAGS) -o $@ $< -ldl
 
 $(STANDINS): $(call objects,$(STANDIN_SOURCES))
 	@mkdir -p $(@D)
