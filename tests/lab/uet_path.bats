@@ -36,7 +36,8 @@ assert_rung() {
 }
 
 @test "healthy hosts pass every UET rung, and climb no other" {
-    run --separate-stderr uetdiag -t -u root -H n1 n2 n3
+    allow_sudo 1 2 3
+    run --separate-stderr uetdiag -t --sudo -H n1 n2 n3
     assert_status 0
     local rung
     for rung in on-link tcp 'protocol 253' 'udp 4793' 'full frames' 'dscp and ecn'; do
