@@ -58,13 +58,13 @@ stage_fault() {
 check_verdict() {
     local complaints
     complaints=$(jq --raw-output --arg finding "$want_cause $want_hosts" --arg key "$want_key" \
-        --arg or "$want_or" --arg bytes "$want_bytes" \
+        --arg other "$want_or" --arg bytes "$want_bytes" \
         --argjson failures "$want_failures" --arg also "$want_also" "
         def name: [.cause] + (.hosts | sort) | join(\" \");
         (.findings | map(select(.cause != \"data-corruption\" or .result == \"FAIL\"))[0]
          // {cause: \"nothing\", hosts: []}) as \$first
         | (.findings | map(select(.result == \"FAIL\") | name)) as \$failed
-        | (\$first | name | select(. != \$finding and . != \$or) | \"found \\(.)\"),
+        | (\$first | name | select(. != \$finding and . != \$other) | \"found \\(.)\"),
           (\$first.details[\$key] | tostring | select(\$key != \"\" and . != \$bytes)
            | \"\\(\$key) is \\(.)\"),
           (select(\$failed | length != \$failures) | \"FAIL findings: \\(\$failed)\"),
