@@ -293,9 +293,12 @@ static void add_finding(const struct trial *trial)
                                 bus_bound ? CAUSE_PCIE_DOWNGRADED : CAUSE_LINK_DEGRADED);
 }
 
-void judge_slowness(const struct verdicts *verdicts)
+struct open_trials LIST_OF(struct trial);
+
+static struct open_trials uncleared_trials(const struct verdicts *verdicts)
 {
     const struct suspicion_list suspicions = suspicions_in(verdicts->survey);
+    struct open_trials trials = {0};
 
     FOR_EACH (suspicion, &suspicions) {
         struct trial trial = {.verdicts = verdicts,
@@ -307,8 +310,42 @@ void judge_slowness(const struct verdicts *verdicts)
             continue;
         if (test_is_bandwidth(trial.first->table->test))
             trial.bus_bound = ceiling_bound_hosts(verdicts->survey, &trial.first->cells);
-        add_finding(&trial);
-        FOR_EACH (sighting, &suspicion->sightings) {
+        *LIST_ADD(verdicts->survey->scratch, &trials) = trial;
+    }
+    return trials;
+}
+
+/* Where other cells failed, a table can be left with too few links to show a slow host as one. */
+static bool follows_from_a_host(const struct trial *trial, const struct open_trials *trials)
+{
+    const struct survey *survey = trial->verdicts->survey;
+
+    if (trial->first->blame.kind == BLAME_HOST)
+        return false;
+    bool *blamed = ARENA_ARRAY(survey->scratch, bool, survey->hosts.count);
+    FOR_EACH (other, trials) {
+        if (other->first->blame.kind != BLAME_HOST || doubt(other) ||
+            test_is_bandwidth(other->first->table->test) !=
+                test_is_bandwidth(trial->first->table->test))
+            continue;
+        FOR_EACH (host, &other->first->blame.hosts)
+            blamed[*host] = true;
+    }
+    FOR_EACH (cell, &trial->first->cells) {
+        if (!blamed[survey->ends[*cell].from] && !blamed[survey->ends[*cell].to])
+            return false;
+    }
+    return true;
+}
+
+void judge_slowness(const struct verdicts *verdicts)
+{
+    const struct open_trials trials = uncleared_trials(verdicts);
+
+    FOR_EACH (trial, &trials) {
+        if (!follows_from_a_host(trial, &trials))
+            add_finding(trial);
+        FOR_EACH (sighting, &trial->suspicion->sightings) {
             FOR_EACH (cell, &sighting->cells)
                 verdicts->report->cells.items[*cell].outlier = true;
         }

@@ -70,6 +70,27 @@ static const char *range_of(struct report *report, uint64_t hosts)
     return hostrange_fold(&report->arena, &names);
 }
 
+static void a_table_with_failed_cells_blames_no_peer_of_the_slow_host(void **state)
+{
+    static const struct probe_error refused = {.stage = STAGE_RUN, .message = "refused"};
+    struct report *report = *state;
+
+    cluster_flat(report, 3, false);
+    set_world(2, 40, BIT(3), ~BIT(3));
+    cluster_measure(report, TEST_SEND_LAT, 2, in_world);
+    cluster_measure(report, TEST_SEND_LAT, 4096, in_world);
+    FOR_EACH (cell, &report->cells) {
+        if (cell->size_bytes == 2 || cluster_number(cell->from) + cluster_number(cell->to) != 5)
+            continue;
+        cell->error = &refused;
+        cell->result = RESULT_FAIL;
+        cell->measurement = (struct measurement){0};
+    }
+    cluster_measure_suspects(report, in_world);
+    judge_figures(report);
+    assert_only(report, CAUSE_SLOW_HOST, RESULT_FAIL, "n3");
+}
+
 static void one_slow_host_of_three_is_named(void **state)
 {
     struct report *report = *state;
@@ -483,6 +504,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CLUSTER_TEST(one_slow_host_of_three_is_named),
+        CLUSTER_TEST(a_table_with_failed_cells_blames_no_peer_of_the_slow_host),
         CLUSTER_TEST(any_slow_host_path_or_group_is_placed),
         CLUSTER_TEST(equal_groups_are_both_named_and_two_slow_hosts_are_two_findings),
         CLUSTER_TEST(scatter_is_never_a_failure),
