@@ -1,6 +1,7 @@
 #include "runner/agent/stage.h"
 
 #include "checks/collect/program.h"
+#include "core/escape.h"
 #include "runner/agent/enter.h"
 
 #include <fcntl.h>
@@ -20,17 +21,16 @@
 static char *visible_text(struct arena *arena, const char *line)
 {
     char *visible = arena_alloc(arena, strlen(line) + 1);
+    enum escape_state escape = ESCAPE_NONE;
     size_t length = 0;
 
     for (const char *at = line; *at; at++) {
-        if (at[0] == '\033' && at[1] == '[') {
-            at += 1 + strspn(at + 2, "0123456789;:?");
-            at += at[1] != '\0';
-        } else if (*at == '\r') {
-            length = at[strspn(at, "\r")] ? 0 : length;
-        } else {
+        if (escape_takes(&escape, (unsigned char)*at))
+            continue;
+        if (*at != '\r')
             visible[length++] = (char)(*at == '\t' ? ' ' : *at);
-        }
+        else if (at[strspn(at, "\r")])
+            length = 0;
     }
     visible[length] = '\0';
     return visible;

@@ -76,20 +76,6 @@ static void end_line(struct transcript *transcript, struct unfinished_line *line
         take_line(transcript, text);
 }
 
-/* Whether the byte is part of a terminal's escape sequence, such as a colour. */
-static bool in_escape(struct unfinished_line *line, unsigned char byte)
-{
-    const enum escape_state before = line->escape;
-
-    if (byte == '\033')
-        line->escape = ESCAPE_BEGUN;
-    else if (before == ESCAPE_BEGUN && byte == '[')
-        line->escape = ESCAPE_PARAMETERS;
-    else if (byte < ' ' || byte >= (before == ESCAPE_BEGUN ? '0' : '@'))
-        line->escape = ESCAPE_NONE;
-    return byte == '\033' || (before != ESCAPE_NONE && byte >= ' ');
-}
-
 void transcript_feed(struct transcript *transcript, size_t stream, const char *bytes, size_t count)
 {
     struct unfinished_line *line = &transcript->streams[stream];
@@ -97,7 +83,7 @@ void transcript_feed(struct transcript *transcript, size_t stream, const char *b
     for (size_t i = 0; i < count; i++) {
         const unsigned char byte = (unsigned char)bytes[i];
 
-        if (in_escape(line, byte))
+        if (escape_takes(&line->escape, byte))
             continue;
         if (byte == '\n' || byte == '\r' || line->length == TRANSCRIPT_LINE_BYTES - 1)
             end_line(transcript, line);

@@ -2,18 +2,13 @@
 #ifndef PERF_PROBE_PROGRAM_TRANSCRIPT_H
 #define PERF_PROBE_PROGRAM_TRANSCRIPT_H
 
+#include "core/escape.h"
 #include "perf/probe/program/family.h"
 
 #define TRANSCRIPT_LINE_BYTES 400 /* a longer line is read as several */
 #define TRANSCRIPT_FIRST_LINES 10
 #define TRANSCRIPT_LAST_LINES 30
 #define TRANSCRIPT_STREAMS 2
-
-enum escape_state {
-    ESCAPE_NONE,
-    ESCAPE_BEGUN,
-    ESCAPE_PARAMETERS
-};
 
 struct unfinished_line {
     char text[TRANSCRIPT_LINE_BYTES];
