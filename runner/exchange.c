@@ -132,11 +132,13 @@ static int error_weight(const struct probe_error *error)
         return 1;
     if (error->secondary)
         return 2;
-    if (error->code == EHOSTDOWN || error->stage == STAGE_VERIFY)
+    const bool worker_died = error->stage == STAGE_AGENT && error->code == ECHILD;
+    if (error->code == EHOSTDOWN || worker_died || error->stage == STAGE_VERIFY)
         return 6;
     if (error->status.given)
         return 5;
-    return error->code == ETIMEDOUT ? 3 : 4;
+    /* A worker that was stuck is why its peer waited in vain. */
+    return error->code == ETIMEDOUT && error->stage != STAGE_AGENT ? 3 : 4;
 }
 
 static void conclude(struct exchange *exchange)
