@@ -16,13 +16,27 @@ static const char *trim_prose(struct page *page, const char *text, size_t length
     return text_trim(prose);
 }
 
+/* A backtick in a quoted word, such as a path or a host's name for a netdev, ends no command. */
+static const char *end_of_command(const char *command)
+{
+    for (const char *at = command; *at; at++) {
+        if (*at == '`')
+            return at;
+        if (*at == '\\' && at[1] == '\'')
+            at++;
+        else if (*at == '\'' && strchr(at + 1, '\''))
+            at = strchr(at + 1, '\'');
+    }
+    return strchr(command, '`');
+}
+
 struct fix_step_list fix_steps(struct page *page, const char *fix)
 {
     struct fix_step_list steps = {0};
 
     while (fix && *fix) {
         const char *opening = strchr(fix, '`');
-        const char *closing = opening ? strchr(opening + 1, '`') : NULL;
+        const char *closing = opening ? end_of_command(opening + 1) : NULL;
         const char *prose = trim_prose(page, fix, closing ? (size_t)(opening - fix) : strlen(fix));
 
         if (*prose)

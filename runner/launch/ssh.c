@@ -4,6 +4,7 @@
 #include "runner/launch/process.h"
 #include "runner/launch/ssh_login.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 /* What would prompt, hang, run something else, or clash between the hosts. */
@@ -44,6 +45,10 @@ static int open_launcher(struct launch_context *context, const struct target_lis
     (void)targets;
     if (key_file && access(key_file, R_OK) < 0)
         return error_from_errno(error, "cannot read the key file %s", key_file);
+    if (text_contains(key_file, "%") || text_contains(key_file, "${"))
+        return FAIL_WITH(error, EINVAL,
+                         "ssh would expand the %% or ${ in %s; link the key under another name",
+                         key_file);
     return process_require("ssh", "ssh", error);
 }
 
