@@ -195,15 +195,17 @@ static void take_facts(void *owner, enum operation op, const struct reply *reply
     struct member *member = owner;
     struct report *report = member->fleet->report;
     struct facts *facts = ARENA_NEW(&report->arena, struct facts);
+    const bool lacks_pid =
+        member->fleet->options->pid && reply->error && reply->error->code == ESRCH;
     struct error error;
 
     (void)op;
     member->fleet->collecting--;
-    if (reply->error && reply->error->code == ESRCH && !member->host->facts) {
+    if (lacks_pid && !member->host->facts) {
         member->fleet->refusal =
             arena_printf(&report->arena, "%s on %s", reply->error->message, member->host->name);
         report->interrupted = true;
-    } else if (reply->error && reply->error->code == ESRCH) {
+    } else if (lacks_pid) {
         text_list_add(&report->arena, &report->notes, "%s was not read again: its --pid has ended.",
                       member->host->name);
     } else if (reply->error) {
