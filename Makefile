@@ -35,7 +35,7 @@ COORDINATOR_LIBS := $(call pkg,--libs $(call library_names,$(COORDINATOR_NEEDS))
 AGENT_LIBS := $(call archive_or_shared,jansson,jansson) \
 	$(call archive_or_shared,libnl-route-3.0,nl-route-3) \
 	$(call archive_or_shared,libnl-genl-3.0,nl-genl-3) \
-	$(call archive_or_shared,libnl-3.0,nl-3) -ldl -lm -pthread
+	$(call archive_or_shared,libnl-3.0,nl-3) -ldl -lrt -lm -pthread
 
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

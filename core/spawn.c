@@ -1,9 +1,12 @@
 #include "core/spawn.h"
 
+#include "core/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -20,6 +23,19 @@ enum {
     EXEC_FAILURE,
     PIPE_COUNT
 };
+
+const char *spawn_find(struct arena *arena, const char *search_path, const char *name)
+{
+    const struct text_list directories = text_split(arena, search_path, ":");
+
+    FOR_EACH (directory, &directories) {
+        const char *path = arena_printf(arena, "%s/%s", *directory, name);
+
+        if (*path == '/' && access(path, X_OK) == 0)
+            return path;
+    }
+    return NULL;
+}
 
 /* A file and not a pipe, so that a program that never reads its input blocks nobody. */
 static int input_file(const char *input)
@@ -81,6 +97,28 @@ int spawn_start(const char *const *argv, const char *input, int output_fds[2], p
         fcntl(output_fds[i], F_SETFL, O_NONBLOCK);
     }
     return 0;
+}
+
+int spawn_agent(const struct agent_launch *launch, pid_t *pid)
+{
+    const short apart = launch->own_session ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP;
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t none;
+
+    sigemptyset(&none);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, (short)(POSIX_SPAWN_SETSIGMASK | apart));
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, launch->stream_fd, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, launch->stream_fd, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, launch->log_fd, STDERR_FILENO);
+    const int code = posix_spawn(pid, launch->argv[0], &actions, &attributes,
+                                 (char *const *)launch->argv, launch->environment);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return -code;
 }
 
 bool spawn_has_exited(pid_t pid)

@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/debug.h"
 #include "core/protocol.h"
+#include "core/spawn.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +11,6 @@
 #include <poll.h>
 #include <pwd.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -79,20 +79,6 @@ static bool refuse(struct arena *arena, struct setup_outcome *outcome, const cha
     return false;
 }
 
-static const char *find_sudo(struct arena *arena)
-{
-    const struct text_list directories =
-        text_split(arena, arena_printf(arena, "%s:" USUAL_PATH, getenv("PATH") ?: ""), ":");
-
-    FOR_EACH (directory, &directories) {
-        const char *path = arena_printf(arena, "%s/sudo", *directory);
-
-        if (*path == '/' && access(path, X_OK) == 0)
-            return path;
-    }
-    return NULL;
-}
-
 /*
  * The bootstrap hashed the file that is running now, and the kernel lets nobody write to that. But
  * sudo takes a name, so the name must still be that file's, and not be anyone's to change.
@@ -120,15 +106,13 @@ static const char *verified_program(struct arena *arena, struct error *error)
     return program;
 }
 
-/* In a session of its own it has no terminal to ask on. Returns 0 or an errno. */
+/* In our session, which has no terminal, so that sudo_end() may continue it. 0 or an errno. */
 static int spawn(struct arena *arena, const char *path, const char *program, int stream_fd,
                  int log_fd, pid_t *pid)
 {
-    const char *const arguments[] = {
-        "sudo", "-n", "--", program, debug_enabled() ? "--debug" : NULL, NULL};
+    const char *const arguments[] = {path, "-n", "--", program, debug_enabled() ? "--debug" : NULL,
+                                     NULL};
     struct text_list variables = {0};
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
 
     for (char **variable = environ; *variable; variable++) {
         if (!text_starts_with(*variable, "LC_ALL="))
@@ -136,17 +120,9 @@ static int spawn(struct arena *arena, const char *path, const char *program, int
     }
     *LIST_ADD(arena, &variables) = "LC_ALL=C"; /* for the table of refusals */
     *LIST_ADD(arena, &variables) = NULL;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, stream_fd, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, stream_fd, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, log_fd, STDERR_FILENO);
-    const int code = posix_spawn(pid, path, &actions, &attributes, (char *const *)arguments,
-                                 (char *const *)variables.items);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return code;
+    const struct agent_launch launch = {arguments, (char *const *)variables.items, stream_fd,
+                                        log_fd, .own_session = false};
+    return -spawn_agent(&launch, pid);
 }
 
 static int connect_and_spawn(struct arena *arena, struct sudo *sudo, const char *path,
@@ -246,7 +222,8 @@ bool sudo_start(struct arena *arena, struct sudo *sudo, struct wire *stream,
                 struct setup_outcome *outcome)
 {
     struct error error;
-    const char *path = find_sudo(arena);
+    const char *path =
+        spawn_find(arena, arena_printf(arena, "%s:" USUAL_PATH, getenv("PATH") ?: ""), "sudo");
     const char *program = verified_program(arena, &error);
 
     *sudo = (struct sudo){.wire.read_fd = -1, .log.read_fd = -1, .heard_ms = clock_now_ms()};
@@ -300,6 +277,9 @@ void sudo_end(struct sudo *sudo)
     if (sudo->wire.read_fd >= 0)
         close(sudo->wire.read_fd);
     close_log(sudo);
+    /* sudo stops when its command does. Within a session, even root's processes take this. */
+    if (sudo->pid > 0)
+        kill(-sudo->pid, SIGCONT);
     while (sudo->pid > 0 && waitpid(sudo->pid, NULL, WNOHANG) == 0 && clock_now_ms() < deadline_ms)
         poll(NULL, 0, 1);
     wire_free(&sudo->wire);

@@ -26,7 +26,7 @@ bool sudo_start(struct arena *arena, struct sudo *sudo, struct wire *stream,
 /* Returns when either side has closed, or the stream has fallen silent. */
 void sudo_relay(struct sudo *sudo, struct wire *stream);
 
-/* Follows every sudo_start(). Root's agent cannot be signalled; it leaves when its stream ends. */
+/* Follows every sudo_start(). Root's agent cannot be killed; it leaves when its stream ends. */
 void sudo_end(struct sudo *sudo);
 
 #endif

@@ -5,6 +5,7 @@
 #include "core/wire.h"
 #include "runner/agent/child.h"
 #include "runner/agent/enter.h"
+#include "runner/agent/waker.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -166,6 +167,7 @@ static int turn(struct supervisor *supervisor, struct error *error)
     const short write_events = wire_write_events(&supervisor->stream);
     struct pollfd fds[STREAM_FDS + MAX_WORKERS];
 
+    waker_postpone();
     fds[0] = (struct pollfd){supervisor->stream.read_fd, POLLIN, 0};
     fds[1] = (struct pollfd){write_events ? supervisor->stream.write_fd : -1, write_events, 0};
     for (size_t i = 0; i < supervisor->child_count; i++) {

@@ -1,5 +1,6 @@
 #include "runner/launch/agent_image.h"
 
+#include "core/spawn.h"
 #include "core/text.h"
 #include "runner/file.h"
 
@@ -26,7 +27,6 @@ static const struct {
 int agent_image_find(struct arena *arena, const char *named, struct agent_image *image,
                      struct error *error)
 {
-    struct text_list directories = {0};
     char self[PATH_MAX];
     const ssize_t length = readlink("/proc/self/exe", self, sizeof(self));
     const char *slash = length > 0 ? memrchr(self, '/', (size_t)length) : NULL;
@@ -34,18 +34,11 @@ int agent_image_find(struct arena *arena, const char *named, struct agent_image 
     *image = (struct agent_image){.path = named};
     if (named)
         return 0;
-    if (slash)
-        text_list_add(arena, &directories, "%.*s", (int)(slash - self), self);
-    const struct text_list search_path = text_split(arena, getenv("PATH"), ":");
-    FOR_EACH (directory, &search_path) {
-        if (**directory == '/')
-            *LIST_ADD(arena, &directories) = *directory;
-    }
-    FOR_EACH (directory, &directories) {
-        image->path = arena_printf(arena, "%s/" AGENT_NAME, *directory);
-        if (access(image->path, X_OK) == 0)
-            return 0;
-    }
+    image->path = slash ? arena_printf(arena, "%.*s/" AGENT_NAME, (int)(slash - self), self) : NULL;
+    if (!image->path || access(image->path, X_OK) < 0)
+        image->path = spawn_find(arena, getenv("PATH"), AGENT_NAME);
+    if (image->path)
+        return 0;
     return FAIL_WITH(error, ENOENT,
                      AGENT_NAME " is neither beside uetdiag nor on PATH; install the two together, "
                                 "or name it with --agent");

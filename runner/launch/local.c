@@ -1,43 +1,19 @@
 /* This host: the agent as a child process. */
 #include "runner/launch/launcher.h"
 
+#include "core/spawn.h"
+
 #include <errno.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* In a session of its own: Ctrl-C reaches only the coordinator, and nothing can prompt. */
-static int spawn_agent(const struct launch_context *context, const struct stream *far, pid_t *pid)
-{
-    struct arena arena = {0};
-    char *const arguments[] = {arena_strdup(&arena, context->agent->path),
-                               arena_strdup(&arena, context->debug ? "--debug" : NULL), NULL};
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t no_signals;
-
-    sigemptyset(&no_signals);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &no_signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, far->fd, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, far->fd, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, far->log_fd, STDERR_FILENO);
-    const int code =
-        posix_spawn(pid, context->agent->path, &actions, &attributes, arguments, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    arena_free(&arena);
-    return code;
-}
-
 static int start(const struct launch_context *context, const struct target *target,
                  struct stream *stream, struct error *error)
 {
+    const char *const argv[] = {context->agent->path, context->debug ? "--debug" : NULL, NULL};
     struct stream far;
     pid_t pid = 0;
 
@@ -45,7 +21,9 @@ static int start(const struct launch_context *context, const struct target *targ
     const int status = stream_pair(stream, &far, error);
     if (status < 0)
         return status;
-    const int code = spawn_agent(context, &far, &pid);
+    /* In a session of its own: Ctrl-C reaches only the coordinator, and nothing can prompt. */
+    const struct agent_launch launch = {argv, environ, far.fd, far.log_fd, .own_session = true};
+    const int code = -spawn_agent(&launch, &pid);
     stream_close(&far);
     if (code) {
         stream_close(stream);

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/debug.h"
+#include "core/spawn.h"
 #include "runner/loop.h"
 
 #include <errno.h>
@@ -28,11 +29,8 @@ void command_add(struct arena *arena, struct command *command, const char *words
 int process_require(const char *program, const char *launcher, struct error *error)
 {
     struct arena arena = {0};
-    const struct text_list directories = text_split(&arena, getenv("PATH"), ":");
-    bool found = false;
+    const bool found = spawn_find(&arena, getenv("PATH"), program) != NULL;
 
-    FOR_EACH (directory, &directories)
-        found = found || access(arena_printf(&arena, "%s/%s", *directory, program), X_OK) == 0;
     arena_free(&arena);
     if (found)
         return 0;
@@ -139,10 +137,7 @@ void process_kill(struct process *process)
 
 bool process_has_ended(const struct process *process)
 {
-    siginfo_t info = {0};
-
-    return !process->pid ||
-           waitid(P_PID, (id_t)process->pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid;
+    return !process->pid || spawn_has_exited(process->pid);
 }
 
 void processes_await(const struct process_list *processes, struct loop *loop, uint64_t limit_ms)
