@@ -1,5 +1,5 @@
 # For the cluster's bats files: `load helpers`. They run on the head, under `cluster run 16`.
-# shellcheck disable=SC2034 # the tests use the variables
+# shellcheck disable=SC2034,SC2016 # the tests use the variables; quoted commands expand elsewhere
 
 # shellcheck source=../cli/helpers.bash
 source "${BASH_SOURCE[0]%/*}/../cli/helpers.bash"
@@ -103,4 +103,34 @@ REAL=%q
 
 assert_no_processes() {
     eventually 20 none_launched 2>/dev/null || fail "left running: $(launched_processes)"
+}
+
+AWKWARD='-a b;'\''"$(touch ran)`touch ran`\*'
+
+as_ops() {
+    setpriv --reuid ops --regid ops --init-groups env -C ~ops HOME=/run/cluster/home/ops USER=ops LOGNAME=ops "$@"
+}
+
+# assert_plain_user_works LAUNCHER: with awkward text in all that travels, and a spoilt copy of the agent.
+assert_plain_user_works() {
+    local place=/run/ops/$AWKWARD copy
+    rm -rf /run/ops
+    install -d -o ops /run/ops "$place"
+    install -m 755 "$BUILD"/uetdiag{,-agent} /run/ops
+    install -m 755 "$BUILD/uetdiag-agent" "/run/ops/agent$AWKWARD"
+    run --separate-stderr as_ops /run/ops/uetdiag "${QUICK_CHECK[@]}" -H h1 h2 --launcher "$1" \
+        --save - -o /dev/null --agent "/run/ops/agent$AWKWARD" --sudo --workdir "$place" \
+        --env "NCCL_A=$AWKWARD" --prepare 'printf "%s\n" "$NCCL_A $(id -un)" >$(hostname)'
+    assert_status 0
+    assert_json '[.. | .uid? // empty] | unique' '[0]'
+    [[ $(jq -r '.saved.hosts[1].facts.environment[0].value' <<<"$output") == "$AWKWARD" ]]
+    [[ $(cat "$place"/*) == "$AWKWARD ops"$'\n'"$AWKWARD ops" && ! -e ~ops/ran ]]
+
+    copy=~ops/.cache/uetdiag/uetdiag-agent-$(sha256sum <"$BUILD/uetdiag-agent" | cut -c -16)
+    install -d -o ops -m 700 ~ops/.cache ~ops/.cache/uetdiag
+    rm -f "$copy"
+    install -o ops -m 700 /dev/stdin "$copy" <<<'touch ~/ran'
+    run -0 as_ops PATH=/usr/bin:/bin /run/ops/uetdiag "${QUICK_CHECK[@]}" -H h1 --launcher "$1"
+    cmp "$copy" "$BUILD/uetdiag-agent"
+    [[ ! -e ~ops/ran ]]
 }

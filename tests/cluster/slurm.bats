@@ -45,16 +45,8 @@ allocated() {
     assert_matrix 2
 }
 
-@test "a plain user's --sudo, --workdir, --env and --prepare work" {
-    install -d -o ops /run/ops
-    install -m 755 "$BUILD"/uetdiag{,-agent} /run/ops
-    cd /
-    run --separate-stderr setpriv --reuid ops --regid ops --init-groups env HOME=/run/ops USER=ops \
-        /run/ops/uetdiag "${QUICK_CHECK[@]}" -H h1 h2 --launcher slurm --save - -o /dev/null \
-        --sudo --workdir /run/ops --env WORD=hello --prepare 'echo $WORD $(id -un) >$(hostname)'
-    assert_status 0
-    assert_json '[.. | .uid? // empty] | unique' '[0]'
-    [[ $(cat /run/ops/h{1,2}) == $'hello ops\nhello ops' ]]
+@test "a plain user's --sudo, --workdir, --env, --agent and --prepare work and stay text" {
+    assert_plain_user_works slurm
 }
 
 @test "outside an allocation, a drained node is left out, with Slurm's reason" {
@@ -74,6 +66,13 @@ allocated() {
     start_long_run -H h1 h2 -s 2:64k --launcher slurm
     kill -INT "$coordinator"
     await_report 130
+    eventually 20 sh -c '[ -z "$(squeue --noheader)" ]'
+}
+
+@test "so does SIGKILL" {
+    start_long_run -H h1 h2 -s 2:64k --launcher slurm
+    kill -KILL "$coordinator"
+    wait "$coordinator" 2>/dev/null || true
     eventually 20 sh -c '[ -z "$(squeue --noheader)" ]'
 }
 
