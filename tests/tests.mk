@@ -52,7 +52,9 @@ demo:
 
 test:
 	@$(MAKE) $(IN_PARALLEL) -s all preloads test-programs
-	@$(WITH_BUILD) tests/run $(UNIT_PROGRAMS) $(CLI_TESTS) tests/cluster tests/lab
+	@$(MAKE) $(IN_PARALLEL) -s sanitized-programs
+	@$(WITH_BUILD) tests/run --also 'make -s sanitize' $(UNIT_PROGRAMS) $(CLI_TESTS) tests/cluster \
+		tests/lab
 
 unit:
 	@$(MAKE) $(IN_PARALLEL) -s $(CHOSEN_UNIT_PROGRAMS)

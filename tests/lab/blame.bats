@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # -p reads its own table. Delays are far above the lab's scatter, and cells are short.
 
+# bats file_tags=quiet
+
 load helpers
 
 @test "a delayed host is named, after it was measured again alone" {

@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # Patterns and scenarios over soft-RoCE. A follow-up cell is no flow of its pattern.
 
+# bats file_tags=quiet
+
 load helpers
 
 FLOWS='.cells[] | select(.follow_up | not)'

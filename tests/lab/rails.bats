@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # Two rails. n3 names its devices the other way round: its rxe0 is on eth2, and its rxe1 on eth1.
 
+# bats file_tags=quiet
+
 load helpers
 
 setup_file() {

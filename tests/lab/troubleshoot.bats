@@ -3,6 +3,8 @@
 # SEED draws other hosts and sizes; `make faults` tries more stagings.
 # shellcheck disable=SC2154 # bats and stage_fault set variables
 
+# bats file_tags=quiet
+
 load helpers
 load faults
 
