@@ -1,7 +1,7 @@
 #include "runner/entry.h"
 
 #include "runner/fleet.h"
-#include "runner/link.h"
+#include "runner/link/link.h"
 
 struct entry {
     struct arena *arena;

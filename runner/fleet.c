@@ -2,7 +2,7 @@
 
 #include "core/clock.h"
 #include "core/facts.h"
-#include "runner/link.h"
+#include "runner/link/link.h"
 
 #include <assert.h>
 #include <errno.h>

@@ -3,10 +3,10 @@
 #include "runner/cli/help.h"
 #include "runner/cli/reference.h"
 #include "runner/console/interactive.h"
-#include "runner/dry_run.h"
 #include "runner/file.h"
 #include "runner/launch/launcher.h"
-#include "runner/mode_watch.h"
+#include "runner/modes/dry_run.h"
+#include "runner/modes/watch.h"
 #include "runner/run.h"
 #include "runner/saved.h"
 

@@ -1,7 +1,7 @@
 #include "runner/output.h"
 
 #include "runner/file.h"
-#include "ui/formats.h"
+#include "ui/formats/formats.h"
 #include "ui/ui.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 
 #include "runner/entry.h"
 #include "runner/fleet.h"
-#include "runner/scheduler.h"
+#include "runner/measure/scheduler.h"
 #include "runner/setup.h"
 #include "runner/terminal.h"
 

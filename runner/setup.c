@@ -4,7 +4,7 @@
 #include "core/hostrange.h"
 #include "runner/entry.h"
 #include "runner/fleet.h"
-#include "runner/link.h"
+#include "runner/link/link.h"
 #include "runner/terminal.h"
 
 #include <errno.h>

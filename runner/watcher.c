@@ -4,7 +4,7 @@
 #include "core/clock.h"
 #include "runner/entry.h"
 #include "runner/fleet.h"
-#include "runner/link.h"
+#include "runner/link/link.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

@@ -1,6 +1,6 @@
 /* The report as it fills in. It may share a CPU with a measurement, so it works only on change. */
 #include "core/clock.h"
-#include "ui/layout.h"
+#include "ui/layout/layout.h"
 #include "ui/screen.h"
 #include "ui/status.h"
 #include "ui/terminal.h"

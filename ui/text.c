@@ -1,7 +1,7 @@
 /* The plain report. */
 #include "ui/text.h"
 
-#include "ui/layout.h"
+#include "ui/layout/layout.h"
 #include "ui/terminal.h"
 #include "ui/ui.h"
 

@@ -4,7 +4,7 @@
 #include "perf/plan/pairs.h"
 #include "runner/cli/engine_options.h"
 #include "runner/cli/scenario.h"
-#include "runner/together.h"
+#include "runner/measure/together.h"
 
 #include <errno.h>
 

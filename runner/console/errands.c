@@ -4,7 +4,7 @@
 #include "perf/plan/plan.h"
 #include "runner/console/desk.h"
 #include "runner/fleet.h"
-#include "runner/measure.h"
+#include "runner/measure/measure.h"
 #include "ui/conclusion.h"
 
 #include <inttypes.h>

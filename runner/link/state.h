@@ -4,7 +4,7 @@
 
 #include "core/wire.h"
 #include "runner/launch/gate.h"
-#include "runner/link.h"
+#include "runner/link/link.h"
 
 #define KEPT_LOG_LINES 4
 #define KEPT_LINE_BYTES 240

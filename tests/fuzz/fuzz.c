@@ -1,7 +1,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "runner/run.h"
-#include "ui/formats.h"
+#include "ui/formats/formats.h"
 #include "ui/ui.h"
 
 #include <stdlib.h>

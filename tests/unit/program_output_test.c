@@ -1,7 +1,7 @@
 /* What the outside programs print, and what they are told. Nothing is run. */
 #include "core/arguments.h"
 #include "perf/probe/program/transcript.h"
-#include "runner/engine.h"
+#include "runner/measure/engine.h"
 #include "tests/unit/support/testing.h"
 
 #include <math.h>

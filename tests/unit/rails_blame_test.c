@@ -1,7 +1,7 @@
 /* Which NIC a table of several rails blames, and how the table is shown. */
 #include "perf/judge/judge.h"
 #include "tests/unit/support/rail_cluster.h"
-#include "ui/layout.h"
+#include "ui/layout/layout.h"
 #include "ui/text.h"
 
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* The scheduler and the exchange, over agents that are a queue of requests in this file. */
 #include "core/facts.h"
 #include "runner/fleet.h"
-#include "runner/link.h"
-#include "runner/scheduler.h"
+#include "runner/link/link.h"
+#include "runner/measure/scheduler.h"
 #include "tests/unit/support/testing.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* The layout of built reports, read back as text. */
-#include "ui/layout.h"
+#include "ui/layout/layout.h"
 #include "ui/text.h"
 #include "ui/ui.h"
 #include "ui/wording.h"

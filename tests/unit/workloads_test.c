@@ -4,8 +4,8 @@
 #include "perf/judge/judge.h"
 #include "perf/judge/totals.h"
 #include "runner/fleet.h"
-#include "runner/scheduler.h"
-#include "runner/workloads.h"
+#include "runner/measure/scheduler.h"
+#include "runner/measure/workloads.h"
 #include "tests/unit/support/cluster.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "ui/console/cell.h"
 
 #include "ui/console/listing.h"
-#include "ui/layout.h"
+#include "ui/layout/layout.h"
 #include "ui/wording.h"
 
 #include <inttypes.h>

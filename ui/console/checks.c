@@ -1,6 +1,6 @@
 /* The checks tab: a row for each check on each host, the failures first. */
 #include "ui/console/state.h"
-#include "ui/layout.h"
+#include "ui/layout/layout.h"
 
 #include <string.h>
 

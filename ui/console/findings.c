@@ -1,7 +1,7 @@
 /* The findings tab: each finding, what -t found from the console, and the run as a whole. */
 #include "ui/conclusion.h"
 #include "ui/console/state.h"
-#include "ui/layout.h"
+#include "ui/layout/layout.h"
 
 #include <sys/param.h>
 

@@ -2,7 +2,7 @@
 #ifndef UI_CONSOLE_HEAT_H
 #define UI_CONSOLE_HEAT_H
 
-#include "ui/matrix.h"
+#include "ui/layout/matrix.h"
 
 enum statistic {
     STATISTIC_P50,

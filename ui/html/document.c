@@ -1,8 +1,8 @@
 /* The page from top to bottom. The conclusion comes first, because that is what is seen first. */
 #include "ui/conclusion.h"
-#include "ui/formats.h"
+#include "ui/formats/formats.h"
 #include "ui/html/html.h"
-#include "ui/layout.h"
+#include "ui/layout/layout.h"
 #include "ui/wording.h"
 
 #include <time.h>

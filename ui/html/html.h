@@ -2,7 +2,7 @@
 #ifndef UI_HTML_HTML_H
 #define UI_HTML_HTML_H
 
-#include "ui/matrix.h"
+#include "ui/layout/matrix.h"
 
 #include <stdio.h>
 

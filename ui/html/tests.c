@@ -1,7 +1,7 @@
 /* A section for each test: its heat map and pairs, or its sweep with those of every size. */
 #include "ui/html/html.h"
+#include "ui/layout/workloads.h"
 #include "ui/wording.h"
-#include "ui/workloads.h"
 
 static void put_matrices(const struct html *html, struct cell_run cells)
 {

@@ -1,0 +1,255 @@
+#include "runner/measure/engine.h"
+
+#include "core/clock.h"
+#include "core/facts.h"
+#include "perf/plan/plan.h"
+#include "runner/cli/engine_options.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#define RU_ITERATIONS 10000
+#define PERFTEST_ITERATIONS 1000 /* its own default, and the fewest that give a p99.9 */
+#define PERFTEST_BANDWIDTH_MS 1000
+#define SHORT_RUN_SHARE 100
+#define LEAST_DIFFERENCE_NS (20 * NS_PER_MS) /* starting a process varies by nearly as much */
+#define CHATTY_LINES 200
+
+/* A flow of an outside program, and the flow that its caller asked for. */
+struct errand {
+    struct run *run;
+    struct flow asked;
+    struct flow flow;
+    struct measurement short_run;
+    uint64_t started_unix_ms;
+};
+
+static void note_once(struct report *report, const char *note)
+{
+    if (!text_list_has(&report->notes, note))
+        *LIST_ADD(&report->arena, &report->notes) = note;
+}
+
+static bool any_uet_device(const struct report *report)
+{
+    FOR_EACH (host, &report->hosts) {
+        for (size_t i = 0; host->facts && i < host->facts->devices.value.count; i++) {
+            if (device_has_fabric(&host->facts->devices.value.items[i], FABRIC_UET))
+                return true;
+        }
+    }
+    return false;
+}
+
+struct host_count {
+    size_t uet;
+    size_t other;
+};
+
+/* A host with no usable port counts for neither side. */
+static struct host_count count_hosts(struct report *report)
+{
+    struct host_count count = {0};
+
+    if (!any_uet_device(report))
+        return count;
+    struct planner *planner = planner_new(report);
+
+    FOR_EACH (host, &report->hosts) {
+        const struct pairing own = plan_pair(planner, host, host, TEST_RU_PINGPONG);
+
+        if (!own.error)
+            *(own.from->fabric == FABRIC_UET ? &count.uet : &count.other) += 1;
+    }
+    return count;
+}
+
+bool engine_hosts_are_uet(struct report *report)
+{
+    const struct host_count count = count_hosts(report);
+
+    return count.uet > 0 && count.other == 0;
+}
+
+void engine_choose_tests(struct run *run)
+{
+    const struct engine_options *asked = &run->options->engine;
+    struct report *report = run->report;
+
+    if (!asked->left_to_hosts)
+        return;
+
+    const struct host_count count = count_hosts(report);
+    if (any_uet_device(report) && count.other == 0) {
+        struct options *options = arena_copy(&report->arena, run->options, sizeof(*options));
+
+        options->tests = engine_uet_tests(&report->arena);
+        run->options = options;
+        if (asked->not_for_uet)
+            run_warn(run, "--%s has no effect: these are UET hosts, and their programs lack it.",
+                     asked->not_for_uet);
+        return;
+    }
+    if (count.uet > 0)
+        note_once(report, "Only some hosts have a UET device: give just those to -H to test it.");
+    if (asked->only_for_programs)
+        run_warn(run, "--%s has no effect: uetdiag runs these tests itself; see --engine.",
+                 asked->only_for_programs);
+}
+
+void engine_settle(const struct options *options, struct test_spec *spec)
+{
+    spec->engine = engine_of_test(options->spec.engine, spec->test);
+    if (spec->engine == ENGINE_UET) {
+        spec->iterations = spec->iterations ?: RU_ITERATIONS;
+        spec->duration_ms = 0;
+        spec->events = !options->engine.polls;
+    } else if (spec->engine == ENGINE_PERFTEST && !spec->iterations && !spec->duration_ms) {
+        /* In a timed run perftest gives no percentiles, and takes no events. */
+        if (test_is_bandwidth(spec->test) && !spec->events)
+            spec->duration_ms = PERFTEST_BANDWIDTH_MS;
+        else
+            spec->iterations = PERFTEST_ITERATIONS;
+    } else if (spec->engine == ENGINE_DEFAULT) {
+        spec->program = (struct program_settings){0};
+    }
+}
+
+double engine_iteration_us(const struct measurement *short_run, const struct measurement *long_run)
+{
+    if (!short_run->iterations || long_run->iterations <= short_run->iterations ||
+        long_run->elapsed_ns < short_run->elapsed_ns + LEAST_DIFFERENCE_NS)
+        return 0;
+    return (double)(long_run->elapsed_ns - short_run->elapsed_ns) / (double)NS_PER_US /
+           (double)(long_run->iterations - short_run->iterations);
+}
+
+/* The programs meet by TCP, and an InfiniBand port may have no IP address. */
+static const char *server_address(const struct report *report, const struct flow *flow)
+{
+    const struct host *host = report_host(report, flow->to->host);
+
+    if (flow->to->address)
+        return flow->to->address;
+    if (text_equal(flow->from->host, flow->to->host))
+        return "127.0.0.1";
+    if (host->login_address)
+        return host->login_address;
+    return host->facts && KNOWN(host->facts->identity.hostname) &&
+                   !text_starts_with(host->facts->identity.hostname.value, "-")
+               ? host->facts->identity.hostname.value
+               : host->name;
+}
+
+static const struct probe_error *with_logs(struct arena *arena, const struct flow *flow,
+                                           const struct flow_outcome *outcome)
+{
+    static const enum flow_end server_first[] = {END_TO, END_FROM};
+    struct probe_error *error = arena_copy(arena, outcome->error, sizeof(*error));
+
+    FOR_EACH_IN_ARRAY (end, server_first) {
+        struct program_log_list logs;
+        struct error ignored;
+
+        if (codec_decode(&program_log_list_codec, json_object_get(outcome->details[*end], "logs"),
+                         &logs, arena, &ignored) < 0)
+            continue;
+        FOR_EACH (log, &logs) {
+            log->host = (*end == END_TO ? flow->to : flow->from)->host;
+            *LIST_ADD(arena, &error->logs) = *log;
+        }
+    }
+    return error;
+}
+
+static void note_method(struct report *report, const struct test_spec *spec,
+                        const struct flow_outcome *outcome)
+{
+    const struct measurement *measurement = &outcome->measurements[END_FROM];
+
+    if (spec->engine == ENGINE_UET)
+        note_once(report, spec->events
+                              ? "The RU programs checked the data, and slept on completion "
+                                "events; --no-events makes them poll."
+                              : "The RU programs checked the data, and polled.");
+    if (spec->test == TEST_RU_RMA && measurement->latency_us.mean == 0)
+        note_once(report, "An ru_rma cell that reads PASS was too short to time: raise -i.");
+    FOR_EACH_IN_ARRAY (details, outcome->details) {
+        const json_int_t lines = json_integer_value(json_object_get(*details, "lines"));
+
+        if (lines >= CHATTY_LINES && (uint64_t)lines >= measurement->iterations &&
+            spec->engine == ENGINE_UET)
+            note_once(report, "The UET library logs every packet, so the figures are mostly the "
+                              "time to log. Build it with a lower log level.");
+    }
+}
+
+/* The probe has timed the whole process, and a cell's time is that of its traffic. */
+static uint64_t traffic_ns(enum test test, const struct measurement *measurement)
+{
+    const double legs = test_infos[test].metric == METRIC_HALF_ROUND_TRIP ? 2 : 1;
+    const double each_us = measurement->msg_rate_mpps > 0 ? 1 / measurement->msg_rate_mpps
+                                                          : legs * measurement->latency_us.mean;
+
+    return (uint64_t)fmin(each_us * (double)NS_PER_US * (double)measurement->iterations, 0x1p62);
+}
+
+static void errand_done(const struct flow *flow, const struct flow_outcome *outcome)
+{
+    const struct errand *errand = flow->owner;
+    struct report *report = errand->run->report;
+    struct flow_outcome whole = *outcome;
+    struct measurement *measurement = &whole.measurements[END_FROM];
+
+    whole.started_unix_ms = errand->started_unix_ms ?: outcome->started_unix_ms;
+    measurement->method.retransmits += outcome->measurements[END_TO].method.retransmits;
+    if (flow->spec.test == TEST_RU_RMA)
+        measurement->latency_us.mean = engine_iteration_us(&errand->short_run, measurement);
+    measurement->elapsed_ns = traffic_ns(flow->spec.test, measurement);
+    if (outcome->error)
+        whole.error = with_logs(&report->arena, flow, outcome);
+    else
+        note_method(report, &flow->spec, &whole);
+    errand->asked.done(&errand->asked, &whole);
+}
+
+static void short_run_done(const struct flow *flow, const struct flow_outcome *outcome)
+{
+    struct errand *errand = flow->owner;
+
+    if (outcome->error) {
+        errand_done(flow, outcome);
+        return;
+    }
+    errand->short_run = outcome->measurements[END_FROM];
+    errand->started_unix_ms = outcome->started_unix_ms;
+    scheduler_submit(errand->run->scheduler, &errand->flow);
+}
+
+static struct flow start_errand(struct run *run, struct flow flow)
+{
+    struct errand *errand = ARENA_NEW(&run->report->arena, struct errand);
+
+    *errand = (struct errand){.run = run, .asked = flow};
+    flow.probe = PROGRAM_PROBE;
+    flow.spec.program.server = server_address(run->report, &flow);
+    flow.takes_hosts = flow.spec.engine == ENGINE_UET;
+    flow.found_busy = NULL;
+    flow.done = errand_done;
+    flow.owner = errand;
+    errand->flow = flow;
+    /* ibv_ru_rma prints no time. What starting and closing cost is the same in both runs. */
+    if (flow.spec.test == TEST_RU_RMA && flow.spec.iterations > 1) {
+        flow.spec.iterations = MAX(1, flow.spec.iterations / SHORT_RUN_SHARE);
+        flow.done = short_run_done;
+    }
+    return flow;
+}
+
+void engine_submit(struct run *run, const struct flow *flow)
+{
+    const struct flow own =
+        engine_runs_programs(flow->spec.engine) ? start_errand(run, *flow) : *flow;
+
+    scheduler_submit(run->scheduler, &own);
+}

@@ -1,0 +1,244 @@
+#include "runner/measure/exchange.h"
+
+#include "core/clock.h"
+
+#include <errno.h>
+
+/* A probe keeps --timeout itself. The supervisor's kill is for one that is stuck in a driver. */
+#define STUCK_GRACE_MS 2000
+/* Opening a device or pinning a large buffer is slow, and gives no pulse meanwhile. */
+#define SETUP_GRACE_MS 10000
+
+static void take_reply(void *owner, enum operation op, const struct reply *reply);
+
+static void send_step(struct exchange_end *end, enum operation op, const json_t *body)
+{
+    const bool setup = op == OP_PREPARE || op == OP_CALL || op == OP_FINISH;
+    const uint32_t patience_ms =
+        end->exchange->flow.spec.timeout_ms + (setup ? SETUP_GRACE_MS : STUCK_GRACE_MS);
+
+    end->exchange->open_requests++;
+    link_request(end->link, (struct request){0, op, end->worker, patience_ms, body}, take_reply,
+                 end);
+}
+
+static struct exchange_end *peer_of(struct exchange_end *end)
+{
+    struct exchange *exchange = end->exchange;
+
+    return &exchange->ends[end == exchange->ends ? exchange->end_count - 1 : 0];
+}
+
+static void send_probe_request(struct exchange_end *end, enum operation op)
+{
+    const struct exchange *exchange = end->exchange;
+    const enum role paired_role = end == exchange->ends ? ROLE_REQUESTER : ROLE_RESPONDER;
+    const struct probe_request request = {
+        .probe = exchange->flow.probe,
+        .role = exchange->end_count == 1 ? ROLE_LOOPBACK : paired_role,
+        .spec = exchange->flow.spec,
+        .local = *end->endpoint,
+        .peer = *peer_of(end)->endpoint,
+    };
+    json_t *body = codec_encode(&probe_request_codec, &request);
+
+    if (exchange->flow.arguments)
+        json_object_set(body, "arguments", exchange->flow.arguments);
+    if (op == OP_CALL)
+        json_object_set(body, "peer_address", peer_of(end)->address);
+    send_step(end, op, body);
+    json_decref(body);
+}
+
+static void send_prepare(struct exchange_end *end)
+{
+    send_probe_request(end, OP_PREPARE);
+}
+
+static void send_connect(struct exchange_end *end)
+{
+    send_step(end, OP_CONNECT, peer_of(end)->address);
+}
+
+static void send_run(struct exchange_end *end)
+{
+    send_step(end, OP_RUN, NULL);
+    send_step(end, OP_SERVE, NULL);
+}
+
+static void send_finish(struct exchange_end *end)
+{
+    send_step(end, OP_FINISH, NULL);
+}
+
+static void begin_step(struct exchange *exchange, enum operation step)
+{
+    static void (*const senders[OPERATION_COUNT])(struct exchange_end *) = {
+        [OP_PREPARE] = send_prepare,
+        [OP_CONNECT] = send_connect,
+        [OP_RUN] = send_run,
+        [OP_FINISH] = send_finish,
+    };
+
+    exchange->step = step;
+    exchange->awaited_replies = exchange->end_count;
+    /* The responder first, so that it is on its way before anything is sent to it. */
+    for (size_t i = exchange->end_count; i-- > 0;)
+        senders[step](&exchange->ends[i]);
+}
+
+static bool is_call(const struct exchange *exchange)
+{
+    return exchange->flow.calls && exchange->end_count == END_COUNT && !exchange->connected;
+}
+
+/* In a call, each step is one end's alone: the responder's, the requester's, the responder's. */
+static void begin_call_step(struct exchange *exchange, enum operation step)
+{
+    struct exchange_end *responder = &exchange->ends[END_TO];
+
+    exchange->step = step;
+    exchange->awaited_replies = 1;
+    if (step == OP_PREPARE) {
+        send_prepare(responder);
+        send_step(responder, OP_ANSWER, NULL);
+    } else if (step == OP_CALL) {
+        send_probe_request(&exchange->ends[END_FROM], OP_CALL);
+    } else {
+        send_finish(responder);
+    }
+}
+
+static void keep_error(struct exchange_end *end, const struct probe_error *error)
+{
+    struct exchange *exchange = end->exchange;
+
+    /* One end's teardown flushes the other's queues, which is no failure of the test. */
+    if (end->error || (exchange->ran && error->stage != STAGE_VERIFY))
+        return;
+    end->error = arena_copy(exchange->arena, error, sizeof(*error));
+    end->error->message = arena_strdup(exchange->arena, error->message);
+    end->error->fix = arena_strdup(exchange->arena, error->fix);
+    end->error->logs = (struct program_log_list){0}; /* they come with `finish` */
+    end->error->host = end->endpoint->host;
+}
+
+/* Of two ends' errors, the one that says most about the cause. */
+static int error_weight(const struct probe_error *error)
+{
+    if (!error)
+        return 0;
+    if (error->code == ECANCELED)
+        return 1;
+    if (error->secondary)
+        return 2;
+    const bool worker_died = error->stage == STAGE_AGENT && error->code == ECHILD;
+    if (error->code == EHOSTDOWN || worker_died || error->stage == STAGE_VERIFY)
+        return 6;
+    if (error->status.given)
+        return 5;
+    /* A worker that was stuck is why its peer waited in vain. */
+    return error->code == ETIMEDOUT && error->stage != STAGE_AGENT ? 3 : 4;
+}
+
+static void conclude(struct exchange *exchange)
+{
+    for (size_t i = 0; i < exchange->end_count; i++) {
+        const struct exchange_end *end = &exchange->ends[i];
+
+        exchange->outcome.details[i] = end->details;
+        if (error_weight(end->error) > error_weight(exchange->outcome.error))
+            exchange->outcome.error = end->error;
+    }
+    exchange->ended(exchange);
+}
+
+/* Hosts' clocks differ, so a window is placed by when its end was heard of here. */
+static void place_window(struct exchange *exchange)
+{
+    struct flow_outcome *outcome = &exchange->outcome;
+    const uint64_t elapsed_ms = outcome->measurements[END_FROM].elapsed_ns / NS_PER_MS;
+    const uint64_t now_ms = clock_unix_ms();
+
+    if (elapsed_ms > 0 && now_ms > outcome->started_unix_ms + elapsed_ms)
+        outcome->started_unix_ms = now_ms - elapsed_ms;
+}
+
+static void keep_results(struct exchange_end *end, enum operation op, const struct reply *reply)
+{
+    const struct flow *flow = &end->exchange->flow;
+
+    if (op == OP_PREPARE) {
+        end->address = json_deep_copy(reply->address);
+        if (reply->measurement.prior_load_gbps > 0 && flow->found_busy)
+            flow->found_busy(flow, end->endpoint, reply->measurement.prior_load_gbps);
+    }
+    if (op == OP_RUN || op == OP_CALL)
+        end->exchange->outcome.measurements[end - end->exchange->ends] = reply->measurement;
+    if (op == OP_RUN && end == end->exchange->ends && end->exchange->connected)
+        place_window(end->exchange);
+    if (reply->body) {
+        json_decref(end->details);
+        end->details = json_deep_copy(reply->body);
+    }
+}
+
+/* The step after `run` is `finish`: `serve` lasts until then, and only its failure matters. */
+static void advance(struct exchange *exchange)
+{
+    if (exchange->step == OP_CONNECT && exchange->connected) {
+        exchange->connected(exchange);
+        return;
+    }
+    exchange->ran = exchange->step == OP_RUN || exchange->step == OP_CALL;
+    if (is_call(exchange))
+        begin_call_step(exchange, exchange->ran ? OP_FINISH : OP_CALL);
+    else
+        begin_step(exchange, exchange->ran ? OP_FINISH : exchange->step + 1);
+}
+
+static void take_reply(void *owner, enum operation op, const struct reply *reply)
+{
+    struct exchange_end *end = owner;
+    struct exchange *exchange = end->exchange;
+
+    exchange->open_requests--;
+    keep_results(end, op, reply);
+    if (reply->error)
+        keep_error(end, reply->error);
+    if (exchange->step == OP_FINISH) {
+        if (!exchange->open_requests)
+            conclude(exchange);
+    } else if (reply->error) {
+        begin_step(exchange, OP_FINISH);
+    } else if (op == exchange->step && --exchange->awaited_replies == 0) {
+        advance(exchange);
+    }
+}
+
+void exchange_start(struct exchange *exchange)
+{
+    const struct endpoint *endpoints[END_COUNT] = {exchange->flow.from, exchange->flow.to};
+
+    for (size_t i = 0; i < END_COUNT; i++) {
+        exchange->ends[i].exchange = exchange;
+        exchange->ends[i].endpoint = endpoints[i];
+    }
+    exchange->outcome.started_unix_ms = clock_unix_ms();
+    (is_call(exchange) ? begin_call_step : begin_step)(exchange, OP_PREPARE);
+}
+
+void exchange_run(struct exchange *exchange)
+{
+    exchange->outcome.started_unix_ms = clock_unix_ms();
+    begin_step(exchange, OP_RUN);
+}
+
+void exchange_release(struct exchange *exchange)
+{
+    for (size_t i = 0; i < END_COUNT; i++) {
+        json_decref(exchange->ends[i].address);
+        json_decref(exchange->ends[i].details);
+    }
+    json_decref(exchange->flow.arguments);
+}

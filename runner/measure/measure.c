@@ -1,0 +1,379 @@
+#include "runner/measure/measure.h"
+
+#include "core/clock.h"
+#include "core/end_counts.h"
+#include "core/facts.h"
+#include "perf/judge/judge.h"
+#include "perf/judge/workloads.h"
+#include "runner/measure/engine.h"
+#include "runner/measure/together.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define DEFAULT_LATENCY_ITERATIONS 10000
+#define DEFAULT_DURATION_MS 1000
+#define ATOMIC_BYTES 8
+#define CONFIRMING_QPS 4
+#define QUEUED_FLOWS_PER_HOST 2
+
+struct measurement_list LIST_OF(struct measurement);
+
+/* One table, while it is being measured. */
+struct table_run {
+    struct run *run;
+    size_t first;
+    struct arena arena;
+    struct measurement_list *repeats; /* for each cell, with --repeat; else NULL */
+};
+
+struct test_spec measure_spec(const struct run *run, enum test test, uint64_t size_bytes)
+{
+    struct test_spec spec = run->options->spec;
+
+    spec.test = test;
+    spec.size_bytes = size_bytes ? size_bytes : test_infos[test].default_size_bytes;
+    if (test_infos[test].verb == VERB_ATOMIC)
+        spec.size_bytes = ATOMIC_BYTES;
+    engine_settle(run->options, &spec);
+    spec.concurrent = run->options->workload.concurrent;
+    if (!spec.iterations && !spec.duration_ms) {
+        /* A count would let the quicker of concurrent flows leave early. */
+        spec.iterations =
+            test_is_bandwidth(test) || spec.concurrent ? 0 : DEFAULT_LATENCY_ITERATIONS;
+        spec.duration_ms = DEFAULT_DURATION_MS;
+    }
+    spec.bidirectional &= test_is_bandwidth(test);
+    spec.path.tos = run->report->criteria.tos;
+    return spec;
+}
+
+struct spec_list measure_tables(const struct run *run)
+{
+    const struct options *options = run->options;
+    struct arena *arena = &run->report->arena;
+    struct spec_list specs = {0};
+
+    FOR_EACH (test, &options->tests) {
+        if (!options->sizes.count || test_infos[*test].verb == VERB_ATOMIC) {
+            *LIST_ADD(arena, &specs) = measure_spec(run, *test, 0);
+            continue;
+        }
+        FOR_EACH (size_bytes, &options->sizes)
+            *LIST_ADD(arena, &specs) = measure_spec(run, *test, *size_bytes);
+    }
+    return specs;
+}
+
+static struct measurement both_ends(const struct flow *flow, const struct flow_outcome *outcome)
+{
+    struct measurement sum = outcome->measurements[END_FROM];
+    const struct measurement *reverse = &outcome->measurements[END_TO];
+
+    if (flow->spec.bidirectional) {
+        sum.iterations += reverse->iterations;
+        sum.bandwidth_gbps += reverse->bandwidth_gbps;
+        sum.msg_rate_mpps += reverse->msg_rate_mpps;
+    }
+    if (reverse->prior_load_gbps > sum.prior_load_gbps)
+        sum.prior_load_gbps = reverse->prior_load_gbps;
+    return sum;
+}
+
+/* NULL unless the responder could count. A port's count is only of the requester's way. */
+static const struct byte_counts *counts_of(struct arena *arena, const struct flow *flow,
+                                           const struct flow_outcome *outcome)
+{
+    struct end_counts ends[END_COUNT];
+    struct error ignored;
+
+    for (size_t i = 0; i < END_COUNT; i++) {
+        if (!outcome->details[i] ||
+            codec_decode(&end_counts_codec, outcome->details[i], &ends[i], arena, &ignored) < 0)
+            return NULL;
+    }
+    const bool by_port = ends[END_TO].by_port;
+    /* Traffic inside one host passes no port. */
+    if (by_port && (!ends[END_TO].served_bytes || text_equal(flow->from->host, flow->to->host) ||
+                    (flow->to->address && text_equal(flow->from->address, flow->to->address))))
+        return NULL;
+    const uint64_t asked =
+        ends[END_FROM].completed_bytes + (by_port ? 0 : ends[END_TO].completed_bytes);
+    const uint64_t served = ends[END_TO].served_bytes + (by_port ? 0 : ends[END_FROM].served_bytes);
+    const bool reads = test_infos[flow->spec.test].verb == VERB_READ;
+    const struct byte_counts counts = {reads ? served : asked, reads ? asked : served, by_port};
+
+    return arena_copy(arena, &counts, sizeof(counts));
+}
+
+/* Of repeated runs, one whose ends disagreed stands. */
+static void keep_counts(struct arena *arena, struct cell *cell, const struct flow *flow,
+                        const struct flow_outcome *outcome)
+{
+    const struct byte_counts *earlier = cell->bytes;
+
+    if (!earlier || earlier->by_port || earlier->sent_bytes == earlier->received_bytes)
+        cell->bytes = counts_of(arena, flow, outcome);
+    if (flow->spec.bidirectional)
+        cell->reverse_gbps = outcome->measurements[END_TO].bandwidth_gbps;
+}
+
+static double headline(const struct measurement *measurement)
+{
+    return measurement->bandwidth_gbps > 0 ? measurement->bandwidth_gbps
+                                           : latency_typical_us(&measurement->latency_us);
+}
+
+static int compare_headlines(const void *left, const void *right)
+{
+    return (headline(left) > headline(right)) - (headline(left) < headline(right));
+}
+
+static void add_repeat(struct arena *arena, struct measurement_list *runs, struct cell *cell)
+{
+    *LIST_ADD(arena, runs) = cell->measurement;
+    qsort(runs->items, runs->count, sizeof(*runs->items), compare_headlines);
+    cell->measurement = runs->items[(runs->count - 1) / 2];
+    cell->spread = (struct spread){(uint32_t)runs->count, headline(&runs->items[0]),
+                                   headline(&runs->items[runs->count - 1])};
+    if (cell->spread.min == 0)
+        cell->spread = (struct spread){0}; /* a run was too short to time */
+}
+
+static void count_progress(struct run *run)
+{
+    struct progress *progress = &run->report->progress;
+
+    if (run->report->mode != MODE_MATRIX || progress->done >= progress->total)
+        return;
+    progress->done++;
+    progress->left_ms = (clock_now_ms() - run->measuring_since_ms) *
+                        (progress->total - progress->done) / progress->done;
+}
+
+static void cell_done(const struct flow *flow, const struct flow_outcome *outcome)
+{
+    static const struct probe_error empty = {.stage = STAGE_RUN,
+                                             .message = "no message completed in the time given"};
+    struct table_run *table = flow->owner;
+    struct cell *cell = &table->run->report->cells.items[flow->tag];
+
+    count_progress(table->run);
+    if (cell->error)
+        return; /* an earlier repeat failed, and that stands */
+    if (!cell->started_unix_ms)
+        cell->started_unix_ms = outcome->started_unix_ms;
+    cell->measurement = both_ends(flow, outcome);
+    cell->error = outcome->error || cell_measured(cell) ? outcome->error : &empty;
+    if (cell->error) {
+        cell->result = cell->error->unsupported ? RESULT_SKIP : RESULT_FAIL;
+        cell->measurement = (struct measurement){0};
+        cell->spread = (struct spread){0};
+        cell->bytes = NULL;
+        cell->reverse_gbps = 0;
+        return;
+    }
+    if (test_is_bandwidth(cell->test))
+        keep_counts(&table->run->report->arena, cell, flow, outcome);
+    cell->result = RESULT_PASS;
+    if (table->repeats)
+        add_repeat(&table->arena, &table->repeats[flow->tag - table->first], cell);
+}
+
+static void warn_of_load(const struct flow *flow, const struct endpoint *endpoint, double load_gbps)
+{
+    const struct table_run *table = flow->owner;
+    struct report *report = table->run->report;
+    const char *start = arena_printf(&report->arena, "%s was already carrying",
+                                     endpoint_label(&report->arena, endpoint));
+
+    FOR_EACH (note, &report->notes) {
+        if (text_starts_with(*note, start))
+            return;
+    }
+    run_warn(table->run,
+             "%s %.3g Gb/s: this test slows that job, and that job lowers these figures.", start,
+             load_gbps);
+}
+
+static struct flow flow_for(const struct cell *cell, size_t index, const struct test_spec *spec)
+{
+    return (struct flow){.probe = test_infos[cell->test].probe,
+                         .calls = cell->test == TEST_TCP_LAT,
+                         .spec = *spec,
+                         .from = cell->from,
+                         .to = cell->to,
+                         .tag = index};
+}
+
+static struct flow table_flow(struct table_run *table, size_t index, const struct test_spec *spec)
+{
+    struct flow flow = flow_for(&table->run->report->cells.items[index], index, spec);
+
+    flow.done = cell_done;
+    flow.found_busy = warn_of_load;
+    flow.owner = table;
+    return flow;
+}
+
+/* On rails a pair of hosts has many cells, and all the pairs of a round must fit. */
+static size_t window_for(const struct report *report, size_t first)
+{
+    size_t rails = 1;
+
+    for (size_t i = first; i < report->cells.count; i++)
+        rails = MAX(rails, report->cells.items[i].from->rail);
+    return QUEUED_FLOWS_PER_HOST * report->hosts.count * rails *
+           (report->criteria.cross_rail ? rails : 1);
+}
+
+/* Only a window of flows is queued, so that a round's cost follows its pairs. */
+static void submit_cells(struct table_run *table, const struct test_spec *spec, bool loopbacks)
+{
+    struct run *run = table->run;
+    struct report *report = run->report;
+    const size_t window = window_for(report, table->first);
+
+    for (size_t i = table->first; i < report->cells.count && !report->interrupted; i++) {
+        const struct cell *cell = &report->cells.items[i];
+        const struct flow flow = table_flow(table, i, spec);
+
+        if (cell_is_loopback(cell) != loopbacks)
+            continue;
+        if (cell->error) {
+            count_progress(run);
+            continue;
+        }
+        engine_submit(run, &flow);
+        scheduler_wait(run->scheduler, window);
+    }
+    scheduler_wait(run->scheduler, 0);
+}
+
+static void run_together(struct table_run *table, const struct test_spec *spec)
+{
+    struct run *run = table->run;
+    struct flow_list flows = {0};
+
+    for (size_t i = table->first; i < run->report->cells.count; i++) {
+        if (run->report->cells.items[i].error)
+            count_progress(run);
+        else
+            *LIST_ADD(&table->arena, &flows) = table_flow(table, i, spec);
+    }
+    together_run(run, &flows);
+}
+
+void measure_cells(struct run *run, size_t first, const struct test_spec *spec)
+{
+    struct table_run table = {.run = run, .first = first};
+
+    if (!run->measuring_since_ms)
+        run->measuring_since_ms = clock_now_ms();
+    if (run->options->repeat > 1)
+        table.repeats =
+            ARENA_ARRAY(&table.arena, struct measurement_list, run->report->cells.count - first);
+    /* Loopbacks go by themselves: virtual hosts often share CPUs without being able to tell. */
+    for (uint32_t pass = 0; pass < run->options->repeat; pass++) {
+        if (spec->concurrent) {
+            run_together(&table, spec);
+        } else {
+            submit_cells(&table, spec, false);
+            submit_cells(&table, spec, true);
+        }
+    }
+    arena_free(&table.arena);
+}
+
+static void suspect_done(const struct flow *flow, const struct flow_outcome *outcome)
+{
+    struct report *report = flow->owner;
+    const struct measurement measurement = both_ends(flow, outcome);
+
+    if (!outcome->error && measurement.iterations)
+        report->cells.items[flow->tag].alone =
+            arena_copy(&report->arena, &measurement, sizeof(measurement));
+}
+
+void measure_second_time(struct run *run, size_t index, const struct test_spec *spec)
+{
+    struct flow flow = flow_for(&run->report->cells.items[index], index, spec);
+
+    flow.spec.concurrent = false;
+    flow.done = suspect_done;
+    flow.owner = run->report;
+    engine_submit(run, &flow);
+}
+
+static struct cell_index_list suspects_of_last_workload(struct report *report)
+{
+    struct report view = *report;
+
+    if (report->cells.count == 0)
+        return (struct cell_index_list){0};
+    view.cells =
+        workload_quiet_cells(report, report->cells.items[report->cells.count - 1].workload);
+    const struct cell_index_list suspects = judge_suspects(&report->arena, &view);
+    FOR_EACH (index, &suspects)
+        *index += report->cells.count - view.cells.count;
+    return suspects;
+}
+
+void measure_suspects(struct run *run, const struct test_spec *like)
+{
+    struct report *report = run->report;
+    const struct cell_index_list suspects = suspects_of_last_workload(report);
+
+    FOR_EACH (index, &suspects) {
+        const struct cell *cell = &report->cells.items[*index];
+        struct test_spec spec = measure_spec(run, cell->test, cell->size_bytes);
+
+        /* One queue pair may not fill a port, and uses only one member of a bond. */
+        if (test_is_bandwidth(cell->test) && cell->from->link_gbps > 0 && !spec.qps)
+            spec.qps = CONFIRMING_QPS;
+        if (like) {
+            spec.iterations = like->iterations;
+            spec.duration_ms = like->duration_ms;
+        }
+        if (report->mode == MODE_MATRIX)
+            report->progress = (struct progress){
+                "measuring suspects alone", (size_t)(index - suspects.items), suspects.count, 0};
+        measure_second_time(run, *index, &spec);
+        scheduler_wait(run->scheduler, 0);
+    }
+}
+
+static bool adopt_class(struct report *report, const char *variable, const char *value,
+                        const char *where)
+{
+    uint64_t tos = 0;
+
+    if (!text_to_u64(value, 0, &tos) || tos > UINT8_MAX)
+        return false;
+    report->criteria.tos = (struct setting){true, (uint32_t)tos};
+    text_list_add(&report->arena, &report->notes, "Traffic class %u (DSCP %u), from %s %s.",
+                  (unsigned int)tos, (unsigned int)tos >> 2, variable, where);
+    return true;
+}
+
+void measure_adopt_traffic_class(struct report *report)
+{
+    static const char *const variables[] = {"NCCL_IB_TC", "UCX_IB_TRAFFIC_CLASS"};
+    const struct setting given = report->criteria.tos;
+
+    if (given.given) {
+        text_list_add(&report->arena, &report->notes, "Traffic class %u (DSCP %u), from --tos.",
+                      given.value, given.value >> 2);
+        return;
+    }
+    FOR_EACH_IN_ARRAY (variable, variables) {
+        FOR_EACH (host, &report->hosts) {
+            const char *value = host->facts ? facts_env(host->facts, *variable) : NULL;
+            if (value && adopt_class(report, *variable, value,
+                                     arena_printf(&report->arena, "on %s", host->name)))
+                return;
+        }
+        if (adopt_class(report, *variable, getenv(*variable), "where uetdiag was started"))
+            return;
+    }
+}

@@ -1,0 +1,338 @@
+#include "runner/measure/scheduler.h"
+
+#include "core/facts.h"
+#include "runner/fleet.h"
+#include "runner/measure/exchange.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/queue.h>
+
+/* Hosts with one boot id share their CPUs: containers, or network namespaces. */
+struct machine {
+    const char *boot_id;
+    uint64_t cpus;
+    uint64_t pollers;
+    uint64_t ends_wanted; /* while scheduler_room_for() counts */
+};
+
+/* An endpoint, and the workers that drive it. */
+struct station {
+    SLIST_ENTRY(station) next;
+    const struct endpoint *endpoint;
+    struct text_list workers; /* one for each flow that it has carried at once */
+    size_t workers_taken;     /* by flows that are to run together */
+    struct link *link;
+    struct machine *machine;
+    bool busy;
+    uint64_t claimed_in_pass; /* by a job that waits, which later ones must not overtake */
+};
+
+SLIST_HEAD(station_list, station);
+
+struct job {
+    TAILQ_ENTRY(job) next;
+    struct scheduler *scheduler;
+    struct station *stations[END_COUNT];
+    struct exchange exchange;
+    bool connecting; /* others wait for it */
+};
+
+TAILQ_HEAD(job_queue, job);
+
+struct scheduler {
+    struct arena arena;
+    struct loop *loop;
+    struct fleet *fleet;
+    struct report *report;
+    uint32_t most_at_once;
+    struct station_list *stations; /* for each host */
+    struct LIST_OF(struct machine *) machines;
+    struct job_queue waiting;
+    struct job_queue running;
+    size_t running_count;
+    size_t unfinished;
+    size_t connecting;
+    uint64_t pass;
+    bool changed; /* since the last pass */
+};
+
+struct scheduler *scheduler_new(struct loop *loop, struct fleet *fleet, struct report *report,
+                                uint32_t most_at_once)
+{
+    struct arena arena = {0};
+    struct scheduler *scheduler = ARENA_NEW(&arena, struct scheduler);
+
+    *scheduler = (struct scheduler){.arena = arena,
+                                    .loop = loop,
+                                    .fleet = fleet,
+                                    .report = report,
+                                    .most_at_once = most_at_once};
+    scheduler->stations = ARENA_ARRAY(&scheduler->arena, struct station_list, report->hosts.count);
+    TAILQ_INIT(&scheduler->waiting);
+    TAILQ_INIT(&scheduler->running);
+    return scheduler;
+}
+
+static void free_job(struct job *job)
+{
+    exchange_release(&job->exchange);
+    free(job);
+}
+
+void scheduler_free(struct scheduler *scheduler)
+{
+    struct arena arena = scheduler->arena;
+
+    TAILQ_CONCAT(&scheduler->waiting, &scheduler->running, next);
+    for (struct job *job = TAILQ_FIRST(&scheduler->waiting), *later; job; job = later) {
+        later = TAILQ_NEXT(job, next);
+        free_job(job);
+    }
+    arena_free(&arena);
+}
+
+static struct machine *machine_of(struct scheduler *scheduler, const struct host *host)
+{
+    const struct identity *identity = host->facts ? &host->facts->identity : NULL;
+    const char *boot_id = identity && KNOWN(identity->boot_id) ? identity->boot_id.value : NULL;
+
+    FOR_EACH (machine, &scheduler->machines) {
+        if (boot_id && text_equal((*machine)->boot_id, boot_id))
+            return *machine;
+    }
+    struct machine *machine = ARENA_NEW(&scheduler->arena, struct machine);
+    machine->boot_id = boot_id;
+    machine->cpus = identity && KNOWN(identity->cpu_count) ? identity->cpu_count.value : 1;
+    *LIST_ADD(&scheduler->arena, &scheduler->machines) = machine;
+    return machine;
+}
+
+static struct station *station_of(struct scheduler *scheduler, const struct endpoint *endpoint)
+{
+    const size_t index = fleet_host_index(scheduler->fleet, endpoint->host);
+    struct arena *arena = &scheduler->arena;
+    struct station *station = SLIST_FIRST(&scheduler->stations[index]);
+
+    while (station && !endpoint_same(station->endpoint, endpoint))
+        station = SLIST_NEXT(station, next);
+    if (station)
+        return station;
+    station = ARENA_NEW(arena, struct station);
+    station->endpoint = arena_copy(arena, endpoint, sizeof(*endpoint));
+    station->link = fleet_link(scheduler->fleet, index);
+    station->machine = machine_of(scheduler, &scheduler->report->hosts.items[index]);
+    SLIST_INSERT_HEAD(&scheduler->stations[index], station, next);
+    return station;
+}
+
+static const char *worker_of(struct scheduler *scheduler, struct station *station, size_t index)
+{
+    const struct endpoint *endpoint = station->endpoint;
+
+    while (station->workers.count <= index)
+        text_list_add(&scheduler->arena, &station->workers, "%s/%u#%zu", endpoint->device ?: "ip",
+                      endpoint->port, station->workers.count);
+    return station->workers.items[index];
+}
+
+static void occupy(struct job *job, bool busy)
+{
+    for (size_t i = 0; i < job->exchange.end_count; i++) {
+        struct station *station = job->stations[i];
+
+        station->busy = busy;
+        if (!job->exchange.flow.sleeps)
+            station->machine->pollers += busy ? 1 : UINT64_MAX;
+    }
+}
+
+static void leave_barrier(struct exchange *exchange)
+{
+    struct job *job = exchange->owner;
+
+    job->scheduler->connecting -= job->connecting;
+    job->connecting = false;
+}
+
+static void job_ended(struct exchange *exchange)
+{
+    struct job *job = exchange->owner;
+    struct scheduler *scheduler = job->scheduler;
+
+    leave_barrier(exchange);
+    occupy(job, false);
+    TAILQ_REMOVE(&scheduler->running, job, next);
+    scheduler->running_count--;
+    scheduler->unfinished--;
+    scheduler->changed = true;
+    exchange->flow.done(&exchange->flow, &exchange->outcome);
+    free_job(job);
+}
+
+static struct job *add_job(struct scheduler *scheduler, const struct flow *flow)
+{
+    struct job *job = calloc(1, sizeof(*job));
+
+    if (!job)
+        out_of_memory();
+    job->scheduler = scheduler;
+    for (size_t i = 0; i < END_COUNT; i++) {
+        const struct endpoint *end = i == END_FROM ? flow->from : flow->to;
+        const struct endpoint whole_host = {.host = end->host};
+
+        job->stations[i] = station_of(scheduler, flow->takes_hosts ? &whole_host : end);
+    }
+    job->exchange = (struct exchange){
+        .flow = *flow,
+        .arena = &scheduler->report->arena,
+        .ended = job_ended,
+        .owner = job,
+        .end_count = job->stations[END_FROM] == job->stations[END_TO] ? 1 : END_COUNT,
+    };
+    for (size_t i = 0; i < END_COUNT; i++) {
+        job->exchange.ends[i].link = job->stations[i]->link;
+        job->exchange.ends[i].worker = worker_of(scheduler, job->stations[i], 0);
+    }
+    TAILQ_INSERT_TAIL(&scheduler->waiting, job, next);
+    scheduler->unfinished++;
+    scheduler->changed = true;
+    return job;
+}
+
+void scheduler_submit(struct scheduler *scheduler, const struct flow *flow)
+{
+    add_job(scheduler, flow);
+}
+
+/* An idle machine takes any one flow, or two ends that share its only CPU could never run. */
+static bool has_cpus(const struct job *job, const struct machine *machine)
+{
+    uint64_t needed = 0;
+
+    for (size_t i = 0; i < job->exchange.end_count; i++)
+        needed += job->stations[i]->machine == machine;
+    /* Under --cpu, every poller of a machine would be on that one. */
+    return job->exchange.flow.sleeps || !machine->pollers ||
+           (!job->exchange.flow.spec.cpu.given && machine->pollers + needed <= machine->cpus);
+}
+
+static bool claim(struct job *job, uint64_t pass)
+{
+    bool free_to_start = true;
+
+    for (size_t i = 0; i < job->exchange.end_count; i++) {
+        struct station *station = job->stations[i];
+
+        if (station->busy || station->claimed_in_pass == pass || !has_cpus(job, station->machine))
+            free_to_start = false;
+        station->claimed_in_pass = pass;
+    }
+    return free_to_start;
+}
+
+static void start(struct scheduler *scheduler, struct job *job)
+{
+    TAILQ_REMOVE(&scheduler->waiting, job, next);
+    TAILQ_INSERT_TAIL(&scheduler->running, job, next);
+    scheduler->running_count++;
+    occupy(job, true);
+    exchange_start(&job->exchange);
+}
+
+static void start_what_can(struct scheduler *scheduler)
+{
+    scheduler->changed = false;
+    scheduler->pass++;
+    for (struct job *job = TAILQ_FIRST(&scheduler->waiting), *later; job; job = later) {
+        later = TAILQ_NEXT(job, next);
+        if (scheduler->most_at_once && scheduler->running_count >= scheduler->most_at_once)
+            return;
+        if (claim(job, scheduler->pass))
+            start(scheduler, job);
+    }
+}
+
+void scheduler_wait(struct scheduler *scheduler, size_t unfinished)
+{
+    while (scheduler->unfinished > unfinished && !scheduler->report->interrupted) {
+        if (scheduler->changed)
+            start_what_can(scheduler);
+        loop_turn(scheduler->loop, 0);
+    }
+}
+
+static void forget_wants(struct scheduler *scheduler)
+{
+    for (size_t i = 0; i < scheduler->report->hosts.count; i++) {
+        for (struct station *station = SLIST_FIRST(&scheduler->stations[i]); station;
+             station = SLIST_NEXT(station, next))
+            station->workers_taken = station->machine->ends_wanted = 0;
+    }
+}
+
+/* Workers stay for the run, so those of earlier tables count too. */
+static void look_for_room(const struct station_list *stations, struct room *room)
+{
+    size_t workers = 0;
+
+    for (const struct station *station = SLIST_FIRST(stations); station;
+         station = SLIST_NEXT(station, next)) {
+        workers += MAX(station->workers_taken, station->workers.count);
+        if (workers > MOST_FLOWS_A_HOST)
+            room->short_of_workers = station->endpoint->host;
+        if (station->machine->ends_wanted > station->machine->cpus && !room->short_of_cpus)
+            room->short_of_cpus = station->endpoint->host;
+    }
+}
+
+struct room scheduler_room_for(struct scheduler *scheduler, const struct flow_list *flows)
+{
+    struct room room = {0};
+
+    FOR_EACH (flow, flows) {
+        const struct endpoint *ends[END_COUNT] = {flow->from, flow->to};
+        const size_t end_count = endpoint_same(flow->from, flow->to) ? 1 : END_COUNT;
+
+        for (size_t i = 0; i < end_count; i++) {
+            struct station *station = station_of(scheduler, ends[i]);
+
+            station->workers_taken++;
+            station->machine->ends_wanted++;
+        }
+    }
+    for (size_t i = 0; i < scheduler->report->hosts.count; i++)
+        look_for_room(&scheduler->stations[i], &room);
+    forget_wants(scheduler);
+    return room;
+}
+
+static void connect_with_others(struct scheduler *scheduler, struct job *job)
+{
+    for (size_t i = 0; i < job->exchange.end_count; i++)
+        job->exchange.ends[i].worker =
+            worker_of(scheduler, job->stations[i], job->stations[i]->workers_taken++);
+    job->exchange.connected = leave_barrier;
+    job->connecting = true;
+    scheduler->connecting++;
+    start(scheduler, job);
+}
+
+void scheduler_run_together(struct scheduler *scheduler, const struct flow_list *flows)
+{
+    const struct report *report = scheduler->report;
+
+    scheduler_wait(scheduler, 0);
+    if (report->interrupted)
+        return;
+    FOR_EACH (flow, flows)
+        connect_with_others(scheduler, add_job(scheduler, flow));
+    forget_wants(scheduler);
+    while (scheduler->connecting > 0 && !report->interrupted)
+        loop_turn(scheduler->loop, 0);
+    if (report->interrupted)
+        return;
+    for (struct job *job = TAILQ_FIRST(&scheduler->running); job; job = TAILQ_NEXT(job, next))
+        exchange_run(&job->exchange);
+    scheduler_wait(scheduler, 0);
+}

@@ -1,0 +1,228 @@
+/* uetdiag -t: runs the trials that the ladder asks for, and writes down what they show. */
+#include "checks/changes.h"
+#include "checks/registry.h"
+#include "perf/plan/plan.h"
+#include "perf/plan/rounds.h"
+#include "runner/fleet.h"
+#include "runner/ladder/ladder.h"
+#include "runner/measure/engine.h"
+#include "runner/measure/measure.h"
+#include "runner/measure/scheduler.h"
+#include "runner/run.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#define MOST_COUNTERS 6
+#define MOST_KERNEL_LINES 8
+#define PATIENT_QP_TIMEOUT 17
+#define LATENCY_CELL_MS 150
+#define BANDWIDTH_CELL_MS 250
+
+struct wave {
+    struct report *report;
+    struct ladder_plan plan;
+};
+
+/* The ports are those that -p would use; and among other hosts, two that have only UET use that. */
+static void plan_trials(struct report *report, struct planner *planner, struct host_pair hosts,
+                        enum test test)
+{
+    const struct host *from = &report->hosts.items[hosts.from];
+    const struct host *to = &report->hosts.items[hosts.to];
+    const struct probe_error *error = plan_pair(planner, from, to, test).error;
+    const bool only_uet = error && error->unsupported &&
+                          plan_pair(planner, from, to, TEST_RU_PINGPONG).from->fabric == FABRIC_UET;
+    const struct pairing_list pairings =
+        plan_pairings(planner, hosts, only_uet ? TEST_RU_PINGPONG : test);
+
+    FOR_EACH (pairing, &pairings)
+        *LIST_ADD(&report->arena, &report->observations->pairs) = (struct pair_log){
+            .from = *pairing->from, .to = *pairing->to, .unplanned = pairing->error};
+}
+
+static void plan_pairs(struct report *report)
+{
+    struct planner *planner = planner_new(report);
+    const enum test test = engine_hosts_are_uet(report) ? TEST_RU_PINGPONG : TEST_WRITE_BW;
+    struct index_list hosts = {0};
+
+    for (size_t i = 0; i < report->hosts.count; i++) {
+        if (report->hosts.items[i].facts)
+            *LIST_ADD(&report->arena, &hosts) = i;
+    }
+
+    /* In rounds, so that pairs with no host in common run at once. */
+    struct host_pair *round = ARENA_ARRAY(&report->arena, struct host_pair, hosts.count);
+    for (size_t r = 0; hosts.items && r < rounds_count(hosts.count); r++) {
+        const size_t count = round_pairs(hosts.count, r, round);
+
+        for (const struct host_pair *pair = round; pair < round + count; pair++) {
+            if (ladder_pairs_hosts(pair->from, pair->to, hosts.count))
+                plan_trials(report, planner,
+                            (struct host_pair){hosts.items[pair->from], hosts.items[pair->to]},
+                            test);
+        }
+    }
+}
+
+static const struct probe_error *read_answer(struct report *report, const json_t *details,
+                                             const char *host, struct trial_answer *answer)
+{
+    struct error error;
+
+    if (codec_decode(&trial_answer_codec, details, answer, &report->arena, &error) == 0)
+        return NULL;
+
+    struct probe_error *failure = ARENA_NEW(&report->arena, struct probe_error);
+    *failure = (struct probe_error){
+        .stage = STAGE_AGENT,
+        .host = host,
+        .message = arena_printf(&report->arena, "the agent's answer is malformed: %s", error.text)};
+    return failure;
+}
+
+static void record_batch(const struct flow *flow, const struct flow_outcome *outcome)
+{
+    const struct wave *wave = flow->owner;
+    struct report *report = wave->report;
+    const struct batch *batch = &wave->plan.batches.items[flow->tag];
+    const bool loopback = endpoint_same(flow->from, flow->to);
+    const struct probe_error *failure = outcome->error;
+    struct trial_answer requester = {0};
+    struct trial_answer responder = {0};
+
+    if (!failure)
+        failure = read_answer(report, outcome->details[END_FROM], flow->from->host, &requester);
+    if (!failure && !loopback)
+        failure = read_answer(report, outcome->details[END_TO], flow->to->host, &responder);
+    pair_log_record(&report->arena, &report->observations->pairs.items[batch->pair], batch->step,
+                    &batch->trials, &requester, loopback ? NULL : &responder, failure);
+}
+
+static void submit_batch(struct run *run, struct wave *wave, size_t index)
+{
+    const struct batch *batch = &wave->plan.batches.items[index];
+    const struct pair_log *pair = &run->report->observations->pairs.items[batch->pair];
+    struct flow flow = {.probe = TRIAL_PROBE,
+                        .spec = measure_spec(run, TEST_WRITE_BW, 0),
+                        .from = &pair->from,
+                        .to = &pair->to,
+                        .arguments = codec_encode(&trial_list_codec, &batch->trials),
+                        .sleeps = true,
+                        .done = record_batch,
+                        .owner = wave,
+                        .tag = index};
+
+    /* Connecting may take as long as the trials themselves would wait. */
+    flow.spec.timeout_ms = 0;
+    FOR_EACH (trial, &batch->trials)
+        flow.spec.timeout_ms = MAX(flow.spec.timeout_ms, trial->stall_ms);
+    scheduler_submit(run->scheduler, &flow);
+}
+
+/* Returns the pairs whose speed is worth measuring. */
+static struct index_list climb(struct run *run, struct arena *arena)
+{
+    for (;;) {
+        arena_free(arena);
+
+        struct wave wave = {run->report, ladder_next(run->report, arena)};
+        if (wave.plan.batches.count == 0 || run->report->interrupted)
+            return wave.plan.sound;
+        for (size_t i = 0; i < wave.plan.batches.count; i++)
+            submit_batch(run, &wave, i);
+        scheduler_wait(run->scheduler, 0);
+    }
+}
+
+static struct test_spec brief_spec(const struct run *run, enum test test)
+{
+    struct test_spec spec = measure_spec(run, test, 0);
+
+    if (!run->options->spec.duration_ms && !run->options->spec.iterations)
+        spec.duration_ms = test_is_bandwidth(test) ? BANDWIDTH_CELL_MS : LATENCY_CELL_MS;
+    /* A host that stalls for a moment must not fail a cell. */
+    if (!test_is_bandwidth(test) && !spec.path.qp_timeout.given)
+        spec.path.qp_timeout = (struct setting){true, PATIENT_QP_TIMEOUT};
+    return spec;
+}
+
+static void measure_speed(struct run *run, const struct index_list *sound, enum test test)
+{
+    struct report *report = run->report;
+    const struct test_spec spec = brief_spec(run, test);
+    const size_t first = report->cells.count;
+
+    *LIST_ADD(&report->arena, &report->rungs) = (struct rung){
+        test_is_bandwidth(test) ? "bandwidth" : "latency", RESULT_PENDING, test_infos[test].title};
+    FOR_EACH (index, sound) {
+        const struct pair_log *pair = &report->observations->pairs.items[*index];
+
+        *LIST_ADD(&report->arena, &report->cells) = (struct cell){.test = test,
+                                                                  .size_bytes = spec.size_bytes,
+                                                                  .result = RESULT_PENDING,
+                                                                  .from = &pair->from,
+                                                                  .to = &pair->to};
+    }
+    measure_cells(run, first, &spec);
+}
+
+static struct aftermath aftermath_of(struct arena *arena, const struct host *host,
+                                     const struct facts *after)
+{
+    const struct counter_growth_list grown = counters_grown(arena, host->facts, after, NULL, 0);
+    const struct log_event_list events = log_events_since(arena, host->facts, after);
+    struct aftermath aftermath = {.host = host->name};
+
+    FOR_EACH (growth, &grown) {
+        if (aftermath.counters.count < MOST_COUNTERS)
+            text_list_add(arena, &aftermath.counters, "%s %s +%" PRIu64, growth->subject,
+                          growth->name, growth->amount);
+        if (growth->is_fault && growth->class <= COUNTER_DEVICE && !aftermath.link_fault)
+            aftermath.link_fault = counter_growth_text(arena, growth);
+    }
+    FOR_EACH (event, &events) {
+        if (aftermath.kernel_lines.count < MOST_KERNEL_LINES)
+            *LIST_ADD(arena, &aftermath.kernel_lines) = event->line->text;
+        if (event->level == LOG_FAULT && !aftermath.kernel_fault)
+            aftermath.kernel_fault = event->line->text;
+    }
+    return aftermath;
+}
+
+static void observe_aftermath(struct run *run)
+{
+    struct report *report = run->report;
+    const struct facts **after =
+        fleet_collect(run->fleet, (struct collect_request){.scope = COLLECT_COUNTERS});
+
+    for (size_t i = 0; i < report->hosts.count; i++) {
+        if (report->hosts.items[i].facts && after[i])
+            *LIST_ADD(&report->arena, &report->observations->aftermaths) =
+                aftermath_of(&report->arena, &report->hosts.items[i], after[i]);
+    }
+}
+
+void mode_troubleshoot(struct run *run)
+{
+    struct report *report = run->report;
+    struct arena arena = {0};
+
+    mode_diagnose(run);
+    measure_adopt_traffic_class(report);
+    report->observations = ARENA_NEW(&report->arena, struct observations);
+    plan_pairs(report);
+    checks_run(report); /* after the plan, which says what ports the rails need */
+
+    const struct index_list sound = climb(run, &arena);
+    if (sound.count > 0) {
+        const struct test_spec like = brief_spec(run, TEST_WRITE_BW);
+
+        measure_speed(run, &sound, TEST_SEND_LAT);
+        measure_speed(run, &sound, TEST_WRITE_BW);
+        measure_suspects(run, &like);
+    }
+    observe_aftermath(run);
+    arena_free(&arena);
+}

@@ -1,0 +1,77 @@
+/* --watch: the console's ports tab by itself; or, for a pipe, a line for each change. */
+#include "runner/modes/watch.h"
+
+#include "core/clock.h"
+#include "runner/console/desk.h"
+#include "ui/formats/formats.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+/* A reader such as `head` may leave while nothing changes, and no write would then notice. */
+static bool has_reader(void)
+{
+    struct pollfd output = {.fd = STDOUT_FILENO};
+
+    return poll(&output, 1, 0) <= 0;
+}
+
+static bool print_change(const struct watcher *watcher, const struct change *change)
+{
+    if (!change)
+        return has_reader();
+    ui_print_change(change, watcher->options->format == FORMAT_JSON, stdout);
+    return fflush(stdout) == 0;
+}
+
+static int watch_in_lines(struct watcher *watcher, struct watch_outcome *outcome,
+                          struct error *error)
+{
+    struct report report = {0};
+
+    watcher->tell = print_change;
+    int status = run_errand(watcher->options, &report,
+                            &(struct run_errand){watcher_work, watcher, NULL}, error);
+    outcome->interrupted = report.interrupted;
+    FOR_EACH (note, &report.notes)
+        (void)fprintf(stderr, "uetdiag: %s\n", text_printable(&report.arena, *note));
+    if (status == 0 && ferror(stdout) && has_reader())
+        status = FAIL_WITH(error, EIO, "cannot write to stdout");
+    arena_free(&report.arena);
+    return status;
+}
+
+static int watch_on_screen(struct desk *desk, struct watch_outcome *outcome, struct error *error)
+{
+    struct watcher *watcher = desk->watcher;
+    int status = 0;
+
+    while (status == 0 && !watcher->over && !desk_is_leaving(desk))
+        status = desk_watch(desk, error);
+    desk_close(desk);
+    outcome->interrupted = desk->attendance.signalled;
+    /* What was seen stays on the terminal. */
+    for (size_t age = BOARD_CHANGES; age-- > 0;) {
+        if (board_change(&watcher->board, age))
+            print_change(watcher, board_change(&watcher->board, age));
+    }
+    return status;
+}
+
+int mode_watch(const struct options *options, struct watch_outcome *outcome, struct error *error)
+{
+    struct watcher *watcher = watcher_new(options);
+    struct desk desk = {.options = options, .watcher = watcher};
+    const bool on_screen = options->format == FORMAT_AUTO && desk_open(&desk, error) == 0;
+    const int status = on_screen ? watch_on_screen(&desk, outcome, error)
+                                 : watch_in_lines(watcher, outcome, error);
+
+    const bool time_is_up = watcher->end_ms && clock_now_ms() >= watcher->end_ms;
+
+    outcome->failed = watcher->failed;
+    FOR_EACH (host, &watcher->board.hosts)
+        outcome->unreachable |=
+            (*host->problem || (time_is_up && !host->read)) && !options->allow_unreachable;
+    watcher_free(watcher);
+    return status;
+}

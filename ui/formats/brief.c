@@ -1,0 +1,27 @@
+/* The one-line reports, for scripts. */
+#include "core/hostrange.h"
+#include "ui/conclusion.h"
+#include "ui/formats/formats.h"
+
+void ui_print_quiet(const struct report *report, FILE *out)
+{
+    struct page page = {.width = PAGE_UNLIMITED};
+    const struct verdict verdict = verdict_of(&page, report);
+    /* The line ends up as a drain reason or an alert, where what is wrong beats a count. */
+    const char *detail = verdict.first_fault ? verdict.first_fault->summary : verdict.counts;
+    const char *line = page_format(&page, "%s: %s", verdict.word,
+                                   verdict_sentence(&page, verdict.headline, detail));
+
+    fprintf(out, "%s\n", text_printable(&page.arena, line));
+    arena_free(&page.arena);
+}
+
+void ui_print_failed_hosts(const struct report *report, FILE *out)
+{
+    struct arena arena = {0};
+    const struct text_list hosts = blamed_hosts(&arena, report);
+
+    if (hosts.count > 0)
+        fprintf(out, "%s\n", text_printable(&arena, hostrange_fold(&arena, &hosts)));
+    arena_free(&arena);
+}

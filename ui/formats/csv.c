@@ -1,0 +1,203 @@
+/* RFC 4180, with one line a record. Scripts read these columns: append, and never rename. */
+#include "ui/formats/formats.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define LIST_SEPARATOR " | "
+
+struct writer {
+    FILE *out;
+    struct arena scratch; /* lasts for one record */
+    bool in_record;
+};
+
+static void next_field(struct writer *writer)
+{
+    if (writer->in_record)
+        fputc(',', writer->out);
+    writer->in_record = true;
+}
+
+static void end_record(struct writer *writer)
+{
+    fputc('\n', writer->out);
+    writer->in_record = false;
+    arena_free(&writer->scratch);
+}
+
+static bool starts_formula(const char *text)
+{
+    text += strspn(text, " \"");
+    return *text && strchr("=+-@", *text);
+}
+
+/*
+ * An apostrophe makes a spreadsheet take what follows as text. In many locales it also starts a
+ * cell at each semicolon, whatever the quotes say.
+ */
+static void put_text(struct writer *writer, const char *text)
+{
+    text = text_printable(&writer->scratch, text ?: "");
+    const char *quote = strpbrk(text, ",;\"") ? "\"" : "";
+
+    next_field(writer);
+    fputs(quote, writer->out);
+    for (const char *at = text; *at; at++) {
+        if ((at == text || at[-1] == ';') && starts_formula(at))
+            fputc('\'', writer->out);
+        if (*at == '"')
+            fputc('"', writer->out);
+        fputc(*at, writer->out);
+    }
+    fputs(quote, writer->out);
+}
+
+static void put_list(struct writer *writer, const struct text_list *list, const char *separator)
+{
+    put_text(writer, text_list_join(&writer->scratch, list, separator));
+}
+
+static void put_flag(struct writer *writer, bool flag)
+{
+    put_text(writer, flag ? "true" : "false");
+}
+
+/* What was not measured is 0 in the report, and empty here. */
+static void put_count(struct writer *writer, uint64_t count)
+{
+    next_field(writer);
+    if (count > 0)
+        fprintf(writer->out, "%" PRIu64, count);
+}
+
+static void put_figure(struct writer *writer, double figure)
+{
+    next_field(writer);
+    if (figure > 0)
+        fprintf(writer->out, "%.9g", figure);
+}
+
+static void put_time(struct writer *writer, uint64_t unix_ms)
+{
+    json_t *time = unix_ms ? codec_encode(&codec_unix_ms, &unix_ms) : NULL;
+
+    put_text(writer, json_string_value(time));
+    json_decref(time);
+}
+
+static void put_endpoint(struct writer *writer, const struct endpoint *endpoint)
+{
+    put_text(writer, endpoint->host);
+    put_text(writer, endpoint->device);
+    put_count(writer, endpoint->port);
+    put_text(writer, endpoint->address);
+}
+
+static void put_workload(struct writer *writer, const struct report *report,
+                         const struct cell *cell)
+{
+    const struct workload *workload =
+        cell->workload ? &report->workloads.items[cell->workload - 1] : &(struct workload){0};
+
+    put_text(writer, workload->name);
+    put_text(writer, pattern_names[workload->pattern]);
+    put_flag(writer, cell->concurrent);
+    put_flag(writer, cell->follow_up);
+}
+
+/* Here a 0 was counted. */
+static void put_byte_counts(struct writer *writer, const struct byte_counts *bytes)
+{
+    if (bytes)
+        fprintf(writer->out, ",%" PRIu64 ",%" PRIu64, bytes->sent_bytes, bytes->received_bytes);
+    else
+        fputs(",,", writer->out);
+}
+
+static void put_cell(struct writer *writer, const struct report *report, const struct cell *cell)
+{
+    const struct measurement *measured = &cell->measurement;
+    const struct latency_us *latency = &measured->latency_us;
+    const double figures[] = {latency->min,
+                              latency->p50,
+                              latency->mean,
+                              latency->p99,
+                              latency->p999,
+                              latency->max,
+                              measured->bandwidth_gbps,
+                              measured->msg_rate_mpps};
+
+    put_text(writer, test_names[cell->test]);
+    put_count(writer, cell->size_bytes);
+    put_text(writer, result_names[cell->result]);
+    put_endpoint(writer, cell->from);
+    put_endpoint(writer, cell->to);
+    put_time(writer, cell->started_unix_ms);
+    put_count(writer, measured->iterations);
+    FOR_EACH_IN_ARRAY (figure, figures)
+        put_figure(writer, *figure);
+    put_flag(writer, cell->outlier);
+    put_text(writer, cell->error ? stage_names[cell->error->stage] : NULL);
+    put_text(writer, cell->error ? cell->error->message : NULL);
+    put_count(writer, cell_rail(cell));
+    put_workload(writer, report, cell);
+    put_byte_counts(writer, cell->bytes);
+    end_record(writer);
+}
+
+static void put_cells(struct writer *writer, const struct report *report)
+{
+    fputs("test,size,result,from_host,from_device,from_port,from_address,"
+          "to_host,to_device,to_port,to_address,started,iterations,"
+          "min_us,p50_us,mean_us,p99_us,p999_us,max_us,bandwidth_gbps,msg_rate_mpps,"
+          "outlier,error_stage,error,"
+          "rail,workload,pattern,concurrent,follow_up,sent_bytes,received_bytes\n",
+          writer->out);
+    FOR_EACH (cell, &report->cells)
+        put_cell(writer, report, cell);
+}
+
+static void put_checks(struct writer *writer, const struct report *report)
+{
+    fputs("host,check,subject,result,summary,cause,evidence,fix,waived\n", writer->out);
+    FOR_EACH (row, &report->checks) {
+        put_text(writer, row->host);
+        put_text(writer, row->check);
+        put_text(writer, row->subject);
+        put_text(writer, result_names[row->result]);
+        put_text(writer, row->summary);
+        put_text(writer, row->cause == CAUSE_NONE ? NULL : cause_names[row->cause]);
+        put_list(writer, &row->evidence, LIST_SEPARATOR);
+        put_text(writer, row->fix);
+        put_flag(writer, row->waived);
+        end_record(writer);
+    }
+}
+
+static void put_findings(struct writer *writer, const struct report *report)
+{
+    fputs("cause,result,hosts,summary,evidence,fix,waived\n", writer->out);
+    FOR_EACH (finding, &report->findings) {
+        put_text(writer, cause_names[finding->cause]);
+        put_text(writer, result_names[finding->result]);
+        put_list(writer, &finding->hosts, " ");
+        put_text(writer, finding->summary);
+        put_list(writer, &finding->evidence, LIST_SEPARATOR);
+        put_text(writer, finding->fix);
+        put_flag(writer, finding->waived);
+        end_record(writer);
+    }
+}
+
+void ui_print_csv(const struct report *report, FILE *out)
+{
+    struct writer writer = {.out = out};
+
+    if (report->mode == MODE_MATRIX)
+        put_cells(&writer, report);
+    else if (report->mode == MODE_TROUBLESHOOT)
+        put_findings(&writer, report);
+    else
+        put_checks(&writer, report);
+}

@@ -1,0 +1,261 @@
+/* Alerts are written against these names and labels: add, but never rename. */
+#include "ui/conclusion.h"
+#include "ui/formats/formats.h"
+#include "ui/groups.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define SECONDS_PER_US 1e-6
+#define BYTES_PER_GIGABIT 1.25e8
+#define MESSAGES_PER_MILLION 1e6
+
+struct writer {
+    FILE *out;
+    struct arena arena;
+    const char *mode; /* on every series, so that the files of -d and -p can lie side by side */
+    const char *name;
+    const char *help; /* NULL once printed: a metric without samples is left out */
+};
+
+static void begin_metric(struct writer *writer, const char *name, const char *help)
+{
+    writer->name = name;
+    writer->help = help;
+}
+
+static void put_sample(struct writer *writer, const char *labels, const char *more, double value)
+{
+    if (writer->help)
+        fprintf(writer->out, "# HELP uetdiag_%s %s\n# TYPE uetdiag_%s gauge\n", writer->name,
+                writer->help, writer->name);
+    writer->help = NULL;
+    fprintf(writer->out, "uetdiag_%s{mode=\"%s\"%s%s} %.9g\n", writer->name, writer->mode, labels,
+            more, value);
+}
+
+/* `,name="value"`; nothing for no value, which Prometheus takes to mean the same. */
+static const char *label(struct arena *arena, const char *name, const char *value)
+{
+    if (!value || !*value)
+        return "";
+    value = text_printable(arena, value);
+    char *escaped = arena_alloc(arena, 2 * strlen(value) + 1);
+    for (char *end = escaped; *value; value++) {
+        if (*value == '"' || *value == '\\')
+            *end++ = '\\';
+        *end++ = *value;
+    }
+    return arena_printf(arena, ",%s=\"%s\"", name, escaped);
+}
+
+static void put_run(struct writer *writer, const struct report *report)
+{
+    begin_metric(writer, "build_info", "The version of uetdiag that wrote this.");
+    put_sample(writer, label(&writer->arena, "version", UETDIAG_VERSION), "", 1);
+    begin_metric(writer, "success", "1 when the run ended and nothing failed.");
+    put_sample(writer, "", "", !report->interrupted && report_verdict(report) == RESULT_PASS);
+    begin_metric(writer, "interrupted", "1 when the run was cut short.");
+    put_sample(writer, "", "", report->interrupted);
+}
+
+static void put_hosts(struct writer *writer, const struct report *report)
+{
+    const struct text_list names = blamed_hosts(&writer->arena, report);
+    struct groups blamed = {0};
+
+    begin_metric(writer, "host_up", "1 when the host's agent answered to the end of the run.");
+    FOR_EACH (host, &report->hosts)
+        put_sample(writer, label(&writer->arena, "host", host->name), "",
+                   host->failure.cause == CAUSE_NONE);
+    FOR_EACH (name, &names)
+        groups_add(&writer->arena, &blamed, *name, NULL, *name);
+    begin_metric(writer, "host_blamed", "1 when a FAIL finding blames the host.");
+    FOR_EACH (host, &report->hosts)
+        put_sample(writer, label(&writer->arena, "host", host->name), "",
+                   groups_get(&writer->arena, &blamed, host->name)->names.count > 0);
+    groups_close(&blamed);
+}
+
+/*
+ * A series that came twice would spoil the whole file, so each metric is first grouped by its
+ * labels. The value is the number of members.
+ */
+static void put_counts(struct writer *writer, struct groups *series)
+{
+    groups_close(series);
+    FOR_EACH (one, series)
+        put_sample(writer, one->key, "", (double)one->members.count);
+}
+
+static void put_findings(struct writer *writer, const struct report *report)
+{
+    struct arena *arena = &writer->arena;
+    struct groups series = {0};
+
+    FOR_EACH (finding, &report->findings) {
+        const char *labels =
+            arena_printf(arena, ",cause=\"%s\",result=\"%s\"", cause_names[finding->cause],
+                         result_names[finding->result]);
+
+        if (finding->hosts.count == 0)
+            groups_add(arena, &series, labels, finding, NULL);
+        FOR_EACH (host, &finding->hosts)
+            groups_add(arena, &series,
+                       arena_printf(arena, "%s%s", labels, label(arena, "host", *host)), finding,
+                       NULL);
+    }
+    begin_metric(writer, "findings", "Root causes that were found, by the host to blame.");
+    put_counts(writer, &series);
+}
+
+static void put_checks(struct writer *writer, const struct report *report)
+{
+    struct arena *arena = &writer->arena;
+    struct groups judged = {0};
+    struct groups skipped = {0};
+
+    FOR_EACH (row, &report->checks) {
+        const char *labels =
+            arena_printf(arena, "%s%s%s", label(arena, "host", row->host),
+                         label(arena, "check", row->check), label(arena, "subject", row->subject));
+
+        if (row->result == RESULT_SKIP)
+            groups_add(arena, &skipped, labels, row, NULL);
+        else
+            groups_add(arena, &judged, labels, row->result == RESULT_FAIL ? row : NULL, NULL);
+    }
+    begin_metric(writer, "check_failed", "FAIL rows of a check that was judged; 0 when it passed.");
+    put_counts(writer, &judged);
+    begin_metric(writer, "check_skipped", "Rows of a check that could not be judged.");
+    put_counts(writer, &skipped);
+}
+
+static const char *table_labels(struct arena *arena, const struct report *report, uint16_t number,
+                                enum test test, uint64_t size_bytes)
+{
+    const struct workload *workload = number ? &report->workloads.items[number - 1] : NULL;
+    const char *name = workload ? workload->name ?: pattern_names[workload->pattern] : NULL;
+
+    return arena_printf(arena, "%s,test=\"%s\",size=\"%" PRIu64 "\"",
+                        label(arena, "workload", name), test_names[test], size_bytes);
+}
+
+static const char *cell_labels(struct arena *arena, const struct report *report,
+                               const struct cell *cell)
+{
+    return arena_printf(arena, "%s%s%s%s%s",
+                        table_labels(arena, report, cell->workload, cell->test, cell->size_bytes),
+                        label(arena, "from", cell->from->host),
+                        label(arena, "from_port", endpoint_port_label(arena, cell->from)),
+                        label(arena, "to", cell->to->host),
+                        label(arena, "to_port", endpoint_port_label(arena, cell->to)));
+}
+
+/* A follow-up would take the place of the flow that it follows, with a figure of another kind. */
+static struct groups cells_by_labels(struct writer *writer, const struct report *report)
+{
+    struct groups series = {0};
+
+    FOR_EACH (cell, &report->cells) {
+        struct arena scratch = {0};
+
+        if (cell->result != RESULT_SKIP && !cell->follow_up)
+            groups_add(&writer->arena, &series, cell_labels(&scratch, report, cell), cell, NULL);
+        arena_free(&scratch);
+    }
+    groups_close(&series);
+    return series;
+}
+
+/* Where a pair was measured twice, the last failure speaks for it, or else the last cell. */
+static const struct cell *speaker(const struct group *series)
+{
+    const struct cell *chosen = series->members.items[0];
+
+    FOR_EACH (member, &series->members) {
+        const struct cell *cell = *member;
+
+        if (cell->result == RESULT_FAIL || chosen->result != RESULT_FAIL)
+            chosen = cell;
+    }
+    return chosen;
+}
+
+/* What was not measured is 0 in the report, and has no series. */
+static void put_figure(struct writer *writer, const char *labels, const char *more, double figure)
+{
+    if (figure > 0)
+        put_sample(writer, labels, more, figure);
+}
+
+static void put_latency(struct writer *writer, const struct group *series)
+{
+    const struct latency_us *latency = &speaker(series)->measurement.latency_us;
+    const struct {
+        const char *label;
+        double us;
+    } statistics[] = {
+        {",stat=\"min\"", latency->min},   {",stat=\"p50\"", latency->p50},
+        {",stat=\"mean\"", latency->mean}, {",stat=\"p99\"", latency->p99},
+        {",stat=\"p999\"", latency->p999}, {",stat=\"max\"", latency->max},
+    };
+
+    FOR_EACH_IN_ARRAY (statistic, statistics)
+        put_figure(writer, series->key, statistic->label, statistic->us * SECONDS_PER_US);
+}
+
+static void put_cells(struct writer *writer, const struct report *report)
+{
+    const struct groups series = cells_by_labels(writer, report);
+
+    begin_metric(writer, "cell_failed", "1 when traffic failed, or missed --expect.");
+    FOR_EACH (one, &series)
+        put_sample(writer, one->key, "", speaker(one)->result == RESULT_FAIL);
+    begin_metric(writer, "cell_outlier", "1 when the pair is an outlier among the pairs.");
+    FOR_EACH (one, &series)
+        put_sample(writer, one->key, "", speaker(one)->outlier);
+    begin_metric(writer, "latency_seconds",
+                 "Latency: the whole round trip for read and atomic, else half of it.");
+    FOR_EACH (one, &series)
+        put_latency(writer, one);
+    begin_metric(writer, "bandwidth_bytes_per_second", "Payload bandwidth.");
+    FOR_EACH (one, &series)
+        put_figure(writer, one->key, "",
+                   speaker(one)->measurement.bandwidth_gbps * BYTES_PER_GIGABIT);
+    begin_metric(writer, "messages_per_second", "Message rate of a bandwidth test.");
+    FOR_EACH (one, &series)
+        put_figure(writer, one->key, "",
+                   speaker(one)->measurement.msg_rate_mpps * MESSAGES_PER_MILLION);
+}
+
+static void put_totals(struct writer *writer, const struct report *report)
+{
+    struct groups series = {0};
+
+    FOR_EACH (total, &report->totals)
+        groups_add(
+            &writer->arena, &series,
+            table_labels(&writer->arena, report, total->workload, total->test, total->size_bytes),
+            total, NULL);
+    groups_close(&series);
+    begin_metric(writer, "total_bandwidth_bytes_per_second", "The sum of flows that ran at once.");
+    FOR_EACH (one, &series) {
+        const struct total *total = one->members.items[0];
+
+        put_figure(writer, one->key, "", total->bandwidth_gbps * BYTES_PER_GIGABIT);
+    }
+}
+
+void ui_print_prometheus(const struct report *report, FILE *out)
+{
+    struct writer writer = {.out = out, .mode = mode_names[report->mode]};
+
+    put_run(&writer, report);
+    put_hosts(&writer, report);
+    put_findings(&writer, report);
+    put_checks(&writer, report);
+    put_cells(&writer, report);
+    put_totals(&writer, report);
+    arena_free(&writer.arena);
+}

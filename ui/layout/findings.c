@@ -1,0 +1,75 @@
+/* The conclusion: what is wrong, where, how we know and what to type; then the verdict. */
+#include "ui/conclusion.h"
+#include "ui/layout/layout.h"
+
+#define BODY_INDENT 6
+
+/* Each command goes on a line of its own, whole and bare, ready to be copied. */
+static void put_fix(struct page *page, const char *fix)
+{
+    const struct fix_step_list steps = fix_steps(page, fix);
+
+    page_line(page, BODY_INDENT);
+    page_put(page, STYLE_STRONG, "Fix:");
+    const size_t indent = page->cursor + 1;
+
+    FOR_EACH (step, &steps) {
+        page_move(page, indent);
+        if (step->is_command) {
+            page_put(page, STYLE_FAINT, "$ ");
+            page_put(page, STYLE_COMMAND, step->text);
+        } else {
+            page_wrap(page, STYLE_PLAIN, step->text);
+        }
+    }
+}
+
+void layout_reasoning(struct page *page, const char *summary, const struct text_list *evidence,
+                      const char *fix)
+{
+    page_line(page, BODY_INDENT);
+    page_wrap(page, STYLE_PLAIN, summary);
+    FOR_EACH (item, evidence) {
+        page_line(page, BODY_INDENT);
+        page_put(page, STYLE_FAINT, "- ");
+        page_wrap(page, STYLE_PLAIN, *item);
+    }
+    if (fix && *fix)
+        put_fix(page, fix);
+}
+
+void layout_finding(struct page *page, const struct finding *finding)
+{
+    page_put(page, result_styles[finding->result], result_names[finding->result]);
+    page_move(page, BODY_INDENT);
+    page_wrap(page, STYLE_STRONG,
+              page_format(page, "%s%s", finding_title(page, finding),
+                          finding->waived ? " (waived)" : ""));
+    layout_reasoning(page, finding->summary, &finding->evidence, finding->fix);
+}
+
+void layout_findings(struct page *page, const struct report *report)
+{
+    FOR_EACH (finding, &report->findings) {
+        page_paragraph(page);
+        if (finding == report->findings.items) {
+            page_put(page, STYLE_STRONG, "Findings");
+            page_line(page, 0);
+        }
+        layout_finding(page, finding);
+    }
+}
+
+void layout_verdict(struct page *page, const struct report *report)
+{
+    const struct verdict verdict = verdict_of(page, report);
+    const char *text = verdict_sentence(page, verdict.headline, verdict.counts);
+
+    page_paragraph(page);
+    page_put(page, verdict.style, page_format(page, "%s:", verdict.word));
+    page->cursor++;
+    /* The counts give way, so that the verdict stays one line. */
+    if (verdict.headline && page->cursor + page_measure(page, text) > page->width)
+        text = verdict.headline;
+    page_wrap(page, STYLE_STRONG, text);
+}

@@ -1,0 +1,33 @@
+/* Turns a report into a page. */
+#ifndef UI_LAYOUT_LAYOUT_H
+#define UI_LAYOUT_LAYOUT_H
+
+#include "ui/page.h"
+
+/* Fills an empty page whose `width` and `live` are set. The page points into the report. */
+void layout_report(struct page *page, const struct report *report);
+
+/* Its sections, in order. One with nothing to say adds nothing. */
+void layout_checks(struct page *page, const struct report *report);
+void layout_endpoints(struct page *page, const struct report *report);
+void layout_cells(struct page *page, const struct report *report);
+void layout_reasons(struct page *page, const struct report *report);
+void layout_rungs(struct page *page, const struct report *report);
+void layout_notes(struct page *page, const struct report *report);
+void layout_findings(struct page *page, const struct report *report);
+void layout_verdict(struct page *page, const struct report *report);
+
+/* On the line that has been started. */
+void layout_finding(struct page *page, const struct finding *finding);
+
+/* Under the heading of a finding or a check. `fix` may be NULL. */
+void layout_reasoning(struct page *page, const char *summary, const struct text_list *evidence,
+                      const char *fix);
+
+/* The message of a cell that has an error, with its stage and its completion status. */
+const char *cell_error_text(struct page *page, const struct cell *cell);
+
+/* Under a failed cell's reason. */
+void layout_logs(struct page *page, const struct program_log_list *logs, size_t indent);
+
+#endif

@@ -1,0 +1,208 @@
+#include "ui/layout/matrix.h"
+
+#include "core/nics.h"
+#include "ui/groups.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+static const char *axis_label(char buffer[MAX_KEY_BYTES], const struct endpoint *endpoint,
+                              bool by_port)
+{
+    if (!by_port || !endpoint->device)
+        return endpoint->host;
+    snprintf(buffer, MAX_KEY_BYTES, "%s %s/%u", endpoint->host, endpoint->device, endpoint->port);
+    return buffer;
+}
+
+/* Each host's distinct endpoints, in the order in which the user named the hosts. */
+static struct groups ends_by_host(struct page *page, const struct report *report,
+                                  const struct matrix *matrix)
+{
+    struct groups hosts = {0};
+
+    FOR_EACH (host, &report->hosts)
+        groups_get(&page->arena, &hosts, host->name);
+    FOR_EACH (cell, &matrix->cells) {
+        const struct endpoint *const ends[] = {cell->from, cell->to};
+
+        if (!matrix_has(matrix, cell))
+            continue;
+        FOR_EACH_IN_ARRAY (end, ends) {
+            struct member_list *known = &groups_get(&page->arena, &hosts, (*end)->host)->members;
+            bool is_new = true;
+
+            FOR_EACH (other, known)
+                is_new = is_new && matrix->by_port && !endpoint_same(*other, *end);
+            if (is_new)
+                *LIST_ADD(&page->arena, known) = *end;
+        }
+    }
+    groups_close(&hosts);
+    return hosts;
+}
+
+/* Ports go rail by rail, so that each rail is a block on the diagonal. */
+static struct groups make_axis(struct page *page, const struct report *report,
+                               const struct matrix *matrix)
+{
+    const struct groups hosts = ends_by_host(page, report, matrix);
+    struct groups axis = {0};
+    char buffer[MAX_KEY_BYTES];
+
+    for (unsigned int rail = 0, last = 0; rail <= last; rail++) {
+        FOR_EACH (host, &hosts) {
+            FOR_EACH (member, &host->members) {
+                const struct endpoint *end = *member;
+                const unsigned int own = matrix->by_port ? end->rail : 0;
+
+                last = MAX(last, own);
+                if (own == rail)
+                    groups_get(&page->arena, &axis, axis_label(buffer, end, matrix->by_port));
+            }
+        }
+    }
+    return axis;
+}
+
+static size_t axis_position(struct page *page, struct groups *axis, const struct endpoint *endpoint,
+                            bool by_port)
+{
+    char buffer[MAX_KEY_BYTES];
+    const struct group *label =
+        groups_get(&page->arena, axis, axis_label(buffer, endpoint, by_port));
+
+    return (size_t)(label - axis->items);
+}
+
+/* False when two cells wanted the same place. */
+static bool place_cells(struct page *page, const struct report *report, struct matrix *matrix)
+{
+    struct groups axis = make_axis(page, report, matrix);
+    bool distinct = true;
+
+    FOR_EACH (label, &axis)
+        *LIST_ADD(&page->arena, &matrix->labels) = label->key;
+    matrix->grid = ARENA_ARRAY(&page->arena, const struct cell *, axis.count *axis.count);
+    FOR_EACH (cell, &matrix->cells) {
+        if (!matrix_has(matrix, cell))
+            continue;
+        const size_t from = axis_position(page, &axis, cell->from, matrix->by_port);
+        const size_t to = axis_position(page, &axis, cell->to, matrix->by_port);
+        const struct cell **place = &matrix->grid[from * axis.count + to];
+
+        distinct &= !*place;
+        *place = cell;
+    }
+    groups_close(&axis);
+    return distinct;
+}
+
+static struct matrix arrange(struct page *page, const struct report *report, struct matrix part)
+{
+    struct matrix by_host = part;
+
+    if (place_cells(page, report, &by_host))
+        return by_host;
+    part.by_port = true;
+    place_cells(page, report, &part);
+    return part;
+}
+
+struct matrix matrix_arrange(struct page *page, const struct report *report, struct cell_run cells)
+{
+    return arrange(page, report, (struct matrix){.cells = cells});
+}
+
+struct matrix_list matrix_split(struct page *page, const struct report *report,
+                                struct cell_run cells)
+{
+    const struct endpoint *on_rail[UINT8_MAX + 1] = {0};
+    struct matrix_list parts = {0};
+
+    FOR_EACH (cell, &cells)
+        on_rail[cell_rail(cell)] = cell->from;
+    for (unsigned int rail = 1; rail <= UINT8_MAX && !report->criteria.cross_rail; rail++) {
+        if (on_rail[rail])
+            *LIST_ADD(&page->arena, &parts) =
+                arrange(page, report,
+                        (struct matrix){.cells = cells,
+                                        .title = nic_rail_text(&page->arena, on_rail[rail]),
+                                        .rail = (uint8_t)rail});
+    }
+    const struct matrix rest = {.cells = cells, .title = parts.count ? "off the rails" : NULL};
+    if (parts.count == 0 || on_rail[0])
+        *LIST_ADD(&page->arena, &parts) = arrange(page, report, rest);
+    return parts;
+}
+
+const char *matrix_pair_name(struct page *page, const struct matrix *matrix,
+                             const struct cell *cell)
+{
+    char from[MAX_KEY_BYTES];
+    char to[MAX_KEY_BYTES];
+
+    return page_format(page, "%s -> %s", axis_label(from, cell->from, matrix->by_port),
+                       axis_label(to, cell->to, matrix->by_port));
+}
+
+/* Sorting these, and not pointers to cells, keeps a million comparisons in the cache. */
+struct ranked {
+    double badness;
+    const struct cell *cell;
+};
+
+static int compare_badness(const void *a, const void *b)
+{
+    const double left = ((const struct ranked *)a)->badness;
+    const double right = ((const struct ranked *)b)->badness;
+
+    return (left > right) - (left < right);
+}
+
+static size_t rank_cells(struct ranked *ranks, const struct matrix *matrix, bool loopback)
+{
+    size_t count = 0;
+
+    FOR_EACH (cell, &matrix->cells) {
+        if (matrix_has(matrix, cell) && cell_shows_figure(cell) &&
+            cell_is_loopback(cell) == loopback)
+            ranks[count++] = (struct ranked){
+                test_is_bandwidth(cell->test) ? -cell_figure(cell) : cell_figure(cell), cell};
+    }
+    qsort(ranks, count, sizeof(*ranks), compare_badness);
+    return count;
+}
+
+struct overview overview_of(struct page *page, struct cell_run cells)
+{
+    return matrix_overview(page, &(struct matrix){.cells = cells});
+}
+
+struct overview matrix_overview(struct page *page, const struct matrix *matrix)
+{
+    struct overview overview = {0};
+    bool only_loopback = true;
+
+    FOR_EACH (cell, &matrix->cells) {
+        if (!matrix_has(matrix, cell))
+            continue;
+        overview.cell_count++;
+        overview.results[cell->result]++;
+        only_loopback = only_loopback && cell_is_loopback(cell);
+    }
+    struct ranked *ranks = ARENA_ARRAY(&page->arena, struct ranked, overview.cell_count);
+    const size_t count = rank_cells(ranks, matrix, only_loopback);
+    if (count > 0) {
+        size_t ordinary = 0;
+
+        for (size_t i = 0; i < count; i++)
+            ordinary += !ranks[i].cell->outlier;
+        overview.usual = ranks[(MAX(ordinary, 1) - 1) / 2].cell;
+        overview.best = ranks[0].cell;
+        overview.median = ranks[count / 2].cell;
+        overview.worst = ranks[count - 1].cell;
+    }
+    return overview;
+}

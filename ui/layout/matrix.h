@@ -1,0 +1,120 @@
+/* The cells of one test and size, arranged by requester and responder; and the ways to show them.
+ */
+#ifndef UI_LAYOUT_MATRIX_H
+#define UI_LAYOUT_MATRIX_H
+
+#include "ui/table.h"
+
+#define MAX_TABLE_HOSTS 16
+#define MAX_KEY_BYTES 1024
+
+/* A run of the report's cells. */
+struct cell_run {
+    const struct cell *items;
+    size_t count;
+};
+
+struct cell_run_list LIST_OF(struct cell_run);
+
+/* Both axes have the same labels: hosts, or ports where a pair of hosts has several cells. */
+struct matrix {
+    struct cell_run cells;
+    struct text_list labels;
+    const struct cell **grid;
+    bool by_port;
+    const char *title; /* of a part: "rail 2 (10.0.1.0/24)". NULL when it has all of `cells` */
+    uint8_t rail;      /* of a part; 0 for the cells that are on none */
+};
+
+struct matrix_list LIST_OF(struct matrix);
+
+/* All the cells in one matrix. With rails it is by port, rail after rail, and mostly empty. */
+struct matrix matrix_arrange(struct page *page, const struct report *report, struct cell_run cells);
+
+/* A matrix of hosts for each rail. Without rails, and with --cross-rail, just the whole. */
+struct matrix_list matrix_split(struct page *page, const struct report *report,
+                                struct cell_run cells);
+
+/* Whether one of matrix->cells is in this part. */
+static inline bool matrix_has(const struct matrix *matrix, const struct cell *cell)
+{
+    return !matrix->title || cell_rail(cell) == matrix->rail;
+}
+
+/* NULL where the pattern has no such pair. */
+static inline const struct cell *matrix_at(const struct matrix *matrix, size_t from, size_t to)
+{
+    return matrix->grid[from * matrix->labels.count + to];
+}
+
+/* The marks that were drawn, for the legend to explain. */
+struct marks {
+    bool matrix;
+    bool absent;
+    bool maximum;
+    bool outlier;
+    bool missed;
+    bool spread;
+    bool share;
+    bool nics;
+    bool pairs;
+};
+
+/* The figure that leads a cell: its mean latency, or its bandwidth. */
+double cell_figure(const struct cell *cell);
+
+/* Not so where ibv_ru_rma passed, and ran too briefly to be timed. */
+bool cell_shows_figure(const struct cell *cell);
+
+/* What a test's figures are: "mean(p99.9) in us, half the round trip". */
+const char *cells_caption(struct page *page, const struct cell_run_list *sizes, const char *unit);
+
+struct entry cell_entry(struct page *page, const struct cell *cell, struct marks *marks);
+
+/* An empty table for a column of labels and `count` columns of cells. */
+struct table table_for_cells(const struct page *page, size_t count);
+
+/* A labelled row with a cell, or NULL, for each further column; and under it, their spread. */
+void table_add_cells(struct page *page, struct table *table, const char *label,
+                     const struct cell *const *cells, struct marks *marks);
+
+/* The ranking leaves out the diagonal, unless there is nothing else. */
+struct overview {
+    size_t cell_count;
+    size_t results[RESULT_COUNT];
+    const struct cell *best; /* these are NULL when nothing was measured */
+    const struct cell *median;
+    const struct cell *worst;
+    const struct cell *usual; /* the median without the outliers, which may be most of the pairs */
+};
+
+struct overview overview_of(struct page *page, struct cell_run cells);
+struct overview matrix_overview(struct page *page, const struct matrix *matrix);
+
+/* "n1 -> n2", with the ports where the matrix has them. */
+const char *matrix_pair_name(struct page *page, const struct matrix *matrix,
+                             const struct cell *cell);
+
+/* A table whose rows sum up matrices: the best, median and worst cell, and the failures. */
+struct table table_for_overviews(struct page *page, const char *corner);
+void table_add_overview(struct page *page, struct table *table, const char *label,
+                        const struct matrix *matrix, struct marks *marks);
+
+/* As a table, or where that is too large as a map. */
+void layout_matrix(struct page *page, const struct matrix *matrix, struct marks *marks);
+
+/* What matrix_split() gave. */
+void layout_rails(struct page *page, const struct report *report, const struct matrix_list *parts,
+                  struct marks *marks);
+
+/* For more hosts than a table can hold: a summary, the outliers and a map. */
+void layout_map(struct page *page, const struct matrix *matrix, struct marks *marks);
+
+/* One test at several sizes, a row a size. */
+void layout_sweep(struct page *page, const struct report *report, const struct cell_run_list *sizes,
+                  struct marks *marks);
+
+/* How the traffic was sent. */
+void layout_method(struct page *page, const struct cell_run_list *sizes);
+
+#endif

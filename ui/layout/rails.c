@@ -1,0 +1,228 @@
+/* A table with several rails. The more NICs there are, the more each figure stands for. */
+#include "ui/groups.h"
+#include "ui/layout/matrix.h"
+#include "ui/wording.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define MOST_HOSTS_IN_ONE_TABLE 2
+#define MOST_ROWS_IN_FULL 32
+
+/* The hosts that are on any rail, in the order in which the user named them. */
+static struct text_list hosts_of(struct page *page, const struct report *report,
+                                 const struct matrix_list *rails)
+{
+    struct groups hosts = {0};
+    struct text_list names = {0};
+
+    FOR_EACH (host, &report->hosts)
+        groups_get(&page->arena, &hosts, host->name);
+    FOR_EACH (rail, rails) {
+        FOR_EACH (label, &rail->labels)
+            groups_add(&page->arena, &hosts, *label, rail, NULL);
+    }
+    groups_close(&hosts);
+    FOR_EACH (host, &hosts) {
+        if (host->members.count > 0)
+            *LIST_ADD(&page->arena, &names) = host->key;
+    }
+    return names;
+}
+
+/* The number of labels, where the host is not on the rail. */
+static size_t place_of(const struct matrix *rail, const char *host)
+{
+    size_t place = 0;
+
+    while (place < rail->labels.count && !text_equal(rail->labels.items[place], host))
+        place++;
+    return place;
+}
+
+static const struct cell *cell_between(const struct matrix *rail, const char *from, const char *to)
+{
+    const size_t row = place_of(rail, from);
+    const size_t column = place_of(rail, to);
+
+    return row < rail->labels.count && column < rail->labels.count ? matrix_at(rail, row, column)
+                                                                   : NULL;
+}
+
+/* A row a rail, and a column a pair: the loopbacks last. */
+static void put_one_table(struct page *page, const struct matrix_list *rails,
+                          const struct text_list *hosts, struct marks *marks)
+{
+    static const size_t pairs[][2] = {{0, 1}, {1, 0}, {0, 0}, {1, 1}};
+    const char *ends[ARRAY_SIZE(pairs)][2];
+    size_t count = 0;
+
+    FOR_EACH_IN_ARRAY (pair, pairs) {
+        bool used = false;
+
+        if ((*pair)[0] >= hosts->count || (*pair)[1] >= hosts->count)
+            continue;
+        ends[count][0] = hosts->items[(*pair)[0]];
+        ends[count][1] = hosts->items[(*pair)[1]];
+        FOR_EACH (rail, rails)
+            used |= cell_between(rail, ends[count][0], ends[count][1]) != NULL;
+        count += used;
+    }
+    struct table table = table_for_cells(page, count);
+    struct entry *header = table_add_row(page, &table);
+
+    for (size_t i = 0; i < count; i++)
+        header[i + 1].text = page_format(page, "%s -> %s", ends[i][0], ends[i][1]);
+    FOR_EACH (rail, rails) {
+        const struct cell *row[ARRAY_SIZE(pairs)];
+
+        for (size_t i = 0; i < count; i++)
+            row[i] = cell_between(rail, ends[i][0], ends[i][1]);
+        table_add_cells(page, &table, page_format(page, "rail %u", rail->rail), row, marks);
+    }
+    marks->pairs = true;
+    table_put_figures(page, &table);
+}
+
+/* Higher is worse. A failed cell is the worst, so a NIC with mostly such cells shows as one. */
+static double badness(const struct cell *cell)
+{
+    if (!cell_measured(cell))
+        return INFINITY;
+    return test_is_bandwidth(cell->test) ? -cell_figure(cell) : cell_figure(cell);
+}
+
+static int better_first(const void *a, const void *b)
+{
+    const double left = badness(*(const struct cell *const *)a);
+    const double right = badness(*(const struct cell *const *)b);
+
+    return (left > right) - (left < right);
+}
+
+/* The median of a row and a column. A bad peer spoils under half of those, or just half. */
+static const struct cell *typical_cell(struct page *page, const struct matrix *rail, size_t place,
+                                       struct member_list *cells)
+{
+    const struct cell *fallback = matrix_at(rail, place, place);
+
+    cells->count = 0;
+    for (size_t peer = 0; peer < rail->labels.count; peer++) {
+        const struct cell *const both[] = {matrix_at(rail, place, peer),
+                                           matrix_at(rail, peer, place)};
+
+        FOR_EACH_IN_ARRAY (cell, both) {
+            if (!*cell || peer == place)
+                continue;
+            fallback = *cell;
+            if ((*cell)->result != RESULT_PENDING && (*cell)->result != RESULT_SKIP)
+                *LIST_ADD(&page->arena, cells) = *cell;
+        }
+    }
+    if (cells->count == 0)
+        return fallback;
+    qsort(cells->items, cells->count, sizeof(*cells->items), better_first);
+
+    /* A NIC that is narrow one way only has just half of its cells marked, but with every peer. */
+    const struct cell *lower = cells->items[(cells->count - 1) / 2];
+    const struct cell *upper = cells->items[cells->count / 2];
+    return upper->outlier && cells->count > 4 ? upper : lower;
+}
+
+static struct entry nic_entry(struct page *page, const struct cell *cell, struct marks *marks)
+{
+    struct entry entry = cell_entry(page, cell, &(struct marks){0});
+
+    marks->absent |= !cell;
+    if (!cell || !cell_measured(cell))
+        return entry;
+    marks->outlier |= cell->outlier;
+    marks->missed |= cell->result == RESULT_FAIL;
+    entry.tail = cell->result == RESULT_FAIL ? " FAIL" : cell->outlier ? "!" : "";
+    return entry;
+}
+
+/* A row a host, and a column a rail. Of very many hosts, only those with something to see. */
+static void put_nics(struct page *page, const struct matrix_list *rails,
+                     const struct text_list *hosts, struct marks *marks)
+{
+    struct table table = {.column_count = rails->count + 1};
+    struct entry *row = table_add_row(page, &table);
+    struct member_list cells = {0};
+    size_t shown = 0;
+    size_t notable = 0;
+
+    row[0] = (struct entry){.text = "each NIC", .style = STYLE_FAINT};
+    for (size_t i = 0; i < rails->count; i++)
+        row[i + 1].text = page_format(page, "rail %u", rails->items[i].rail);
+    FOR_EACH (host, hosts) {
+        bool stands_out = false;
+
+        row = table_add_row(page, &table);
+        (row++)->text = *host;
+        FOR_EACH (rail, rails) {
+            const size_t place = place_of(rail, *host);
+            const struct cell *cell =
+                place < rail->labels.count ? typical_cell(page, rail, place, &cells) : NULL;
+
+            stands_out |= cell && (cell->outlier || cell->result == RESULT_FAIL);
+            *row++ = nic_entry(page, cell, marks);
+        }
+        notable += stands_out;
+        if (hosts->count <= MAX_TABLE_HOSTS || (stands_out && shown < MAX_TABLE_HOSTS))
+            shown++;
+        else
+            table.entries.count -= table.column_count;
+    }
+    if (shown == 0)
+        return;
+    marks->nics = true;
+    page_line(page, 0);
+    table_put_figures(page, &table);
+    if (shown == hosts->count)
+        return;
+    page_line(page, 0);
+    page_wrap(page, STYLE_FAINT,
+              page_format(page, "and %s, %s", word_count(page, hosts->count - shown, "more host"),
+                          notable == shown
+                              ? "where no NIC stands out"
+                              : page_format(page, "%zu of them like these", notable - shown)));
+}
+
+static void put_summary(struct page *page, const struct matrix_list *rails,
+                        const struct text_list *hosts, struct marks *marks)
+{
+    struct table table = table_for_overviews(page, "");
+
+    FOR_EACH (rail, rails)
+        table_add_overview(page, &table, page_format(page, "rail %u", rail->rail), rail, marks);
+    marks->pairs = true;
+    table_put_figures(page, &table);
+    put_nics(page, rails, hosts, marks);
+}
+
+void layout_rails(struct page *page, const struct report *report, const struct matrix_list *parts,
+                  struct marks *marks)
+{
+    struct matrix_list rails = {0};
+
+    FOR_EACH (part, parts) {
+        if (part->rail && !part->by_port)
+            *LIST_ADD(&page->arena, &rails) = *part;
+    }
+    const struct text_list hosts = hosts_of(page, report, &rails);
+    const bool in_one = hosts.count <= MOST_HOSTS_IN_ONE_TABLE;
+    const bool in_full = !in_one && hosts.count * rails.count <= MOST_ROWS_IN_FULL;
+
+    if (rails.count > 0 && !in_full)
+        (in_one ? put_one_table : put_summary)(page, &rails, &hosts, marks);
+    FOR_EACH (part, parts) {
+        if (!in_full && part->rail && !part->by_port)
+            continue;
+        if (part->title) {
+            page_line(page, 0);
+            page_wrap(page, STYLE_STRONG, part->title);
+        }
+        layout_matrix(page, part, marks);
+    }
+}
