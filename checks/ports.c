@@ -67,29 +67,13 @@ bool port_was_named(const struct check_context *context, const struct port_view 
     return true;
 }
 
-static bool names_port(const struct rdma_device *device, const struct rdma_port *port,
-                       const char *subject)
-{
-    const size_t length = strlen(device->name);
-    uint64_t number = 0;
-
-    if (text_starts_with(subject, device->name) && subject[length] == '/')
-        return text_to_u64(subject + length + 1, 10, &number) && number == port->number;
-    FOR_EACH (entry, &port->gids.value) {
-        if (text_equal(subject, entry->netdev))
-            return true;
-    }
-    return text_equal(subject, device->name) || text_equal(subject, port->netdev) ||
-           text_equal(subject, device->pci_address) || text_equal(subject, device->driver);
-}
-
 bool subjects_share_hardware(const struct facts *facts, const char *a, const char *b)
 {
     if (!facts)
         return false;
     FOR_EACH (device, &facts->devices.value) {
         FOR_EACH (port, &device->ports) {
-            if (names_port(device, port, a) && names_port(device, port, b))
+            if (port_is_named_by(device, port, a) && port_is_named_by(device, port, b))
                 return true;
         }
     }

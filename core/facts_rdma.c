@@ -147,3 +147,19 @@ bool device_rate_is_real(const struct rdma_device *device)
 {
     return !device_is_software(device) && !text_equal(device->driver, "erdma");
 }
+
+bool port_is_named_by(const struct rdma_device *device, const struct rdma_port *port,
+                      const char *subject)
+{
+    const size_t length = strlen(device->name);
+    uint64_t number = 0;
+
+    if (text_starts_with(subject, device->name) && subject[length] == '/')
+        return text_to_u64(subject + length + 1, 10, &number) && number == port->number;
+    FOR_EACH (entry, &port->gids.value) {
+        if (text_equal(subject, entry->netdev))
+            return true;
+    }
+    return text_equal(subject, device->name) || text_equal(subject, port->netdev) ||
+           text_equal(subject, device->pci_address) || text_equal(subject, device->driver);
+}

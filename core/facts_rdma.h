@@ -156,6 +156,10 @@ double port_data_gbps(const struct rdma_device *device, const struct rdma_port *
 const char *port_label(struct arena *arena, const struct rdma_device *device,
                        const struct rdma_port *port); /* "mlx5_0/1" */
 
+/* Whether a check's subject is the port, its device, a netdev of it, its PCI function or driver. */
+bool port_is_named_by(const struct rdma_device *device, const struct rdma_port *port,
+                      const char *subject);
+
 /* NULL for an empty slot. */
 const struct gid_entry *port_gid(const struct rdma_port *port, uint32_t index);
 

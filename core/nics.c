@@ -1,5 +1,6 @@
 #include "core/nics.h"
 
+#include "core/facts.h"
 #include "core/hostrange.h"
 
 #include <string.h>
@@ -115,6 +116,44 @@ bool nics_are_waived(const struct criteria *criteria, enum cause cause,
     return all;
 }
 
+static bool subject_is_nic(const struct facts *facts, const char *subject,
+                           const struct endpoint *nic)
+{
+    const struct rdma_device *device = facts ? facts_device(facts, nic->device) : NULL;
+    const struct rdma_port *port = device ? device_port(device, nic->port) : NULL;
+
+    if (port)
+        return port_is_named_by(device, port, subject);
+    /* Its device has gone, so only the endpoint tells. */
+    return nic->device &&
+           port_is_named_by(&(struct rdma_device){.name = nic->device},
+                            &(struct rdma_port){.number = nic->port, .netdev = nic->netdev},
+                            subject);
+}
+
+bool subject_is_other_nic(const struct facts *facts, const char *subject,
+                          const struct endpoint *nic)
+{
+    if (!subject || !nic->device || subject_is_nic(facts, subject, nic))
+        return false;
+    for (size_t i = 0; facts && i < facts->devices.value.count; i++) {
+        const struct rdma_device *device = &facts->devices.value.items[i];
+
+        FOR_EACH (port, &device->ports) {
+            if (port_is_named_by(device, port, subject))
+                return true;
+        }
+    }
+    return strchr(subject, '/') != NULL;
+}
+
+static const struct facts *facts_of(const struct report *report, const struct endpoint *nic)
+{
+    const struct host *host = report_host(report, nic->host);
+
+    return host ? host->facts : NULL;
+}
+
 static bool row_gave(const struct check_row *row, const struct finding *finding)
 {
     return row->cause == finding->cause && row->result == finding->result && row->subject &&
@@ -133,7 +172,7 @@ void findings_add_checked_nics(struct report *report, const struct endpoint_list
                 continue;
             FOR_EACH (nic, in_use) {
                 if (text_equal((*nic)->host, row->host) &&
-                    text_equal(endpoint_port_label(&scratch, *nic), row->subject))
+                    subject_is_nic(facts_of(report, *nic), row->subject, *nic))
                     nics_add(&scratch, &nics, *nic);
             }
         }
@@ -145,8 +184,7 @@ void findings_add_checked_nics(struct report *report, const struct endpoint_list
 bool cause_is_on_other_nics(const struct report *report, enum cause cause,
                             const struct endpoint *nic)
 {
-    struct arena scratch = {0};
-    const char *port = endpoint_port_label(&scratch, nic);
+    const struct facts *facts = facts_of(report, nic);
     bool elsewhere = false;
     bool here = !nic->rail;
 
@@ -154,11 +192,10 @@ bool cause_is_on_other_nics(const struct report *report, enum cause cause,
         if (row->cause != cause || (row->result != RESULT_FAIL && !row->waived) ||
             !text_equal(row->host, nic->host))
             continue;
-        if (row->subject && strchr(row->subject, '/') && !text_equal(row->subject, port))
+        if (subject_is_other_nic(facts, row->subject, nic))
             elsewhere = true;
         else
             here = true;
     }
-    arena_free(&scratch);
     return elsewhere && !here;
 }

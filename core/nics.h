@@ -35,6 +35,11 @@ bool nics_are_waived(const struct criteria *criteria, enum cause cause,
 /* Gives the findings that the checks made the details of the rails' NICs that their rows name. */
 void findings_add_checked_nics(struct report *report, const struct endpoint_list *in_use);
 
+/* Whether a check's subject is other hardware of the host, and not this NIC. `facts` may be NULL.
+ */
+bool subject_is_other_nic(const struct facts *facts, const char *subject,
+                          const struct endpoint *nic);
+
 /* Whether the checks that gave this cause on the NIC's host all name other ports. */
 bool cause_is_on_other_nics(const struct report *report, enum cause cause,
                             const struct endpoint *nic);

@@ -1,7 +1,5 @@
 #include "perf/judge/folding.h"
 
-#include <string.h>
-
 #define AT(stage) (1U << (stage))
 #define BEFORE_TRAFFIC (AT(STAGE_PLAN) | AT(STAGE_OPEN) | AT(STAGE_PREPARE))
 #define IN_TRAFFIC (AT(STAGE_CONNECT) | AT(STAGE_RUN))
@@ -30,11 +28,12 @@ static const unsigned int stages_explained[CAUSE_COUNT] = {
     [CAUSE_NO_ROUTE] = AT(STAGE_PLAN) | IN_TRAFFIC,
 };
 
-/* A finding on one host, and the ports that its rows name there. */
+/* A finding on one host, and the ports, devices or netdevs that its rows name there. */
 struct reason {
     size_t finding;
     enum cause cause;
-    struct text_list ports;
+    const struct facts *facts;
+    struct text_list subjects;
 };
 
 struct reason_list LIST_OF(struct reason);
@@ -56,29 +55,22 @@ static struct reason_list *reasons_by_host(const struct survey *survey)
         FOR_EACH (name, &finding->hosts) {
             if (stands(finding) && stages_explained[finding->cause] &&
                 survey_find_host(survey, *name, &host))
-                *LIST_ADD(survey->scratch, &reasons[host]) = (struct reason){
-                    .finding = (size_t)(finding - report->findings.items), .cause = finding->cause};
+                *LIST_ADD(survey->scratch, &reasons[host]) =
+                    (struct reason){.finding = (size_t)(finding - report->findings.items),
+                                    .cause = finding->cause,
+                                    .facts = survey->hosts.items[host]->facts};
         }
     }
     FOR_EACH (row, &report->checks) {
         if ((row->result != RESULT_FAIL && !row->waived) || !row->subject ||
-            !strchr(row->subject, '/') || !survey_find_host(survey, row->host, &host))
+            !survey_find_host(survey, row->host, &host))
             continue;
         FOR_EACH (reason, &reasons[host]) {
             if (reason->cause == row->cause)
-                *LIST_ADD(survey->scratch, &reason->ports) = row->subject;
+                *LIST_ADD(survey->scratch, &reason->subjects) = row->subject;
         }
     }
     return reasons;
-}
-
-static bool is_port(const char *subject, const struct endpoint *end)
-{
-    const size_t length = strlen(end->device);
-    uint64_t port = 0;
-
-    return text_starts_with(subject, end->device) && subject[length] == '/' &&
-           text_to_u64(subject + length + 1, 10, &port) && port == end->port;
 }
 
 static bool explains(const struct reason *reason, const struct probe_error *error,
@@ -88,10 +80,10 @@ static bool explains(const struct reason *reason, const struct probe_error *erro
         return false;
     if ((AT(error->stage) & BEFORE_TRAFFIC) && error->host && !text_equal(error->host, end->host))
         return false;
-    if (!end->device || reason->ports.count == 0)
+    if (reason->subjects.count == 0)
         return true;
-    FOR_EACH (port, &reason->ports) {
-        if (is_port(*port, end))
+    FOR_EACH (subject, &reason->subjects) {
+        if (!subject_is_other_nic(reason->facts, *subject, end))
             return true;
     }
     return false;

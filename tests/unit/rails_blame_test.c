@@ -1,4 +1,5 @@
 /* Which NIC a table of several rails blames, and how the table is shown. */
+#include "core/nics.h"
 #include "perf/judge/judge.h"
 #include "tests/unit/support/rail_cluster.h"
 #include "ui/layout/layout.h"
@@ -125,6 +126,32 @@ static void a_dead_and_a_slow_nic_are_each_blamed(void **state)
         assert_blames(report, 0, seed % 2 ? CAUSE_SLOW_HOST : CAUSE_LOW_BANDWIDTH, 2);
         assert_blames(report, 1, CAUSE_UNKNOWN, 1);
         assert_text_has(report->findings.items[1].fix, " --device ");
+    }
+}
+
+static double first_nic_dead(const struct cell *cell)
+{
+    return cell_touches(cell, bad_host, 1) ? dead(cell) : healthy(cell);
+}
+
+static void a_fault_on_one_netdev_explains_nothing_on_another(void **state)
+{
+    struct report *report = *state;
+
+    bad_host = 1;
+    rail_cluster(report, 3, 2, WIRED_BY_SUBNET);
+    rail_nic_down(report, 1, 2);
+    cluster_finding(report, CAUSE_PORT_DOWN, RESULT_FAIL, "n1");
+    *LIST_ADD(&report->arena, &report->checks) = (struct check_row){
+        .host = "n1", .subject = "if-mlx5_1", .result = RESULT_FAIL, .cause = CAUSE_PORT_DOWN};
+    run(report, TEST_SEND_LAT, first_nic_dead);
+    assert_int_equal(report->findings.count, 2);
+    assert_string_equal(nics_of(report->findings.items), "n1 mlx5_1/1");
+    assert_blames(report, 1, CAUSE_UNKNOWN, 1);
+    FOR_EACH (cell, &report->cells) {
+        if (cluster_number(cell->from) == 1)
+            assert_int_equal(cause_is_on_other_nics(report, CAUSE_PORT_DOWN, cell->from),
+                             cell->from->rail == 1);
     }
 }
 
@@ -299,6 +326,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CLUSTER_TEST(a_dead_and_a_slow_nic_are_each_blamed),
+        CLUSTER_TEST(a_fault_on_one_netdev_explains_nothing_on_another),
         CLUSTER_TEST(a_waiver_covers_one_nic),
         CLUSTER_TEST(a_host_that_is_slow_on_every_rail_is_one_finding),
         CLUSTER_TEST(a_whole_rail_points_at_its_switch),
