@@ -213,10 +213,11 @@ static void a_stalling_host_does_not_move_the_edge(void **state)
     (void)state;
     FOR_EACH_SEED(seed)
     {
-        troubleshoot((struct network){.host_count = 3,
-                                      .seed = seed,
-                                      .faults = {{FAULT_SIZE_DROP, 1, 38000, VERB_WRITE, false, 0},
-                                                 {FAULT_STALLS, 1, .amount = 8}}});
+        troubleshoot((struct network){
+            .host_count = 3,
+            .seed = seed,
+            .faults = {{.kind = FAULT_SIZE_DROP, .host = 1, .amount = 38000, .verb = VERB_WRITE},
+                       {FAULT_STALLS, 1, .amount = 8}}});
         assert_int_equal(detail(expect_only(CAUSE_SIZE_LIMIT, "n2"), "last_good_bytes").number,
                          38000);
     }
@@ -302,7 +303,8 @@ static void a_refused_registration_is_memlock(void **state)
 
 static void independent_faults_are_two_findings(void **state)
 {
-    static const struct fault size_limit = {FAULT_SIZE_DROP, 1, 38000, VERB_WRITE, false, 0};
+    static const struct fault size_limit = {
+        .kind = FAULT_SIZE_DROP, .host = 1, .amount = 38000, .verb = VERB_WRITE};
 
     (void)state;
     troubleshoot(
@@ -500,8 +502,9 @@ static void a_damaged_record_gives_no_clean_bill(void **state)
     (void)state;
     FOR_EACH_SEED(seed)
     {
-        observe((struct network){.host_count = 3,
-                                 .faults = {{FAULT_SIZE_DROP, 1, 38000, VERB_WRITE, false, 0}}});
+        observe((struct network){
+            .host_count = 3,
+            .faults = {{.kind = FAULT_SIZE_DROP, .host = 1, .amount = 38000, .verb = VERB_WRITE}}});
 
         struct observation_list *list = &report.observations->pairs.items[1].observations;
         const size_t cut = network_draw(&seed, 0, (uint32_t)list->count - 1);
