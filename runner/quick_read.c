@@ -205,7 +205,7 @@ static bool read_struct(struct reader *reader, const struct codec *codec, char *
         if (!take_plain_string(reader, &key) || !take(reader, ':'))
             return false;
         const size_t index = find_field(codec, key, next);
-        if (index == codec->count) {
+        if (!codec->fields || index == codec->count) {
             if (!read_value(reader, NULL, NULL))
                 return false;
             continue;

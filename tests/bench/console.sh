@@ -62,7 +62,7 @@ open_run() {
     printf '  %-34s %6d us of CPU\n' "laying out the matrix" $(($(cpu_us) - began))
 }
 
-new_tree
+new_tree host
 for card in {0..7}; do
     add_mlx5_ib "mlx5_$card"
     add_mlx5_counters

@@ -51,7 +51,7 @@ flap_delays() {
     kill "$COPROC_PID"
 }
 
-new_tree
+new_tree host
 for card in {0..7}; do
     add_mlx5_roce "mlx5_$card" "eth$card" "10.$card.0.1"
     add_mlx5_counters

@@ -104,7 +104,7 @@ static const char *percentiles_in(struct page *page, const struct measurement *m
 static const char *bar(struct page *page, double columns, bool unicode)
 {
     static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
-    const size_t length = (size_t)ceil(columns * (double)ARRAY_SIZE(eighths));
+    const size_t length = (size_t)ceil(columns * 8);
     const size_t whole = length / ARRAY_SIZE(eighths);
 
     if (!unicode)
