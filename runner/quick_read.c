@@ -113,6 +113,17 @@ static const json_t *take_plain_number(struct reader *reader)
     return decimals > 0 ? reader->real : reader->integer;
 }
 
+static const json_t *take_boolean(struct reader *reader)
+{
+    const bool truth = *reader->at == 't';
+    const char *word = truth ? "true" : "false";
+
+    if (!text_starts_with(reader->at, word))
+        return NULL;
+    reader->at += strlen(word);
+    return json_boolean(truth);
+}
+
 /* Where the next value ends, if it is valid; that is left to jansson. */
 static const char *end_of_value(const char *at)
 {
@@ -160,8 +171,8 @@ static bool read_scalar(struct reader *reader, const struct codec *codec, void *
         return !codec ||
                (json_string_setn_nocheck(reader->string, string.start, string.length) == 0 &&
                 decode(reader, codec, reader->string, value));
-    const json_t *number = take_plain_number(reader);
-    return number ? decode(reader, codec, number, value) : read_by_jansson(reader, codec, value);
+    const json_t *plain = take_plain_number(reader) ?: take_boolean(reader);
+    return plain ? decode(reader, codec, plain, value) : read_by_jansson(reader, codec, value);
 }
 
 static bool is_key(struct piece key, const char *name)
@@ -283,10 +294,30 @@ static bool read_pointer(struct reader *reader, const struct codec *codec, void 
     return true;
 }
 
+/* {"absent": "why"}, and nothing more. */
+static bool take_absence(struct reader *reader, enum presence *presence)
+{
+    struct reader ahead = *reader;
+    struct piece key;
+    struct piece why;
+
+    if (!take(&ahead, '{') || !take_plain_string(&ahead, &key) || !is_key(key, "absent") ||
+        !take(&ahead, ':') || !take_plain_string(&ahead, &why) || !take(&ahead, '}'))
+        return false;
+    for (enum presence each = 0; each < PRESENCE_COUNT; each++) {
+        if (each != FACT_PRESENT && is_key(why, presence_names[each])) {
+            *presence = each;
+            *reader = ahead;
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool read_fact(struct reader *reader, const struct codec *codec, void *value)
 {
     if (*reader->at == '{')
-        return read_by_jansson(reader, codec, value);
+        return take_absence(reader, value) || read_by_jansson(reader, codec, value);
     *(enum presence *)value = FACT_PRESENT;
     return read_value(reader, codec->inner, (char *)value + codec->inner_offset);
 }

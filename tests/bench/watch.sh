@@ -38,17 +38,16 @@ cpu_share() {
 # In a guest, so that one clock times both the flap and its line. Each lasts only a moment.
 flap_delays() {
     local flap began line
-    coproc uetdiag --watch 1 --duration $((20 * $1))
-    read -r line <&"${COPROC[0]}"
+    exec 3< <(uetdiag --watch 1 --duration $((20 * $1)) </dev/null)
+    read -r line <&3
     for ((flap = 0; flap < $1; flap++)); do
         sleep "1.$((RANDOM % 10))"
         began=${EPOCHREALTIME/[.,]/}
         printf 'link set eth1 %s\n' down up | ip -batch -
-        until [[ $line == *FAIL*link* ]]; do read -r line <&"${COPROC[0]}" || return; done
+        until [[ $line == *FAIL*link* ]]; do read -r line <&3 || return; done
         echo $(((${EPOCHREALTIME/[.,]/} - began) / 1000))
         line=
     done
-    kill "$COPROC_PID"
 }
 
 new_tree host
@@ -58,6 +57,5 @@ for card in {0..7}; do
 done
 cpu_share "this machine"
 cpu_share "a tree of 8 RoCE adapters" --sysroot "$TREE"
-[[ ${BENCH_PARTS:-} != cpu ]] || exit 0
 echo "a flap in the lab, read every 1000 ms, is told of after (ms):" \
     "$(on 1 bash <<<"$(declare -f flap_delays); flap_delays $FLAPS" | sort -n | xargs)"
