@@ -10,7 +10,7 @@ measure() {
 }
 
 @test "perftest fills a matrix, in uetdiag's units" {
-    measure -H n2 n3 -P read_lat write_bw -s 4k -i 20 --engine-args '--report_gbits -F'
+    measure -H n2 n3 -P read_lat write_bw -s 4k -i 20 --timeout 30 --engine-args '--report_gbits -F'
     assert_json '[.cells[] | [.method.engine, .size, .iterations]] | [length, unique]' '[8,[["perftest",4096,20]]]'
     assert_json 'all(.cells[] | select(.test == "read_lat").latency_us;
         0 < .min and .min <= .p50 and .p50 <= .max and (has("p999") | not))'

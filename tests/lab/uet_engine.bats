@@ -60,7 +60,7 @@ nothing_runs() {
 }
 
 @test "one command builds, adds the device and passes both tests: exit 0" {
-    whole_command 0 --netdev eth1 -i 200
+    whole_command 0 --netdev eth1 -i 200 --timeout 30
     assert_json '[.cells[] | select(.from.host != .to.host) | [.test, .result, .size, .iterations,
         .from.device, .method.engine]] | unique' \
         '[["ru_pingpong","PASS",64,200,"uprot0","uet"],["ru_rma","PASS",64,200,"uprot0","uet"]]'
@@ -78,7 +78,7 @@ nothing_runs() {
 }
 
 @test "changed data fails although both programs exit 0, under megabytes of coloured log: exit 2" {
-    with_fault n2:corrupts,n3:chatters --save /tmp/uet.json
+    with_fault n2:corrupts,n3:chatters --timeout 30 --save /tmp/uet.json
     assert_finding data-corruption n2 n3
     assert_error n2 '[.stage, (.logs[] | .role, .host, .outcome)]' \
         '["verify","server","n3","exited with status 0","client","n2","exited with status 0"]'
