@@ -4,8 +4,8 @@
 #include "core/trial.h"
 #include "core/wire.h"
 #include "perf/probe/rdma/cm.h"
+#include "perf/probe/rdma/qp.h"
 #include "perf/probe/tcp/connection.h"
-#include "perf/probe/verbs/end.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <fcntl.h>
@@ -27,7 +27,7 @@ static const struct codec *const codecs[] = {
     &end_counts_codec,
     &program_log_list_codec,
     &tcp_address_codec,
-    &end_address_codec,
+    &qp_address_list_codec,
     &cm_address_codec,
     &facts_codec,
 };
