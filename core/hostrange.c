@@ -3,10 +3,13 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define MAX_DIGITS 18
+#define LONGEST_NAME_BYTES 512
 
 /* A name cut around its last number. `digits` is 0 for a name that is not folded. */
 struct numbered {
@@ -167,10 +170,24 @@ static const char *find_range(const char *text)
     return open;
 }
 
+static size_t longest_choice_bytes(const struct segment *segment)
+{
+    int digits = 0;
+
+    FOR_EACH (span, &segment->spans) {
+        const int length = snprintf(NULL, 0, "%0*" PRIu64, span->digits, span->last);
+
+        digits = MAX(digits, length);
+    }
+    return strlen(segment->text) + (size_t)digits;
+}
+
 static int parse_segments(struct arena *arena, const char *pattern, struct segment_list *segments,
                           struct error *error)
 {
-    for (const char *open = find_range(pattern); open; open = find_range(pattern)) {
+    size_t name_bytes = 0;
+
+    for (const char *open; name_bytes <= LONGEST_NAME_BYTES && (open = find_range(pattern));) {
         const char *close = strchr(open, ']');
         if (!close)
             return FAIL_WITH(error, EINVAL, "a '[' has no ']'");
@@ -185,8 +202,11 @@ static int parse_segments(struct arena *arena, const char *pattern, struct segme
             if (parse_span(arena, *part, LIST_ADD(arena, &segment->spans), error) < 0)
                 return -EINVAL;
         }
+        name_bytes += longest_choice_bytes(segment);
         pattern = close + 1;
     }
+    if (name_bytes + strlen(pattern) > LONGEST_NAME_BYTES)
+        return FAIL_WITH(error, EINVAL, "a name is longer than %d bytes", LONGEST_NAME_BYTES);
     LIST_ADD(arena, segments)->text = pattern;
     return 0;
 }

@@ -14,7 +14,19 @@
 
 #define LARGEST_LINE_FILE_BYTES ((size_t)4 << 20)
 #define FIRST_READ_BYTES 4096
+#define SPARE_BYTES ((size_t)1 << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+/* The arena aborts where memory runs out, but a file too large for `ulimit -v` is only bad input.
+ */
+static bool has_room(size_t bytes)
+{
+    void *room =
+        mmap(NULL, bytes + SPARE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    return room != MAP_FAILED && munmap(room, bytes + SPARE_BYTES) == 0;
+}
 
 static int read_all(struct arena *arena, int fd, size_t limit_bytes, struct file_content *content)
 {
@@ -25,6 +37,8 @@ static int read_all(struct arena *arena, int fd, size_t limit_bytes, struct file
     if ((uint64_t)status.st_size > limit_bytes)
         return -EFBIG;
     size_t capacity = (size_t)status.st_size + FIRST_READ_BYTES;
+    if (!has_room(capacity))
+        return -ENOMEM;
     *content = (struct file_content){arena_alloc(arena, capacity + 1), 0};
     for (;;) {
         const ssize_t got = read(fd, content->bytes + content->length, capacity - content->length);
@@ -35,6 +49,8 @@ static int read_all(struct arena *arena, int fd, size_t limit_bytes, struct file
             return -EFBIG;
         if (content->length == capacity) {
             capacity = MIN(2 * capacity, limit_bytes + 1);
+            if (!has_room(capacity))
+                return -ENOMEM;
             content->bytes =
                 memcpy(arena_alloc(arena, capacity + 1), content->bytes, content->length);
         }
@@ -72,7 +88,6 @@ int file_read_text(struct arena *arena, const char *path, size_t limit_bytes,
     return 0;
 }
 
-/* A # between a pair of quotes is part of a command. */
 bool file_map(const char *path, size_t limit_bytes, struct file_content *content)
 {
     struct stat status;
@@ -99,6 +114,21 @@ void file_unmap(struct file_content *content)
     munmap(content->bytes, content->length);
 }
 
+/* Text that is pasted from a web page has them, and nobody can see them. */
+static void replace_no_break_spaces(char *text)
+{
+    char *end = text;
+
+    while (*text) {
+        const bool found = text[0] == NO_BREAK_SPACE[0] && text[1] == NO_BREAK_SPACE[1];
+
+        *end++ = (char)(found ? ' ' : *text);
+        text += found ? strlen(NO_BREAK_SPACE) : 1;
+    }
+    *end = '\0';
+}
+
+/* A # between a pair of quotes is part of a command. */
 static char *without_comment(char *line)
 {
     for (char *at = line; *at; at++) {
@@ -123,6 +153,7 @@ int file_read_lines(struct arena *arena, const char *path, struct text_list *lin
 
     if (status < 0)
         return status;
+    replace_no_break_spaces(content.bytes);
     const char *line_end = strchr(content.bytes, '\n') ? "\n" : "\r";
     while (content.bytes)
         *LIST_ADD(arena, lines) = without_comment(strsep(&content.bytes, line_end));

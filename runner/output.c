@@ -28,7 +28,9 @@ static void print(FILE *file, const void *content)
     const struct output *output = content;
 
     if (output->json) {
-        json_dumpf(output->json, file, REPORT_JSON_FLAGS);
+        /* JSON lets U+009B through as it is, and a terminal takes that for the start of an escape.
+         */
+        json_dumpf(output->json, file, REPORT_JSON_FLAGS | JSON_ENSURE_ASCII);
         (void)fputc('\n', file);
     } else if (output->report) {
         printers[output->format](output->report, file);

@@ -2,7 +2,7 @@
 
 #include "core/facts.h"
 #include "core/hostrange.h"
-#include "runner/file.h"
+#include "runner/json_file.h"
 #include "runner/ladder/observations.h"
 #include "runner/output.h"
 #include "runner/quick_read.h"
@@ -144,7 +144,6 @@ int saved_read(const char *path, struct report *report, struct error *error)
 {
     struct arena scratch = {0};
     struct file_content content;
-    json_error_t syntax;
 
     if (file_map(path, LARGEST_SAVED_BYTES, &content)) {
         const bool decoded = decode_quickly(content, report);
@@ -155,13 +154,12 @@ int saved_read(const char *path, struct report *report, struct error *error)
     }
     int status = file_read_text(&scratch, path, LARGEST_SAVED_BYTES, &content, error);
     const bool done = status < 0 || decode_quickly(content, report);
-    json_t *json = done ? NULL : json_loadb(content.bytes, content.length, 0, &syntax);
+    json_t *json = done ? NULL : json_file_parse(content, 0, error);
 
     arena_free(&scratch);
     if (done)
         return status;
-    status = json ? decode(json, report, error)
-                  : FAIL_WITH(error, EINVAL, "line %d: %s", syntax.line, syntax.text);
+    status = json ? decode(json, report, error) : -EINVAL;
     if (status < 0)
         error_prefix(error, "cannot load %s", path);
     json_decref(json);

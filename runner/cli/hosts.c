@@ -9,7 +9,6 @@
 #include <jansson.h>
 #include <string.h>
 
-#define LONGEST_HOST_BYTES 512
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
 /* A name reaches ProxyCommand's shell through %h and %r, so it may hold nothing but a name. */
@@ -100,8 +99,6 @@ static int expand_word(struct arena *arena, const char *word, struct text_list *
     const size_t first = arguments->count;
     struct text_list addresses = {0};
 
-    if (strlen(word) > LONGEST_HOST_BYTES && !strchr(word, '['))
-        return FAIL_WITH(error, EINVAL, "longer than %d bytes", LONGEST_HOST_BYTES);
     if (hostrange_expand(arena, login_pattern, arguments, error) < 0 ||
         (data_pattern && hostrange_expand(arena, data_pattern, &addresses, error) < 0))
         return -EINVAL;

@@ -3,7 +3,7 @@
 #include "runner/cli/engine_options.h"
 #include "runner/cli/scenario_keys.h"
 #include "runner/cli/workloads.h"
-#include "runner/file.h"
+#include "runner/json_file.h"
 
 #include <errno.h>
 #include <string.h>
@@ -170,13 +170,11 @@ static int read_document(struct arena *arena, json_t *document, struct options *
 int scenario_read(struct arena *arena, struct options *options, struct error *error)
 {
     struct file_content content;
-    json_error_t syntax;
 
     if (file_read_text(arena, options->scenario, LARGEST_SCENARIO_BYTES, &content, error) < 0)
         return -EINVAL;
-    json_t *document = json_loadb(content.bytes, content.length, JSON_REJECT_DUPLICATES, &syntax);
-    const int status = document ? read_document(arena, document, options, error)
-                                : FAIL_WITH(error, EINVAL, "line %d: %s", syntax.line, syntax.text);
+    json_t *document = json_file_parse(content, JSON_REJECT_DUPLICATES, error);
+    const int status = document ? read_document(arena, document, options, error) : -EINVAL;
     if (status < 0)
         error_prefix(error, "%s", options->scenario);
     json_decref(document);

@@ -186,7 +186,7 @@ static const struct {
     {"prepare", "list explain load sysroot"},
     {"ensure-device", "list explain load sysroot"},
     {"workdir", "load sysroot"},
-    {"sudo", "load"},
+    {"load", "sudo launcher listen env"},
     {"baseline", "interval"},
     {"dry-run", CHECKING " save baseline"},
     {"cross-rail", "troubleshoot"},
@@ -220,6 +220,11 @@ const char *option_suggestion(struct arena *arena, const char *typed)
     FOR_EACH_IN_ARRAY (info, option_table)
         *LIST_ADD(arena, &names) = info->name;
     const char *nearest = text_nearest(typed, &names);
+    /* The start of a name, as getopt would take it, is no slip for another. */
+    FOR_EACH (name, &names) {
+        if (*typed && text_starts_with(*name, typed) && !text_starts_with(nearest, typed))
+            nearest = *name;
+    }
     return nearest ? arena_printf(arena, "; did you mean --%s?", nearest) : "";
 }
 

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define MOST_SIZES 256
+#define MOST_UNITS 3
 
 static void *place(const struct option_use *use)
 {
@@ -70,23 +71,28 @@ int set_setting(const struct option_use *use, struct error *error)
     return status;
 }
 
-/* A positive number, alone or with its unit. */
-static bool parse_quantity(const char *text, const char *unit, double *number)
+/* A positive number, alone or with a spelling of its unit. */
+static bool parse_quantity(const char *text, const char *const units[MOST_UNITS], double *number)
 {
     char *end = NULL;
 
     *number = strtod(text, &end);
+    bool known_unit = !*end;
+    for (size_t i = 0; i < MOST_UNITS; i++)
+        known_unit |= text_same_name(end, units[i]);
     return (isdigit((unsigned char)*text) || *text == '.') && isfinite(*number) && *number > 0 &&
-           (!*end || strcasecmp(end, unit) == 0);
+           known_unit;
 }
 
 int set_milliseconds(const struct option_use *use, struct error *error)
 {
+    static const char *const units[MOST_UNITS] = {"s", "sec"};
     const double min_s = (double)use->info->min / 1e3;
     const double max_s = (double)use->info->max / 1e3;
     double seconds = 0;
 
-    if (!parse_quantity(use->values.items[0], "s", &seconds) || seconds < min_s || seconds > max_s)
+    if (!parse_quantity(use->values.items[0], units, &seconds) || seconds < min_s ||
+        seconds > max_s)
         return FAIL_WITH(error, EINVAL, "'%s' is not a number of seconds from %g to %g",
                          use->values.items[0], min_s, max_s);
     *(uint32_t *)place(use) = (uint32_t)lround(seconds * 1e3);
@@ -159,41 +165,69 @@ int set_mtu(const struct option_use *use, struct error *error)
     return 0;
 }
 
-static int set_expectation(const struct option_use *use, const char *text, struct error *error)
-{
-    struct expectations *expect = &use->options->criteria.expect;
-    double ports = 0;
-    const struct {
-        const char *key;
-        const char *unit;
-        double *value;
-    } keys[] = {{"ports", "", &ports},
-                {"rate", "G", &expect->rate_gbps},
-                {"latency", "us", &expect->latency_us},
-                {"bandwidth", "G", &expect->bandwidth_gbps}};
-    char *value = arena_strdup(use->arena, text);
-    const char *name = strsep(&value, "=");
+enum expectation_key {
+    EXPECT_PORTS,
+    EXPECT_RATE,
+    EXPECT_LATENCY,
+    EXPECT_BANDWIDTH,
+    EXPECT_KEY_COUNT
+};
 
-    FOR_EACH_IN_ARRAY (key, keys) {
-        if (!text_same_name(name, key->key))
-            continue;
-        if (!value || !parse_quantity(value, key->unit, key->value) || ports != floor(ports) ||
-            ports > UINT16_MAX)
-            return FAIL_WITH(error, EINVAL, "'%s' needs a positive number, as in %s=8", text,
-                             key->key);
-        if (ports > 0)
-            expect->ports = (uint32_t)ports;
-        return 0;
+static const char *expectation_names[EXPECT_KEY_COUNT] = {"ports", "rate", "latency", "bandwidth"};
+static const char *const expectation_units[EXPECT_KEY_COUNT][MOST_UNITS] = {
+    [EXPECT_RATE] = {"G", "Gb/s", "Gbps"},
+    [EXPECT_LATENCY] = {"us", "usec", "\u00b5s"},
+    [EXPECT_BANDWIDTH] = {"G", "Gb/s", "Gbps"},
+};
+
+static int parse_expectation(struct arena *arena, const char *text, double given[EXPECT_KEY_COUNT],
+                             struct error *error)
+{
+    char *value = arena_strdup(arena, text);
+    const char *name = strsep(&value, "=");
+    size_t key = 0;
+    double number = 0;
+
+    while (key < EXPECT_KEY_COUNT && !text_same_name(name, expectation_names[key]))
+        key++;
+    if (key == EXPECT_KEY_COUNT) {
+        const char *nearest =
+            text_nearest(name, &(struct text_list){expectation_names, EXPECT_KEY_COUNT, 0});
+
+        return FAIL_WITH(error, EINVAL, "'%s' is not ports, rate, latency or bandwidth%s", name,
+                         nearest ? arena_printf(arena, "; did you mean %s?", nearest) : "");
     }
-    return FAIL_WITH(error, EINVAL, "'%s' is not ports, rate, latency or bandwidth", name);
+    if (text_contains(value, "GB"))
+        return FAIL_WITH(error, EINVAL, "'%s' is in gigabytes; give Gb/s, which is 8 times that",
+                         text);
+    if (!value || !parse_quantity(value, expectation_units[key], &number) ||
+        (key == EXPECT_PORTS && (number != floor(number) || number > UINT16_MAX)))
+        return FAIL_WITH(error, EINVAL, "'%s' needs a positive number, as in %s=8", text,
+                         expectation_names[key]);
+    if (given[key] > 0 && given[key] != number)
+        return FAIL_WITH(error, EINVAL, "%s is given two values", expectation_names[key]);
+    given[key] = number;
+    return 0;
 }
 
+/* A key that is left out keeps its value, which a scenario's test may have inherited. */
 int set_expectations(const struct option_use *use, struct error *error)
 {
+    struct expectations *expect = &use->options->criteria.expect;
+    double given[EXPECT_KEY_COUNT] = {0};
+
     FOR_EACH (value, &use->values) {
-        if (set_expectation(use, *value, error) < 0)
+        if (parse_expectation(use->arena, *value, given, error) < 0)
             return -EINVAL;
     }
+    if (given[EXPECT_PORTS] > 0)
+        expect->ports = (uint32_t)given[EXPECT_PORTS];
+    if (given[EXPECT_RATE] > 0)
+        expect->rate_gbps = given[EXPECT_RATE];
+    if (given[EXPECT_LATENCY] > 0)
+        expect->latency_us = given[EXPECT_LATENCY];
+    if (given[EXPECT_BANDWIDTH] > 0)
+        expect->bandwidth_gbps = given[EXPECT_BANDWIDTH];
     return 0;
 }
 

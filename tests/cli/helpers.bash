@@ -30,6 +30,14 @@ assert_stderr_has() {
     [[ $stderr == *"$1"* ]] || fail "stderr lacks: $1"
 }
 
+# refused MESSAGE ARGUMENT...
+refused() {
+    run --separate-stderr uetdiag "${@:2}"
+    assert_status 3
+    assert_stderr_has "$1"
+    [[ -z $output ]] || fail "printed a report"
+}
+
 # assert_json FILTER [EXPECTED]: the jq filter, on stdout, prints EXPECTED (default: true).
 # Strings are printed bare, and arrays and objects on one line without spaces.
 assert_json() {

@@ -7,14 +7,6 @@ setup() {
     cd "$BATS_TEST_TMPDIR" || return
 }
 
-# refused MESSAGE ARGUMENT...
-refused() {
-    run --separate-stderr uetdiag "${@:2}"
-    assert_status 3
-    assert_stderr_has "$1"
-    [[ -z $output ]] || fail "printed a report"
-}
-
 plan() {
     run --separate-stderr uetdiag --dry-run --json "$@"
     assert_status 0
