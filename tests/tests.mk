@@ -51,7 +51,7 @@ demo:
 	@$(WITH_BUILD) tests/lab/lab run tests/lab/demo
 
 test:
-	@$(MAKE) $(IN_PARALLEL) -s all preloads test-programs
+	@$(MAKE) $(IN_PARALLEL) -s all preloads test-programs sanitized-programs
 	@$(MAKE) $(IN_PARALLEL) -s sanitized-programs
 	@$(WITH_BUILD) tests/run --also 'make -s sanitize' $(UNIT_PROGRAMS) $(CLI_TESTS) tests/cluster \
 		tests/lab
@@ -69,7 +69,7 @@ cluster-test:
 	@$(WITH_BUILD) tests/run $(if $(T),$(T:%=tests/cluster/%.bats),tests/cluster)
 
 lab-test:
-	@$(MAKE) $(IN_PARALLEL) -s all preloads
+	@$(MAKE) $(IN_PARALLEL) -s all preloads $(if $(filter sanitized,$(or $(T),sanitized)),sanitized-programs)
 	@$(WITH_BUILD) tests/run $(if $(T),$(T:%=tests/lab/%.bats),tests/lab)
 
 bench:
@@ -80,10 +80,12 @@ faults:
 	@$(MAKE) $(IN_PARALLEL) -s all preloads
 	@$(WITH_BUILD) tests/lab/lab run tests/lab/faults
 
+# ASan reserves terabytes of addresses, so it cannot start under the `ulimit -v` of limits.bats.
 sanitize:
 	@$(MAKE) $(IN_PARALLEL) -s $(SANITIZED) all preloads test-programs
 	@BUILD='$(abspath $(BUILD))/sanitize' tests/sanitize/run \
-		$(UNIT_SOURCES:%.c=$(BUILD)/sanitize/%) $(CLI_TESTS)
+		$(UNIT_SOURCES:%.c=$(BUILD)/sanitize/%) \
+		$(filter-out %/limits.bats,$(wildcard $(CLI_TESTS:%=%/*.bats)))
 
 sanitized-programs:
 	@$(MAKE) $(IN_PARALLEL) -s $(SANITIZED) $(BUILD)/sanitize/uetdiag $(BUILD)/sanitize/uetdiag-agent
