@@ -60,7 +60,8 @@ extern const struct codec_methods codec_struct_methods, codec_enum_methods, code
 extern const struct codec codec_bool, codec_u8, codec_u16, codec_u32, codec_u64, codec_i32,
     codec_i64, codec_double, codec_text, codec_texts;
 extern const struct codec codec_u64_as_text; /* raw counters and addresses */
-extern const struct codec codec_unix_ms;     /* a uint64_t, written as RFC 3339 */
+extern const struct codec codec_figure;  /* a double that was measured: not negative, nor absurd */
+extern const struct codec codec_unix_ms; /* a uint64_t, written as RFC 3339 */
 extern const struct codec codec_fact_bool, codec_fact_u64, codec_fact_u64_as_text, codec_fact_i64,
     codec_fact_double, codec_fact_text, codec_fact_texts;
 

@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define LARGEST_FIGURE 1e12 /* in microseconds, eleven days */
+
 #define DECODER(name)                                                                      \
     static int name(const struct codec *codec __attribute__((unused)), const json_t *json, \
                     void *value, struct arena *arena __attribute__((unused)), struct error *error)
@@ -124,6 +126,16 @@ DECODER(decode_double)
     return json_is_number(json) ? 0 : FAIL_WITH(error, EINVAL, "expected a number");
 }
 
+DECODER(decode_figure)
+{
+    const double number = json_number_value(json);
+
+    *(double *)value = number;
+    if (json_is_number(json) && number >= 0 && number <= LARGEST_FIGURE)
+        return 0;
+    return FAIL_WITH(error, EINVAL, "expected a number from 0 to %g", LARGEST_FIGURE);
+}
+
 ENCODER(encode_text)
 {
     return codec_json_text(*(const char *const *)value);
@@ -195,5 +207,6 @@ SCALAR(codec_u64_as_text, uint64_t, encode_unsigned_as_text, decode_unsigned);
 SCALAR(codec_i32, int32_t, encode_signed, decode_signed);
 SCALAR(codec_i64, int64_t, encode_signed, decode_signed);
 SCALAR(codec_double, double, encode_double, decode_double);
+SCALAR(codec_figure, double, encode_double, decode_figure);
 SCALAR(codec_text, const char *, encode_text, decode_text);
 SCALAR(codec_unix_ms, uint64_t, encode_unix_ms, decode_unix_ms);

@@ -37,8 +37,10 @@ CODEC_STRUCT(probe_error_codec, CODEC_FIELD_AS(stage, stage_codec), CODEC_FIELD(
 CODEC_POINTER(probe_error_pointer_codec, probe_error_codec);
 
 #define OWNER struct latency_us
-CODEC_STRUCT(latency_us_codec, CODEC_OPTIONAL(min), CODEC_OPTIONAL(p50), CODEC_OPTIONAL(mean),
-             CODEC_OPTIONAL(p99), CODEC_OPTIONAL(p999), CODEC_OPTIONAL(max));
+CODEC_STRUCT(latency_us_codec, CODEC_OPTIONAL_AS(min, codec_figure),
+             CODEC_OPTIONAL_AS(p50, codec_figure), CODEC_OPTIONAL_AS(mean, codec_figure),
+             CODEC_OPTIONAL_AS(p99, codec_figure), CODEC_OPTIONAL_AS(p999, codec_figure),
+             CODEC_OPTIONAL_AS(max, codec_figure));
 #undef OWNER
 
 #define OWNER struct probe_method
@@ -52,7 +54,9 @@ CODEC_STRUCT(probe_method_codec, CODEC_OPTIONAL(mtu_bytes), CODEC_OPTIONAL(inlin
 #define OWNER struct measurement
 CODEC_STRUCT(measurement_codec, CODEC_OPTIONAL(iterations), CODEC_OPTIONAL(elapsed_ns),
              CODEC_OPTIONAL_AS(latency_us, latency_us_codec),
-             CODEC_OPTIONAL_AS(distribution, distribution_codec), CODEC_OPTIONAL(bandwidth_gbps),
-             CODEC_OPTIONAL(msg_rate_mpps), CODEC_OPTIONAL_AS(method, probe_method_codec),
-             CODEC_OPTIONAL(prior_load_gbps));
+             CODEC_OPTIONAL_AS(distribution, distribution_codec),
+             CODEC_OPTIONAL_AS(bandwidth_gbps, codec_figure),
+             CODEC_OPTIONAL_AS(msg_rate_mpps, codec_figure),
+             CODEC_OPTIONAL_AS(method, probe_method_codec),
+             CODEC_OPTIONAL_AS(prior_load_gbps, codec_figure));
 #undef OWNER
