@@ -13,6 +13,7 @@
 
 static struct arena arena;
 static struct trial_list trials;
+static void (*tamper)(json_t *address);
 
 static int forget(void **state)
 {
@@ -21,6 +22,7 @@ static int forget(void **state)
     fake_reset();
     arena_free(&arena);
     trials = (struct trial_list){0};
+    tamper = NULL;
     return 0;
 }
 
@@ -50,6 +52,8 @@ static int take_steps(struct endpoint endpoint, struct trial_answer *answer)
     struct error error;
     int status = trial_probe.prepare(&probe, &address);
 
+    if (status == 0 && tamper)
+        tamper(address);
     if (status == 0)
         status = trial_probe.connect(&probe, address);
     if (status == 0)
@@ -201,6 +205,66 @@ static void a_packet_arrives_with_its_marks(void **state)
     }
 }
 
+static void spoil_tokens(json_t *address)
+{
+    json_t *const holders[] = {json_array_get(json_object_get(address, "listeners"), 0),
+                               json_object_get(address, "packets")};
+
+    FOR_EACH_IN_ARRAY (holder, holders) {
+        assert_non_null(json_object_get(*holder, "token"));
+        json_object_set_new(*holder, "token", json_string("1"));
+    }
+}
+
+static void a_caller_or_a_packet_without_the_token_counts_for_nothing(void **state)
+{
+    (void)state;
+    add(VERB_TCP, 64);
+    add(VERB_UD_SEND, PACKET_MIN_BYTES)->carrier = CARRIER_UET_UDP;
+    tamper = spoil_tokens;
+
+    const struct trial_result *results =
+        run_on((struct endpoint){.host = "here", .address = "127.0.0.1"});
+    assert_int_equal(results[0].outcome, TRIAL_LOST);
+    assert_int_equal(results[1].outcome, TRIAL_LOST);
+}
+
+static void nothing_listens_on_every_address(void **state)
+{
+    static const char *const wildcards[] = {"0.0.0.0", "::"};
+
+    (void)state;
+    add(VERB_TCP, 64);
+    add_packet(CARRIER_UET_UDP, PACKET_MIN_BYTES, 0);
+    FOR_EACH_IN_ARRAY (wildcard, wildcards) {
+        const struct trial_result *results =
+            run_on((struct endpoint){.host = "here", .address = *wildcard});
+
+        for (size_t i = 0; i < trials.count; i++)
+            assert_true(text_contains(results[i].error->message, "not the IP address of one host"));
+    }
+}
+
+static void a_peer_gets_only_the_access_that_its_trials_need(void **state)
+{
+    static const struct {
+        enum verb verb;
+        unsigned int access;
+    } cases[] = {{VERB_SEND, 0},
+                 {VERB_READ, IBV_ACCESS_REMOTE_READ},
+                 {VERB_WRITE, IBV_ACCESS_REMOTE_WRITE},
+                 {VERB_ATOMIC, IBV_ACCESS_REMOTE_ATOMIC}};
+
+    FOR_EACH_IN_ARRAY (each, cases) {
+        forget(state);
+        add(each->verb, 8);
+
+        const struct fake_device *device = fake_add(&fake_mlx5_roce);
+        assert_int_equal(run_on(fake_endpoint(device))->outcome, TRIAL_PASSED);
+        assert_int_equal(device->seen.region_access, IBV_ACCESS_LOCAL_WRITE | each->access);
+    }
+}
+
 static void a_port_that_is_taken_is_no_lost_packet(void **state)
 {
     const struct sockaddr_in port = {.sin_family = AF_INET,
@@ -237,6 +301,9 @@ int main(void)
         TEST(a_refused_registration_is_a_result),
         TEST(tcp_needs_no_device),
         TEST(a_packet_arrives_with_its_marks),
+        TEST(a_caller_or_a_packet_without_the_token_counts_for_nothing),
+        TEST(nothing_listens_on_every_address),
+        TEST(a_peer_gets_only_the_access_that_its_trials_need),
         TEST(a_port_that_is_taken_is_no_lost_packet),
         TEST(a_trial_out_of_range_is_refused),
     };

@@ -225,6 +225,8 @@ static struct ibv_mr *reg_mr_iova2(struct ibv_pd *pd, void *start, size_t bytes,
         return fake_refuse(fake_violate("a region that does not begin at a page"));
     if (device->faults.memlock_bytes && bytes > device->faults.memlock_bytes)
         return fake_refuse(ENOMEM);
+    if (bytes && (*(const char *)start || memcmp(start, (const char *)start + 1, bytes - 1) != 0))
+        return fake_refuse(fake_violate("registered memory that is not zeroed"));
 
     struct fake_mr *mr = FAKE_NEW(struct fake_mr);
     *LIST_ADD(&fake.arena, &fake.mrs) = mr;
