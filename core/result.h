@@ -7,6 +7,8 @@
 #include "core/endpoint.h"
 #include "core/spec.h"
 
+#include <errno.h>
+
 #define P999_MIN_SAMPLES 1000
 
 enum role {
@@ -59,6 +61,12 @@ struct probe_error {
     const char *fix;           /* where the probe knows better than to suggest -t; or NULL */
     struct program_log_list logs;
 };
+
+/* The port or the device went away at the end that says so, whatever its peer made of that. */
+static inline bool probe_error_lost_port(const struct probe_error *error)
+{
+    return error->code == ENETDOWN || error->code == ENODEV;
+}
 
 /*
  * Already halved where the test's metric says so. p999 is 0 under P999_MIN_SAMPLES. An outside

@@ -240,7 +240,7 @@ static void blame_between(const struct verdicts *verdicts, enum cause cause,
     }
 }
 
-/* An error before any packet is its host's own. So is one that the host has with itself too. */
+/* A host's own: an error before any packet, a lost port, and one that it has with itself too. */
 static bool find_culprit(const struct survey *survey, size_t index,
                          const struct probe_error *const *loopback_errors, size_t *culprit)
 {
@@ -249,7 +249,8 @@ static bool find_culprit(const struct survey *survey, size_t index,
 
     FOR_EACH_IN_ARRAY (end, ends) {
         *culprit = *end;
-        if (error->stage < STAGE_CONNECT && text_equal(error->host, survey->nics.items[*end]->host))
+        if ((error->stage < STAGE_CONNECT || probe_error_lost_port(error)) &&
+            text_equal(error->host, survey->nics.items[*end]->host))
             return true;
     }
     FOR_EACH_IN_ARRAY (end, ends) {

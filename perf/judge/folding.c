@@ -76,9 +76,12 @@ static struct reason_list *reasons_by_host(const struct survey *survey)
 static bool explains(const struct reason *reason, const struct probe_error *error,
                      const struct endpoint *end)
 {
-    if (!(stages_explained[reason->cause] & AT(error->stage)))
+    /* A device that goes in mid-flow fails as it would have before. */
+    const unsigned int stage = AT(error->code == ENODEV ? STAGE_OPEN : error->stage);
+
+    if (!(stages_explained[reason->cause] & stage))
         return false;
-    if ((AT(error->stage) & BEFORE_TRAFFIC) && error->host && !text_equal(error->host, end->host))
+    if ((stage & BEFORE_TRAFFIC) && error->host && !text_equal(error->host, end->host))
         return false;
     if (reason->subjects.count == 0)
         return true;

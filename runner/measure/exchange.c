@@ -133,7 +133,8 @@ static int error_weight(const struct probe_error *error)
     if (error->secondary)
         return 2;
     const bool worker_died = error->stage == STAGE_AGENT && error->code == ECHILD;
-    if (error->code == EHOSTDOWN || worker_died || error->stage == STAGE_VERIFY)
+    if (error->code == EHOSTDOWN || worker_died || probe_error_lost_port(error) ||
+        error->stage == STAGE_VERIFY)
         return 6;
     if (error->status.given)
         return 5;

@@ -65,6 +65,21 @@ static void a_row_and_column_point_at_a_host_and_no_cause_is_guessed(void **stat
     assert_string_equal(finding->fix, "`uetdiag -t -H '[fd00::3]:22' n1 --user ops`");
 }
 
+static void a_port_that_went_in_mid_flow_is_its_hosts_fault_and_not_the_paths(void **state)
+{
+    const struct probe_error down = {STAGE_RUN, "went down", "n3", ENETDOWN,
+                                     .cause = CAUSE_PORT_DOWN};
+    const struct probe_error removed = {STAGE_RUN, "was removed", "n3", .code = ENODEV};
+
+    measure(*state, 3);
+    cut(*state, 1, 3, &down);
+    judge_one(*state, CAUSE_PORT_DOWN, "n3");
+
+    measure(*state, 3);
+    cut(*state, 1, 3, &removed);
+    judge_one(*state, CAUSE_UNKNOWN, "n3");
+}
+
 static void a_pair_points_at_a_path_and_a_block_at_a_switch(void **state)
 {
     measure(*state, 3);
@@ -236,6 +251,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CLUSTER_TEST(a_row_and_column_point_at_a_host_and_no_cause_is_guessed),
         CLUSTER_TEST(a_pair_points_at_a_path_and_a_block_at_a_switch),
+        CLUSTER_TEST(a_port_that_went_in_mid_flow_is_its_hosts_fault_and_not_the_paths),
         CLUSTER_TEST(a_host_that_loses_some_cells_is_still_the_only_one_named),
         CLUSTER_TEST(independent_faults_are_separate_findings),
         CLUSTER_TEST(an_error_that_proves_its_cause_names_it),

@@ -245,7 +245,7 @@ static void the_error_that_says_most_is_the_cell_s(void **state)
     assert_string_equal(world.last_error->message, "retries");
 }
 
-static void a_lost_worker_is_the_cause_of_what_its_peer_saw(void **state)
+static void a_lost_worker_or_port_is_the_cause_of_what_its_peer_saw(void **state)
 {
     (void)state;
     make_world("wxyz", 1);
@@ -258,6 +258,9 @@ static void a_lost_worker_is_the_cause_of_what_its_peer_saw(void **state)
     world.links[1].errors[OP_SERVE] = (struct probe_error){STAGE_AGENT, "died", .code = ECHILD};
     run_flows("ab", 0);
     assert_string_equal(world.last_error->message, "died");
+    world.links[1].errors[OP_SERVE] = (struct probe_error){STAGE_RUN, "down", .code = ENETDOWN};
+    run_flows("ab", 0);
+    assert_string_equal(world.last_error->message, "down");
 }
 
 static void after_both_ends_ran_only_bad_data_counts(void **state)
@@ -369,7 +372,7 @@ int main(void)
         cmocka_unit_test(a_failed_step_goes_straight_to_finish),
         cmocka_unit_test(a_call_takes_four_requests_and_a_failure_ends_both_ends),
         cmocka_unit_test(the_error_that_says_most_is_the_cell_s),
-        cmocka_unit_test(a_lost_worker_is_the_cause_of_what_its_peer_saw),
+        cmocka_unit_test(a_lost_worker_or_port_is_the_cause_of_what_its_peer_saw),
         cmocka_unit_test(after_both_ends_ran_only_bad_data_counts),
         cmocka_unit_test(flows_that_run_together_share_endpoints_and_cpus),
         cmocka_unit_test(a_flow_that_cannot_connect_holds_up_no_other),

@@ -206,6 +206,7 @@ static int judge_event(struct probe *probe, const struct device *device,
                        PROBE_FAIL(probe, STAGE_RUN, ENETDOWN, "port %s/%u went down",
                                   device_name(device), device->port));
     case IBV_EVENT_DEVICE_FATAL:
+        return PROBE_FAIL(probe, STAGE_RUN, ENODEV, "%s reported: %s", device_name(device), text);
     case IBV_EVENT_CQ_ERR:
         return PROBE_FAIL(probe, STAGE_RUN, EIO, "%s reported: %s", device_name(device), text);
     case IBV_EVENT_QP_FATAL:
