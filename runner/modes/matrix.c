@@ -4,6 +4,7 @@
 #include "runner/measure/engine.h"
 #include "runner/measure/measure.h"
 #include "runner/measure/workloads.h"
+#include "runner/modes/recheck.h"
 
 /* TCP between hosts with no RDMA device is beyond what the checks look at. */
 static bool any_cell_failed(const struct report *report)
@@ -38,6 +39,22 @@ static void note_settings(struct report *report, const struct options *options)
     }
 }
 
+/* A failed cell often has a cause that the checks can see, such as a port that is down. */
+static void look_for_causes(struct run *run)
+{
+    struct report *report = run->report;
+
+    report->progress = (struct progress){0};
+    const struct facts **after =
+        fleet_collect(run->fleet, (struct collect_request){.scope = COLLECT_ALL});
+    recheck_disturbed_hosts(run, after, true);
+    if (run->options->diagnose)
+        return;
+    for (size_t i = 0; i < report->hosts.count; i++)
+        report->hosts.items[i].facts = after[i] ?: report->hosts.items[i].facts;
+    report->criteria.basic_set = report->criteria.failures_only = !report->interrupted;
+}
+
 void mode_matrix(struct run *run)
 {
     struct report *report = run->report;
@@ -53,10 +70,6 @@ void mode_matrix(struct run *run)
     for (size_t i = 0; run->options->scenario && i < run->options->workloads.count; i++)
         note_settings(report, &run->options->workloads.items[i]);
     workloads_measure(run);
-    /* A failed cell often has a cause that the checks can see, such as a port that is down. */
-    if (!run->options->diagnose && any_cell_failed(report) && !report->interrupted) {
-        report->progress = (struct progress){0};
-        fleet_refresh_facts(run->fleet, (struct collect_request){.scope = COLLECT_ALL});
-        report->criteria.basic_set = report->criteria.failures_only = !report->interrupted;
-    }
+    if (any_cell_failed(report) && !report->interrupted)
+        look_for_causes(run);
 }

@@ -8,6 +8,7 @@
 #include "runner/measure/engine.h"
 #include "runner/measure/measure.h"
 #include "runner/measure/scheduler.h"
+#include "runner/modes/recheck.h"
 #include "runner/run.h"
 
 #include <inttypes.h>
@@ -202,6 +203,7 @@ static void observe_aftermath(struct run *run)
             *LIST_ADD(&report->arena, &report->observations->aftermaths) =
                 aftermath_of(&report->arena, &report->hosts.items[i], after[i]);
     }
+    recheck_disturbed_hosts(run, after, false);
 }
 
 void mode_troubleshoot(struct run *run)

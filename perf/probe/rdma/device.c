@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 static _Thread_local struct {
     struct device device;
@@ -163,10 +164,18 @@ static int read_port(struct probe *probe, struct device *device)
     return 0;
 }
 
+/* Some drivers cannot take a device from a process. They tell it nothing, and wait for it. */
+static bool is_being_removed(const struct device *device)
+{
+    const char *node = device->context->device->dev_path;
+
+    return *node && access(node, F_OK) < 0;
+}
+
 static bool can_reuse(struct probe *probe, bool want_cm, struct device *device)
 {
     if (!device->pd || !text_equal(device_name(device), probe->request->local.device) ||
-        (device->cm != NULL) != (want_cm || is_iwarp(device)))
+        (device->cm != NULL) != (want_cm || is_iwarp(device)) || is_being_removed(device))
         return false;
     if (device_check_events(probe, device) == 0 && read_port(probe, device) == 0)
         return true;

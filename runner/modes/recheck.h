@@ -1,0 +1,15 @@
+/* A link that fell, or a device that went, while traffic ran: the checks get to see it. */
+#ifndef RUNNER_MODES_RECHECK_H
+#define RUNNER_MODES_RECHECK_H
+
+#include "core/facts.h"
+#include "runner/run.h"
+
+/*
+ * `after` has each host's facts since the traffic, or NULL. A host that lost a link or a device
+ * keeps its old facts as `earlier`. With `whole` false, `after` is too little to judge it by, and
+ * the hosts are read again.
+ */
+void recheck_disturbed_hosts(struct run *run, const struct facts **after, bool whole);
+
+#endif
