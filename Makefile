@@ -21,11 +21,11 @@ COORDINATOR_NEEDS := jansson:libjansson-dev libssh:libssh-dev ncursesw:libncurse
 	libcrypto:libssl-dev
 
 library_names = $(foreach need,$(1),$(firstword $(subst :, ,$(need))))
-pkg = $(shell $(PKG_CONFIG) --silence-errors $(1))
+pkg = $(shell $(PKG_CONFIG) --silence-errors $(1) 2>/dev/null)
 # The agent is copied to other hosts, so it carries its libraries where an archive exists.
 archive_or_shared = $(firstword \
 	$(wildcard $(call pkg,--variable=libdir $(1))/lib$(2).a) \
-	$(filter /%,$(shell $(CC) -print-file-name=lib$(2).a)) -l$(2))
+	$(filter /%,$(shell $(CC) -print-file-name=lib$(2).a 2>/dev/null)) -l$(2))
 
 LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(foreach name, \
 	$(sort $(call library_names,$(AGENT_NEEDS) $(COORDINATOR_NEEDS))),$(call pkg,--cflags $(name)))))
