@@ -5,9 +5,6 @@
 #include "core/control.h"
 #include "core/facts.h"
 
-/* No step of a collection stays silent for longer than this; allow it between two pulses. */
-#define COLLECT_SILENCE_MS 5000
-
 /*
  * Fails only when the request cannot be met at all: a sysroot that is no tree, a --pid that does
  * not exist, or a stop. What cannot be read is a fact that says so. Call it in a forked worker: a

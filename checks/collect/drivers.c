@@ -65,13 +65,6 @@ static const struct driver *find_by_pci_driver(const char *pci_driver)
     return NULL;
 }
 
-const char *driver_by_pci_driver(const char *pci_driver)
-{
-    const struct driver *driver = find_by_pci_driver(pci_driver);
-
-    return driver ? driver->module : NULL;
-}
-
 const char *driver_by_device_name(const char *device)
 {
     FOR_EACH_IN_ARRAY (driver, drivers) {

@@ -6,7 +6,6 @@
 
 /* Each gives the RDMA module's name, or NULL. */
 const char *driver_by_id(uint32_t uverbs_driver_id);
-const char *driver_by_pci_driver(const char *pci_driver);
 const char *driver_by_device_name(const char *device); /* a guess: devices can be renamed */
 
 /* Sets `rdma_module` and `rdma_optional` from the function's ids and its bound driver. */

@@ -321,13 +321,3 @@ size_t plan_cells(struct planner *planner, const struct host_pair_list *pairs, e
         contacts_skip_unjoined(report, planner->first_cell, first, test);
     return first;
 }
-
-size_t plan_table(struct planner *planner, enum test test, uint64_t size_bytes)
-{
-    struct arena scratch = {0};
-    const struct host_pair_list pairs = pairs_all_to_all(&scratch, &planner->report->hosts);
-    const size_t first = plan_cells(planner, &pairs, test, size_bytes);
-
-    arena_free(&scratch);
-    return first;
-}

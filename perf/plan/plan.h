@@ -46,7 +46,4 @@ size_t plan_cell_count(struct planner *planner, const struct host_pair_list *pai
 size_t plan_cells(struct planner *planner, const struct host_pair_list *pairs, enum test test,
                   uint64_t size_bytes);
 
-/* The same for every ordered pair of the hosts that have facts. */
-size_t plan_table(struct planner *planner, enum test test, uint64_t size_bytes);
-
 #endif

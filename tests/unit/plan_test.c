@@ -298,8 +298,8 @@ static void a_table_has_the_hosts_with_facts_and_shares_endpoints(void **state)
     cluster_host(report, 2)->facts = NULL;
     first_port(report, 3)->state.value = "1: DOWN";
     struct planner *planner = planner_new(report);
-    assert_int_equal(plan_table(planner, TEST_SEND_LAT, 2), 0);
-    assert_int_equal(plan_table(planner, TEST_READ_LAT, 2), 16);
+    assert_int_equal(plan_table(report, planner, TEST_SEND_LAT, 2), 0);
+    assert_int_equal(plan_table(report, planner, TEST_READ_LAT, 2), 16);
     FOR_EACH (cell, &report->cells) {
         results[cell->result]++;
         if (cell->error || cluster_number(cell->from) != 1)

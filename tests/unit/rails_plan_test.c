@@ -7,7 +7,7 @@
 static size_t plan(struct report *report)
 {
     report->cells.count = 0;
-    plan_table(planner_new(report), TEST_SEND_LAT, 2);
+    plan_table(report, planner_new(report), TEST_SEND_LAT, 2);
     return report->cells.count;
 }
 

@@ -3,11 +3,21 @@
 #include "core/clock.h"
 #include "core/hostrange.h"
 #include "perf/judge/judge.h"
-#include "perf/plan/plan.h"
 
 #include <stdlib.h>
 
 static uint64_t random_state;
+
+size_t plan_table(struct report *report, struct planner *planner, enum test test,
+                  uint64_t size_bytes)
+{
+    struct arena scratch = {0};
+    const struct host_pair_list pairs = pairs_all_to_all(&scratch, &report->hosts);
+    const size_t first = plan_cells(planner, &pairs, test, size_bytes);
+
+    arena_free(&scratch);
+    return first;
+}
 
 int cluster_setup(void **state)
 {
@@ -160,8 +170,8 @@ static struct measurement measurement_of(const struct cell *cell, cluster_figure
 void cluster_measure(struct report *report, enum test test, uint64_t size_bytes,
                      cluster_figure *figure_for)
 {
-    for (size_t i = plan_table(planner_new(report), test, size_bytes); i < report->cells.count;
-         i++) {
+    for (size_t i = plan_table(report, planner_new(report), test, size_bytes);
+         i < report->cells.count; i++) {
         struct cell *cell = &report->cells.items[i];
 
         if (cell->result != RESULT_PENDING)

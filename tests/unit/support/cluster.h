@@ -4,6 +4,7 @@
 
 #include "core/facts.h"
 #include "core/report.h"
+#include "perf/plan/plan.h"
 
 #include <setjmp.h>
 
@@ -25,6 +26,10 @@ struct facts *cluster_facts(const struct report *report, size_t number);
  */
 struct rdma_device *cluster_nic(struct report *report, size_t host, const char *name,
                                 enum fabric fabric, const char *addresses);
+
+/* plan_cells() for every ordered pair of the hosts that have facts. */
+size_t plan_table(struct report *report, struct planner *planner, enum test test,
+                  uint64_t size_bytes);
 
 /* Hosts with a RoCE adapter each on one subnet; or with soft-RoCE. */
 void cluster_flat(struct report *report, size_t count, bool software);

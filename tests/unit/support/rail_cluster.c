@@ -100,7 +100,7 @@ static void fill_in(struct cell *cell, double figure)
 void rail_measure(struct report *report, enum test test, rail_figure *figure_for)
 {
     planner = planner ? planner : planner_new(report);
-    const size_t first = plan_table(planner, test, test_infos[test].default_size_bytes);
+    const size_t first = plan_table(report, planner, test, test_infos[test].default_size_bytes);
 
     for (size_t i = first; i < report->cells.count; i++) {
         if (report->cells.items[i].result == RESULT_PENDING)
