@@ -42,6 +42,16 @@ struct criteria report_workload_criteria(struct report *report, uint16_t workloa
     return criteria;
 }
 
+void report_add_note(struct report *report, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    const char *note = arena_vprintf(&report->arena, format, arguments);
+    va_end(arguments);
+    text_list_add_unique(&report->arena, &report->notes, note);
+}
+
 struct finding *report_add_finding(struct report *report, enum cause cause, enum result result,
                                    const char *summary_format, ...)
 {

@@ -159,6 +159,9 @@ extern const struct codec result_codec, cell_codec, cell_list_codec;
 
 const struct host *report_host(const struct report *report, const char *name); /* or NULL */
 
+/* Adds a line to the footer, unless it is there. */
+void report_add_note(struct report *report, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* Appends a finding. The address holds until the next one is added. */
 struct finding *report_add_finding(struct report *report, enum cause cause, enum result result,
                                    const char *summary_format, ...) PRINTF_LIKE(4, 5);
@@ -194,6 +197,13 @@ static inline bool cell_same_table(const struct cell *a, const struct cell *b)
 static inline bool cell_is_loopback(const struct cell *cell)
 {
     return endpoint_same(cell->from, cell->to);
+}
+
+/* The slower end's rate; 0 where either is made up. */
+static inline double cell_link_gbps(const struct cell *cell)
+{
+    return cell->from->link_gbps < cell->to->link_gbps ? cell->from->link_gbps
+                                                       : cell->to->link_gbps;
 }
 
 /* The rail that both ends are on, or 0. */

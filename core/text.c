@@ -34,6 +34,11 @@ bool text_list_has(const struct text_list *list, const char *text)
     return false;
 }
 
+int text_compare_entries(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 char *text_list_join(struct arena *arena, const struct text_list *list, const char *separator)
 {
     size_t bytes = 1;

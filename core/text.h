@@ -13,6 +13,7 @@ void text_list_add(struct arena *arena, struct text_list *list, const char *form
     PRINTF_LIKE(3, 4);
 void text_list_add_unique(struct arena *arena, struct text_list *list, const char *text);
 bool text_list_has(const struct text_list *list, const char *text);
+int text_compare_entries(const void *a, const void *b); /* for qsort() and bsearch() on a list */
 char *text_list_join(struct arena *arena, const struct text_list *list, const char *separator);
 
 /* Splits at any of the separators, and drops empty pieces. */

@@ -128,11 +128,6 @@ const char *process_name(const struct tree *tree, const char *proc, const char *
     return lines_value(tree->arena, &status.value, "Name:");
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* Sorted. Kernel threads are most of a large host's processes, and their parent lists them. */
 static struct text_list kernel_threads(const struct tree *tree, const char *proc)
 {
@@ -142,7 +137,7 @@ static struct text_list kernel_threads(const struct tree *tree, const char *proc
     struct text_list pids = text_split(tree->arena, KNOWN(children) ? children.bytes : "", " \n");
 
     if (pids.count)
-        qsort(pids.items, pids.count, sizeof(*pids.items), compare_texts);
+        qsort(pids.items, pids.count, sizeof(*pids.items), text_compare_entries);
     return pids;
 }
 
@@ -159,7 +154,7 @@ void collect_services(const struct collection *collection)
 
         if (!text_to_u64(*entry, 10, &pid) ||
             (threads.count &&
-             bsearch(entry, threads.items, threads.count, sizeof(*entry), compare_texts)))
+             bsearch(entry, threads.items, threads.count, sizeof(*entry), text_compare_entries)))
             continue;
         const char *name = process_name(tree, proc, *entry);
         if ((!text_equal(name, "slurmd") && !text_equal(name, "containerd")) ||

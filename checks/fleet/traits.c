@@ -127,11 +127,6 @@ static void add_qos(const struct survey *survey, const struct port_view *view)
                    map.count ? text_list_join(survey->arena, &map, " ") : plain);
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* A key's index may differ by host, so they are compared as a set. */
 static void add_pkeys(const struct survey *survey, const struct port_view *view)
 {
@@ -141,7 +136,7 @@ static void add_pkeys(const struct survey *survey, const struct port_view *view)
         text_list_add(survey->arena, &keys, "0x%04x", entry->key);
     if (keys.count == 0)
         return;
-    qsort((void *)keys.items, keys.count, sizeof(*keys.items), compare_texts);
+    qsort((void *)keys.items, keys.count, sizeof(*keys.items), text_compare_entries);
     add_port_trait(survey, TRAIT_PKEYS, view, "P_Key table",
                    text_list_join(survey->arena, &keys, " "));
 }

@@ -18,6 +18,17 @@ struct wire_list wires_of(const struct check_context *context, const struct port
     return wires;
 }
 
+void wires_judge(const struct check_context *context, const struct port_view *view,
+                 void (*judge)(const struct check_context *, const struct wire *))
+{
+    const struct wire_list wires = wires_of(context, view);
+
+    FOR_EACH (wire, &wires)
+        judge(context, wire);
+    if (wires.count == 0)
+        row_skip(context, view->subject, "its netdev is not known");
+}
+
 bool port_is_cabled_ethernet(const struct port_view *view)
 {
     return text_equal(view->port->link_layer.value, "Ethernet") &&

@@ -64,12 +64,7 @@ static void run(const struct check_context *context)
     FOR_EACH (view, context->ports) {
         if (!port_is_cabled_ethernet(view) || !port_is_up(view))
             continue;
-        const struct wire_list wires = wires_of(context, view);
-
-        FOR_EACH (wire, &wires)
-            judge_wire(context, wire);
-        if (wires.count == 0)
-            row_skip(context, view->subject, "its netdev is not known");
+        wires_judge(context, view, judge_wire);
     }
 }
 

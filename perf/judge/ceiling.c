@@ -15,20 +15,15 @@
 #define SITS_FROM 0.72
 #define SITS_UP_TO 1.02
 
-static double link_gbps(const struct cell *cell)
-{
-    return fmin(cell->from->link_gbps, cell->to->link_gbps);
-}
-
 bool ceiling_missed(const struct cell *cell, const struct measurement *measurement)
 {
     const bool should_fill =
         test_infos[cell->test].verb != VERB_TCP && cell->size_bytes >= FILLING_BYTES &&
         (measurement->method.depth == 0 || measurement->method.depth >= FILLING_DEPTH) &&
         (measurement->elapsed_ns == 0 || measurement->elapsed_ns >= FILLING_NS) &&
-        measurement->prior_load_gbps <= IDLE_SHARE * link_gbps(cell);
+        measurement->prior_load_gbps <= IDLE_SHARE * cell_link_gbps(cell);
 
-    return should_fill && measurement->bandwidth_gbps < link_gbps(cell) / 2;
+    return should_fill && measurement->bandwidth_gbps < cell_link_gbps(cell) / 2;
 }
 
 static bool sits_at(double gbps, double ceiling_gbps)
@@ -59,7 +54,7 @@ static struct bus bus_of(const struct survey *survey, size_t index, bool at_requ
 
 static bool bus_binds(const struct bus *bus, const struct cell *cell, double gbps)
 {
-    return bus->hop && bus->gbps < link_gbps(cell) && sits_at(gbps, bus->gbps);
+    return bus->hop && bus->gbps < cell_link_gbps(cell) && sits_at(gbps, bus->gbps);
 }
 
 struct index_list ceiling_bound_hosts(const struct survey *survey, const struct index_list *cells)
@@ -109,7 +104,7 @@ static const char *name_ceiling(const struct verdicts *verdicts, const struct ce
     if (bound.count > 0)
         return arena_printf(&verdicts->report->arena, "the PCIe ceiling of %s",
                             words_hosts(verdicts, &bound));
-    return sits_at(gbps, link_gbps(cell)) ? "the link's rate" : NULL;
+    return sits_at(gbps, cell_link_gbps(cell)) ? "the link's rate" : NULL;
 }
 
 const char *ceiling_explain(const struct verdicts *verdicts, size_t cell, double gbps,
@@ -122,12 +117,12 @@ const char *ceiling_explain(const struct verdicts *verdicts, size_t cell, double
     const double bus_gbps = buses[0].hop && buses[1].hop ? fmin(buses[0].gbps, buses[1].gbps)
                                                          : fmax(buses[0].gbps, buses[1].gbps);
 
-    if (link_gbps(measured) <= 0)
+    if (cell_link_gbps(measured) <= 0)
         return NULL;
     text_list_add(&report->arena, &finding->evidence,
-                  "the link carries %.4g Gb/s: this is %.0f%% of it", link_gbps(measured),
-                  100 * gbps / link_gbps(measured));
-    finding_add_number(report, finding, "link_gbps", link_gbps(measured));
+                  "the link carries %.4g Gb/s: this is %.0f%% of it", cell_link_gbps(measured),
+                  100 * gbps / cell_link_gbps(measured));
+    finding_add_number(report, finding, "link_gbps", cell_link_gbps(measured));
     FOR_EACH_IN_ARRAY (bus, buses)
         explain_bus(verdicts, bus, gbps, finding);
     if (bus_gbps > 0)

@@ -64,10 +64,6 @@ static void label_nic(struct report *report, const struct rail *rail, struct nic
                              endpoint_port_label(&report->arena, bare));
 }
 
-#define NOTE(report, ...)                                    \
-    text_list_add_unique(&(report)->arena, &(report)->notes, \
-                         arena_printf(&(report)->arena, __VA_ARGS__))
-
 /* "rail 2", "rails 1, 2, 5". */
 static const char *rails_text(struct arena *arena, const struct text_list *numbers)
 {
@@ -87,7 +83,8 @@ static void note_gaps(struct report *report, const struct rail_list *rails,
         text_list_add(&report->arena, &numbers, "%zu", i + 1);
         if (text_equal(absent[i], absent[i + 1]))
             continue;
-        NOTE(report, "No NIC of %s is on %s.", absent[i], rails_text(&report->arena, &numbers));
+        report_add_note(report, "No NIC of %s is on %s.", absent[i],
+                        rails_text(&report->arena, &numbers));
         numbers = (struct text_list){0};
     }
 }
@@ -113,8 +110,9 @@ void rails_label(struct report *report, const struct rail_list *rails)
         absent[index] = off.count ? hostrange_fold(&report->arena, &off) : NULL;
     }
     if (by_order.count > 0)
-        NOTE(report, "Subnets cannot tell which NICs belong together, so PCI order paired %s.",
-             by_order.count == rails->count ? "the rails" : rails_text(&report->arena, &by_order));
+        report_add_note(
+            report, "Subnets cannot tell which NICs belong together, so PCI order paired %s.",
+            by_order.count == rails->count ? "the rails" : rails_text(&report->arena, &by_order));
     note_gaps(report, rails, absent);
 }
 
@@ -130,5 +128,6 @@ void rails_note_idle(struct report *report, const struct endpoint_list *idle)
         *LIST_ADD(&report->arena, &ports) = port;
     }
     if (ports.count > 0)
-        NOTE(report, "On no rail in use, and not measured: %s.", nics_text(&report->arena, &ports));
+        report_add_note(report, "On no rail in use, and not measured: %s.",
+                        nics_text(&report->arena, &ports));
 }

@@ -259,11 +259,6 @@ struct ladder_plan ladder_next(struct report *report, struct arena *arena)
     return plan;
 }
 
-static void note_once(struct report *report, const char *note)
-{
-    text_list_add_unique(&report->arena, &report->notes, note);
-}
-
 static void add_notes(struct report *report, const struct climb *climb)
 {
     bool climbed = false;
@@ -276,30 +271,30 @@ static void add_notes(struct report *report, const struct climb *climb)
         between_hosts |= pair->chosen && !pair_is_loopback(pair);
     }
     if (climb->wanted.count > 0)
-        note_once(report, "The ladder was not finished, so the higher rungs say nothing.");
+        report_add_note(report, "The ladder was not finished, so the higher rungs say nothing.");
     else if (climb->unclimbed.count > 0)
-        note_once(report, arena_printf(&report->arena,
-                                       "%s also failed the screen, but went unexamined: run -t on "
-                                       "each with two good hosts.",
-                                       hostrange_fold(&report->arena, &climb->unclimbed)));
+        report_add_note(report,
+                        "%s also failed the screen, but went unexamined: run -t on "
+                        "each with two good hosts.",
+                        hostrange_fold(&report->arena, &climb->unclimbed));
     else if (stopped)
-        note_once(report, "One fault can hide another: run this again after the fix.");
+        report_add_note(report, "One fault can hide another: run this again after the fix.");
     else if (climbed && !climb->has_verbs)
-        note_once(
+        report_add_note(
             report,
             between_hosts
                 ? "These were uetdiag's own packets, and not UET traffic: `uetdiag -p` runs that."
                 : "Loopback says nothing about the cable or the switch: name two or three hosts "
                   "with -H.");
     else if (climbed && report_verdict(report) == RESULT_PASS)
-        note_once(report,
-                  between_hosts
-                      ? "Verbs is clean. If a job still fails, look at the layer above: run "
-                        "it with NCCL_DEBUG=INFO, UCX_LOG_LEVEL=info or FI_LOG_LEVEL=warn."
-                      : "Verbs is clean on loopback, which says nothing about the cable or "
-                        "the switch: name two or three hosts with -H.");
+        report_add_note(report,
+                        between_hosts
+                            ? "Verbs is clean. If a job still fails, look at the layer above: run "
+                              "it with NCCL_DEBUG=INFO, UCX_LOG_LEVEL=info or FI_LOG_LEVEL=warn."
+                            : "Verbs is clean on loopback, which says nothing about the cable or "
+                              "the switch: name two or three hosts with -H.");
     if (!ladder_pairs_hosts(0, report->hosts.count / 2, report->hosts.count))
-        note_once(report, "Each host was tried against four others; -p tries every pair.");
+        report_add_note(report, "Each host was tried against four others; -p tries every pair.");
 }
 
 static void name_checked_nics(struct report *report, const struct climb *climb)

@@ -24,12 +24,6 @@ struct errand {
     uint64_t started_unix_ms;
 };
 
-static void note_once(struct report *report, const char *note)
-{
-    if (!text_list_has(&report->notes, note))
-        *LIST_ADD(&report->arena, &report->notes) = note;
-}
-
 static bool any_uet_device(const struct report *report)
 {
     FOR_EACH (host, &report->hosts) {
@@ -91,7 +85,8 @@ void engine_choose_tests(struct run *run)
         return;
     }
     if (count.uet > 0)
-        note_once(report, "Only some hosts have a UET device: give just those to -H to test it.");
+        report_add_note(report,
+                        "Only some hosts have a UET device: give just those to -H to test it.");
     if (asked->only_for_programs)
         run_warn(run, "--%s has no effect: uetdiag runs these tests itself; see --engine.",
                  asked->only_for_programs);
@@ -168,19 +163,20 @@ static void note_method(struct report *report, const struct test_spec *spec,
     const struct measurement *measurement = &outcome->measurements[END_FROM];
 
     if (spec->engine == ENGINE_UET)
-        note_once(report, spec->events
-                              ? "The RU programs checked the data, and slept on completion "
-                                "events; --no-events makes them poll."
-                              : "The RU programs checked the data, and polled.");
+        report_add_note(report, spec->events
+                                    ? "The RU programs checked the data, and slept on completion "
+                                      "events; --no-events makes them poll."
+                                    : "The RU programs checked the data, and polled.");
     if (spec->test == TEST_RU_RMA && measurement->latency_us.mean == 0)
-        note_once(report, "An ru_rma cell that reads PASS was too short to time: raise -i.");
+        report_add_note(report, "An ru_rma cell that reads PASS was too short to time: raise -i.");
     FOR_EACH_IN_ARRAY (details, outcome->details) {
         const json_int_t lines = json_integer_value(json_object_get(*details, "lines"));
 
         if (lines >= CHATTY_LINES && (uint64_t)lines >= measurement->iterations &&
             spec->engine == ENGINE_UET)
-            note_once(report, "The UET library logs every packet, so the figures are mostly the "
-                              "time to log. Build it with a lower log level.");
+            report_add_note(report,
+                            "The UET library logs every packet, so the figures are mostly the "
+                            "time to log. Build it with a lower log level.");
     }
 }
 

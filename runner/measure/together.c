@@ -19,11 +19,10 @@ static void spare_cpus(struct run *run, struct flow_list *flows, const char *hos
         return;
     FOR_EACH (flow, flows)
         flow->spec.events = true;
-    text_list_add_unique(&report->arena, &report->notes,
-                         arena_printf(&report->arena,
-                                      "%s had more flows at once than CPUs, so they slept on "
-                                      "completion events. The CPUs may limit those figures.",
-                                      host));
+    report_add_note(report,
+                    "%s had more flows at once than CPUs, so they slept on "
+                    "completion events. The CPUs may limit those figures.",
+                    host);
 }
 
 void together_run(struct run *run, struct flow_list *flows)

@@ -2,6 +2,8 @@
 #include "ui/layout/matrix.h"
 #include "ui/wording.h"
 
+#include <math.h>
+
 /* Room for the usual figures, so that columns stay put while they fill in. */
 #define LIVE_COLUMNS 12
 
@@ -9,6 +11,13 @@ double cell_figure(const struct cell *cell)
 {
     return test_is_bandwidth(cell->test) ? cell->measurement.bandwidth_gbps
                                          : cell->measurement.latency_us.mean;
+}
+
+double cell_badness(const struct cell *cell)
+{
+    if (!cell_measured(cell))
+        return INFINITY;
+    return test_is_bandwidth(cell->test) ? -cell_figure(cell) : cell_figure(cell);
 }
 
 bool cell_shows_figure(const struct cell *cell)
@@ -54,15 +63,6 @@ static const char *latency_tail(struct page *page, const struct cell *cell, stru
     return page_format(page, "(%s*)", word_figure(page, latency->max));
 }
 
-/* The slower end's. 0 where either rate is made up, or where the traffic crosses no link. */
-static double link_gbps(const struct cell *cell)
-{
-    if (cell_is_loopback(cell))
-        return 0;
-    return cell->from->link_gbps < cell->to->link_gbps ? cell->from->link_gbps
-                                                       : cell->to->link_gbps;
-}
-
 static const char *message_rate(struct page *page, double mpps)
 {
     if (mpps >= 1)
@@ -75,7 +75,7 @@ static const char *message_rate(struct page *page, double mpps)
 static const char *bandwidth_tail(struct page *page, const struct cell *cell, struct marks *marks)
 {
     const char *rate = message_rate(page, cell->measurement.msg_rate_mpps);
-    const double link = link_gbps(cell);
+    const double link = cell_is_loopback(cell) ? 0 : cell_link_gbps(cell);
 
     if (link <= 0)
         return page_format(page, "(%s)", rate);

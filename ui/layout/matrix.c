@@ -168,8 +168,7 @@ static size_t rank_cells(struct ranked *ranks, const struct matrix *matrix, bool
     FOR_EACH (cell, &matrix->cells) {
         if (matrix_has(matrix, cell) && cell_shows_figure(cell) &&
             cell_is_loopback(cell) == loopback)
-            ranks[count++] = (struct ranked){
-                test_is_bandwidth(cell->test) ? -cell_figure(cell) : cell_figure(cell), cell};
+            ranks[count++] = (struct ranked){cell_badness(cell), cell};
     }
     qsort(ranks, count, sizeof(*ranks), compare_badness);
     return count;

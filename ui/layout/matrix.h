@@ -63,6 +63,9 @@ struct marks {
 /* The figure that leads a cell: its mean latency, or its bandwidth. */
 double cell_figure(const struct cell *cell);
 
+/* For ranking the cells of one test: the worse that figure, the higher; failed cells highest. */
+double cell_badness(const struct cell *cell);
+
 /* Not so where ibv_ru_rma passed, and ran too briefly to be timed. */
 bool cell_shows_figure(const struct cell *cell);
 

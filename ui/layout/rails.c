@@ -85,17 +85,10 @@ static void put_one_table(struct page *page, const struct matrix_list *rails,
 }
 
 /* Higher is worse. A failed cell is the worst, so a NIC with mostly such cells shows as one. */
-static double badness(const struct cell *cell)
-{
-    if (!cell_measured(cell))
-        return INFINITY;
-    return test_is_bandwidth(cell->test) ? -cell_figure(cell) : cell_figure(cell);
-}
-
 static int better_first(const void *a, const void *b)
 {
-    const double left = badness(*(const struct cell *const *)a);
-    const double right = badness(*(const struct cell *const *)b);
+    const double left = cell_badness(*(const struct cell *const *)a);
+    const double right = cell_badness(*(const struct cell *const *)b);
 
     return (left > right) - (left < right);
 }

@@ -73,11 +73,10 @@ struct sweep_list section_tests(struct page *page, const struct section *section
 
 static int slower_first(const void *left, const void *right)
 {
-    const struct cell *a = *(const struct cell *const *)left;
-    const struct cell *b = *(const struct cell *const *)right;
-    const int order = (cell_figure(a) > cell_figure(b)) - (cell_figure(a) < cell_figure(b));
+    const double a = cell_badness(*(const struct cell *const *)left);
+    const double b = cell_badness(*(const struct cell *const *)right);
 
-    return test_is_bandwidth(a->test) ? order : -order;
+    return (a < b) - (a > b);
 }
 
 static const char *end_name(struct page *page, const struct endpoint *end)
