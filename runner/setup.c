@@ -181,6 +181,8 @@ static struct setup_record stage_record(const struct answer *answer, size_t stag
         entry.outcome.summary = arena_printf(arena, "%s %s: %s", which, entry.outcome.summary,
                                              stages->items[stage - 1]);
         entry.outcome.evidence = last_lines(entry.outcome.evidence);
+        if (entry.outcome.evidence.count == 0)
+            text_list_add(arena, &entry.outcome.evidence, "it printed nothing");
     }
     return entry;
 }

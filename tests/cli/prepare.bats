@@ -59,6 +59,7 @@ start_stage() {
 @test "a stage that is killed, is not found or wants input says so" {
     run_json 1 --prepare 'kill -KILL $$'
     assert_output_has 'signal 9'
+    assert_json '.findings[0].evidence' '["it printed nothing"]'
     run_json 1 --prepare '-no-such-program'
     assert_output_has 'status 127'
     run_json 1 --prepare 'read -r answer || cat /dev/tty'
