@@ -122,6 +122,21 @@ static void define_colours(void)
         init_pair((short)style, (short)style_looks[style].colour, COLOUR_DEFAULT);
 }
 
+/* After a prompt or Ctrl-Z, curses switches the keypad's mode back only once a key has come. */
+static void accept_both_keypad_modes(void)
+{
+    static const struct {
+        const char *sequence;
+        int code;
+    } normal_mode[] = {{"\033[A", KEY_UP},   {"\033[B", KEY_DOWN}, {"\033[C", KEY_RIGHT},
+                       {"\033[D", KEY_LEFT}, {"\033[H", KEY_HOME}, {"\033[F", KEY_END}};
+
+    FOR_EACH_IN_ARRAY (key, normal_mode) {
+        if (key_defined(key->sequence) == 0)
+            define_key(key->sequence, key->code);
+    }
+}
+
 struct screen *screen_open(void)
 {
     const struct terminal terminal = terminal_inspect(STDOUT_FILENO);
@@ -142,6 +157,7 @@ struct screen *screen_open(void)
     curs_set(0);
     typeahead(-1);
     keypad(stdscr, TRUE);
+    accept_both_keypad_modes();
     nodelay(stdscr, TRUE);
     set_escdelay(ESCAPE_DELAY_MS);
     screen_reset();

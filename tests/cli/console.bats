@@ -31,6 +31,10 @@ open_run() {
 @test "a failed run opens on its findings, and q leaves the report and its exit status" {
     start 80 24 "uetdiag --load $SMALL --interactive"
     await '\[1 Findings\].*FAIL: .*> FAIL .*Fix:'
+    press Down # the very first key, which finds the keypad in its normal mode
+    await '> [A-Z]+ +slow-host on n007'
+    press / 'this run' Enter
+    await '> INFO +this run.*Search: this run'
     press / slow Enter
     await '> [A-Z]+ +slow-host on n007.*Search: slow'
     press Escape '?'
@@ -66,6 +70,15 @@ open_run() {
     await '1/31.> FAIL +n003 -> n012 .*outlier.*Only failures'
     press f
     await '>n003 .*\[FAIL \]'
+}
+
+@test "a table that lacks some pairs opens on one that it has" {
+    jq '.cells |= map(select(.to.host == "n001" and .from.host != "n001"))' "$SMALL" \
+        >"$BATS_TEST_TMPDIR/run.json"
+    open_run "$BATS_TEST_TMPDIR/run.json"
+    await 'not tried.*PASS +n002 -> n001'
+    press Right r
+    await 'This pair was not measured.*Select a cell'
 }
 
 @test "256 hosts fit on one screen, scroll under fixed headers, and follow a resize" {

@@ -122,6 +122,17 @@ static void shade(struct console *console)
     listing_move(&state->listing, PRESSED_NOTHING);
 }
 
+/* A pattern measures few of the pairs, and a table should not open on one that it left out. */
+static void leave_empty_place(struct matrix_view *view)
+{
+    const size_t places = view->map.side * view->map.side;
+    size_t place = cursor_place(view);
+
+    for (size_t step = 0; step < places && view->map.heats[place] == HEAT_NO_CELL; step++)
+        place = (place + 1) % places;
+    go_to(view, place);
+}
+
 static void refresh(struct console *console)
 {
     const struct report *report = console->content->report;
@@ -141,6 +152,7 @@ static void refresh(struct console *console)
     view->parts = matrix_split(page, report, view->tables.items[view->table]);
     view->part = MIN(view->part, view->parts.count - 1);
     shade(console);
+    leave_empty_place(view);
 }
 
 /* NULL where there is none. An open cell stays open, though measuring it took it off the list. */
