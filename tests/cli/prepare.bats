@@ -68,9 +68,9 @@ start_stage() {
 
 @test "of megabytes of coloured output the end is kept, as plain text" {
     run --separate-stderr uetdiag --prepare 'yes "$(printf "\033[31mwarning\033[0m")" | head -c 8000000
-        printf "\n10%%\r\033[1mlast\033[0m\twords \377\033]0;title\007\r\n"; exit 1'
+        printf "\n10%%\r\033[1mlast\033[0m\twords \377\033]0;title\007\010\r\n"; exit 1'
     assert_status 1
-    assert_output_has 'last words \xff\x1b]0;title\x07'
+    assert_output_has 'last words \xff\x08'
     assert_stderr_has 'earlier output is left out'
     [[ $output$stderr != *$'\033'* && ${#stderr} -lt 70000 ]]
 }
