@@ -20,7 +20,8 @@ struct watcher {
 struct watcher *watcher_new(const struct options *options);
 void watcher_free(struct watcher *watcher);
 
-/* An errand's work for a watcher, until it is over or the run is interrupted. It may be taken up again. */
+/* An errand's work for a watcher, until it is over or the run is interrupted. It may be taken up
+ * again. */
 void watcher_work(struct run *run, void *owner);
 
 /* Puts the ports of a saved run on the board, in place of any watching. */
