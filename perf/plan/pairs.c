@@ -134,10 +134,3 @@ struct host_index_list pairs_every_host(struct arena *arena, size_t count)
         hosts.items[i] = i;
     return hosts;
 }
-
-struct host_pair_list pairs_all_to_all(struct arena *arena, const struct host_list *hosts)
-{
-    const struct host_index_list all = pairs_every_host(arena, hosts->count);
-
-    return pairs_of(arena, &(struct workload){.pattern = PATTERN_ALL_TO_ALL}, &all, hosts);
-}

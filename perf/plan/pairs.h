@@ -36,9 +36,6 @@ size_t pairs_most_at_a_host(const struct workload *workload, size_t host_count);
 struct host_pair_list pairs_of(struct arena *arena, const struct workload *workload,
                                const struct host_index_list *named, const struct host_list *hosts);
 
-/* Every ordered pair of the hosts that have facts, round by round. */
-struct host_pair_list pairs_all_to_all(struct arena *arena, const struct host_list *hosts);
-
 /* 0 to count - 1. */
 struct host_index_list pairs_every_host(struct arena *arena, size_t count);
 

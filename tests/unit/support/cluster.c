@@ -12,7 +12,9 @@ size_t plan_table(struct report *report, struct planner *planner, enum test test
                   uint64_t size_bytes)
 {
     struct arena scratch = {0};
-    const struct host_pair_list pairs = pairs_all_to_all(&scratch, &report->hosts);
+    const struct host_index_list all = pairs_every_host(&scratch, report->hosts.count);
+    const struct host_pair_list pairs =
+        pairs_of(&scratch, &(struct workload){.pattern = PATTERN_ALL_TO_ALL}, &all, &report->hosts);
     const size_t first = plan_cells(planner, &pairs, test, size_bytes);
 
     arena_free(&scratch);
