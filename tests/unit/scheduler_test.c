@@ -59,6 +59,7 @@ static void drop(struct text_list *workers, const char *name)
 
 void link_request(struct link *link, struct request request, reply_handler *handler, void *owner)
 {
+    request.worker = arena_strdup(&world.report.arena, request.worker); /* outlasts the scheduler */
     if (request.op == OP_PREPARE) {
         assert_false(text_list_has(&link->busy_workers, request.worker));
         *LIST_ADD(&world.report.arena, &link->busy_workers) = request.worker;
