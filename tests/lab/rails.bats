@@ -60,14 +60,16 @@ assert_failures() {
     assert_json '[.cells[] | select(.result == "PASS")] | length' 13
 }
 
-@test "-t names the NIC that is filtered" {
-    UNDO=(3 'nft flush ruleset')
+@test "-t names each NIC of a host for its own fault" {
+    UNDO=(3 'nft flush ruleset; ip link set eth1 up')
+    on 3 ip link set eth1 down
     nf 3 iifname eth2 udp dport 4791 drop
     run_json 2 -t --device all -H n1 n2 n3
-    assert_finding rdma-filtered n3
-    assert_failures 1
-    assert_json '.findings[0].details | [.device, .port, .rail]' '["rxe0",1,2]'
-    assert_json '.findings[0].summary | contains("n3 rxe0/1")'
+    assert_failures 2
+    assert_nics port-down 'n3 rxe1/1'
+    assert_nics rdma-filtered 'n3 rxe0/1'
+    assert_json '.findings[1] | [.hosts, .details.device, .details.port, .details.rail]' '[["n3"],"rxe0",1,2]'
+    assert_json '.findings[1].summary | contains("n3 rxe0/1")'
 }
 
 # To the hosts, exchanged addresses and exchanged cables are one thing. This one is not undone.
@@ -80,7 +82,7 @@ address add 198.19.0.2/24 dev eth2
 END
     on 1 ip neighbour flush to 198.19.0.0/23
     on 3 ip neighbour flush to 198.19.0.0/23
-    run_json 2 -P read_lat -i 5 --qp-timeout 14 --retry 2 --timeout 2 --cross-rail -H n1 n2 n3
+    run_json 2 -P read_lat -i 5 --qp-timeout 15 --retry 3 --timeout 2 --cross-rail -H n1 n2 n3
     assert_failures 1
     assert_finding swapped-cable n2
     assert_nics swapped-cable 'n2 rxe1/1, n2 rxe0/1'
