@@ -162,7 +162,8 @@ static void add_finding(const struct verdicts *verdicts, enum cause cause,
     if (!text_equal(finding->summary, first->error->message))
         add_errors(verdicts, cells, finding);
     text_list_add(&report->arena, &finding->evidence, "failed in %s", tables_of(verdicts, cells));
-    if (blame->links.count > 0)
+    /* The reasoning speaks of cables and switches, which a version has nothing to do with. */
+    if (blame->links.count > 0 && cause != CAUSE_HOST_DRIFT)
         *LIST_ADD(&report->arena, &finding->evidence) = words_reasoning(verdicts, blame);
     if (fitting)
         text_list_add(&report->arena, &finding->evidence, "causes that fit: %s", fitting);
