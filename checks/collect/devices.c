@@ -192,6 +192,19 @@ static void read_addressing(const struct source *source, const char *directory,
     port->pkeys = read_pkeys(tree, directory);
 }
 
+/* Of all counters a plan needs this one, to know afterwards whether the link fell meanwhile. */
+static void read_link_downs(const struct tree *tree, const char *port, const char *folder,
+                            struct fact_counters *counters)
+{
+    const char *name = "link_downed";
+    const struct fact_u64 value = tree_number(tree, tree_directory(tree, port, folder), name);
+
+    if (!KNOWN(value))
+        return;
+    counters->presence = FACT_PRESENT;
+    *LIST_ADD(tree->arena, &counters->value) = (struct counter){name, value};
+}
+
 static struct rdma_port read_port(const struct source *source, const char *directory,
                                   uint8_t number)
 {
@@ -210,6 +223,9 @@ static struct rdma_port read_port(const struct source *source, const char *direc
         read_counters(tree, directory, "counters", &port.counters);
         read_counters(tree, directory, "hw_counters", &port.hw_counters);
         read_counters(tree, directory, "diag_counters", &port.hw_counters);
+    } else {
+        read_link_downs(tree, directory, "counters", &port.counters);
+        read_link_downs(tree, directory, "hw_counters", &port.hw_counters);
     }
     return port;
 }
