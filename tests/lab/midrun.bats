@@ -1,0 +1,55 @@
+#!/usr/bin/env bats
+# Faults in the middle of RDMA traffic. tests/cluster/midrun.bats has those that need no device.
+# shellcheck disable=SC2154,SC2016 # bats sets stderr; the quoted commands expand in a guest
+
+load helpers
+
+CONNECTED='rdma resource show qp | grep -q "RC state RTS"'
+
+# struck COMMAND: a matrix, in which n3 runs COMMAND as soon as it has a connection.
+struck() {
+    on 3 "timeout 60 sh -c 'until $CONNECTED; do sleep 0.1; done' && { $1; }" </dev/null 3>&- &
+    run --separate-stderr uetdiag --json -P send_lat --duration 0.3 --timeout 2 -H n1 n2 n3
+    wait $!
+}
+
+# assert_only_n3_suffered CAUSE-PATTERN
+assert_only_n3_suffered() {
+    assert_status 2
+    assert_json '[.findings[] | select(.result == "FAIL") | .hosts[]] | join(" ")' n3
+    assert_json ".findings[0].cause | test(\"^($1)\$\")"
+    assert_json '[.cells[] | select(.latency_us and (.from.host + .to.host | test("n3") | not))] | length' 4
+    assert_no_processes
+}
+
+# held K: the counts of queue pairs and memory regions, and the processes that pin memory.
+held() {
+    on "$1" 'rdma -j resource show; grep -s "^VmPin:.* [1-9]" /proc/[0-9]*/status || true' </dev/null
+}
+
+holds_only() {
+    [[ $(held 2) == "$1" ]]
+}
+
+@test "a device that is deleted is blamed on its host, and the deletion is not held up" {
+    struck 'rdma link delete rxe0'
+    assert_only_n3_suffered no-device
+}
+
+@test "a link that bounces is blamed on its host, although it is up again" {
+    struck 'for _ in 1 2 3; do ip link set eth1 down; sleep 0.2; ip link set eth1 up; done'
+    # In a slow lab, the hosts may be read again before the last bounce is over.
+    assert_only_n3_suffered 'link-flapping|port-down'
+}
+
+@test "a killed coordinator leaves no queue pair, region or pinned memory" {
+    local before
+    before=$(held 2)
+    uetdiag -P write_bw --duration 600 -H n1 n2 >/dev/null 2>&1 3>&- &
+    eventually 60 on 2 "$CONNECTED"
+    [[ $(held 2) == *VmPin* ]] || fail "nothing was pinned: $(held 2)"
+    on 1 'kill -KILL $(/opt/lab/strays uetdiag | cut -d" " -f1)'
+    assert_no_processes
+    eventually 15 holds_only "$before"
+    run -1 on 1 "$CONNECTED"
+}
