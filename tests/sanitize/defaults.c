@@ -8,14 +8,21 @@
  */
 const char *__asan_default_options(void);
 const char *__ubsan_default_options(void);
+const char *__lsan_default_suppressions(void);
 
 const char *__asan_default_options(void)
 {
-    return REPORT_TO_A_FILE;
+    return REPORT_TO_A_FILE ":print_suppressions=0";
 }
 
 const char *__ubsan_default_options(void)
 {
     return REPORT_TO_A_FILE ":print_stacktrace=1";
+}
+
+/* ncurses loses a block where newterm() does not know the terminal. */
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:new_prescr\n";
 }
 /* NOLINTEND(*-reserved-identifier,cert-dcl*,readability-identifier-naming) */
