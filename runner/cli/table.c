@@ -178,11 +178,11 @@ static const struct {
     const char *name;
     const char *excluded;
 } conflicts[] = {
-    {"troubleshoot", CHECKING " " MEASURING " dry-run interval"},
+    {"troubleshoot", CHECKING " " MEASURING " dry-run interval message-size"},
     {"list", CHECKING " " MEASURING " troubleshoot explain load sysroot save"},
     {"explain", CHECKING " " MEASURING " troubleshoot load sysroot save"},
-    {"load", "hosts sysroot interval pid dry-run checks-dir"},
-    {"sysroot", MEASURING " troubleshoot hosts interval pid checks-dir"},
+    {"load", "hosts sysroot interval pid dry-run checks-dir perftests"},
+    {"sysroot", MEASURING " troubleshoot hosts launcher interval pid checks-dir"},
     {"prepare", "list explain load sysroot"},
     {"ensure-device", "list explain load sysroot"},
     {"workdir", "load sysroot"},
@@ -195,6 +195,7 @@ static const struct {
     {"watch",
      CHECKING " " MEASURING " troubleshoot list explain dry-run scenario load save baseline"},
     {"watch", "interval expect pid checks-dir prepare ensure-device output quiet failed-hosts"},
+    {"watch", "tos pkey bin-dir"},
     {"interactive", "list explain dry-run"},
     {"events", "no-events"},
     {"troubleshoot", "engine engine-args rma-test"},

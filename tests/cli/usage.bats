@@ -47,6 +47,10 @@ assert_hosts() {
     refused "--json and --plain cannot" --json --plain
     refused "given twice" -p -i 1 -i 2
     refused "add -p" -d -s 4k
+    refused "cannot be used together" -t -s 4k
+    refused "cannot be used together" --load run.json -P send_lat
+    refused "cannot be used together" --watch --tos 106
+    refused "cannot be used together" --sysroot / --launcher ssh
 }
 
 @test "a number out of range is refused with its range" {
