@@ -1,0 +1,25 @@
+#!/usr/bin/env bats
+# Files that released versions wrote with --save.
+
+load helpers
+
+# keeps OLD NEW PATH: every value under PATH in OLD is in NEW, in the same place.
+keeps() {
+    jq --exit-status --null-input --slurpfile old "$1" --slurpfile new "$2" "
+        (\$old[0] | $3) as \$before | (\$new[0] | $3) as \$after
+        | [\$before | paths(scalars) as \$path | select(getpath(\$path) != (\$after | getpath(\$path)))
+           | \$path] | if length == 0 then true else .[:5], false end" || fail "$1 lost some of $3"
+}
+
+@test "each opens whole, and reaches the verdict that it holds" {
+    local packed name verdict='[.verdict, (.findings[] | [.cause, .result, .hosts, .details])]'
+    cd "$BATS_TEST_TMPDIR"
+    for packed in "$BATS_TEST_DIRNAME"/released/*/*.json.gz; do
+        name=$(basename "$packed" .gz)
+        gzip --decompress --stdout "$packed" >"$name"
+        run --separate-stderr uetdiag --load "$name" --json --save again.json
+        assert_json "$verdict" "$(jq --compact-output "$verdict" "$name")"
+        keeps "$name" again.json .cells
+        keeps "$name" again.json .saved
+    done
+}
