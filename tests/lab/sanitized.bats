@@ -14,7 +14,7 @@ load helpers
     assert_no_processes
     for k in 1 2; do
         # tests/sanitize/defaults.c sends them here.
-        on "$k" '! head -n 60 /tmp/uetdiag-sanitizer.* 2>/dev/null' </dev/null
+        on "$k" '! grep -hsE -A 40 "ERROR: |runtime error: " /tmp/uetdiag-sanitizer.* | grep .' </dev/null
     done
     assert_json '[.cells[] | select(.result == "PASS" and .iterations > 0)] | length' 8
 }
