@@ -136,13 +136,22 @@ static const char *worker_of(struct scheduler *scheduler, struct station *statio
     return station->workers.items[index];
 }
 
+/* The two ends of a call take turns, so on one machine they share a CPU. */
+static bool takes_cpu(const struct job *job, size_t end)
+{
+    const struct flow *flow = &job->exchange.flow;
+
+    return !flow->sleeps && !(flow->calls && end == END_TO &&
+                              job->stations[END_FROM]->machine == job->stations[END_TO]->machine);
+}
+
 static void occupy(struct job *job, bool busy)
 {
     for (size_t i = 0; i < job->exchange.end_count; i++) {
         struct station *station = job->stations[i];
 
         station->busy = busy;
-        if (!job->exchange.flow.sleeps)
+        if (takes_cpu(job, i))
             station->machine->pollers += busy ? 1 : UINT64_MAX;
     }
 }
@@ -211,7 +220,7 @@ static bool has_cpus(const struct job *job, const struct machine *machine)
     uint64_t needed = 0;
 
     for (size_t i = 0; i < job->exchange.end_count; i++)
-        needed += job->stations[i]->machine == machine;
+        needed += job->stations[i]->machine == machine && takes_cpu(job, i);
     /* Under --cpu, every poller of a machine would be on that one. */
     return job->exchange.flow.sleeps || !machine->pollers ||
            (!job->exchange.flow.spec.cpu.given && machine->pollers + needed <= machine->cpus);

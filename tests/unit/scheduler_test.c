@@ -187,6 +187,10 @@ static void hosts_on_one_machine_share_its_cpus(void **state)
     make_world("wwww", 2);
     run_flows("ab cd", 0);
     assert_int_equal(world.most_busy, 2);
+    make_world("wwww", 2);
+    world.calls = true;
+    run_flows("ab cd", 0);
+    assert_string_equal(world.steps.items[2], "prepare");
     make_world("wwww", 1);
     assert_string_equal(run_flows("ab cd", 0), "ab cd");
     make_world("wwww", 4);
