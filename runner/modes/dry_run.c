@@ -11,6 +11,7 @@
 #define ASSUMED_ROUND_TRIP_S 10e-6
 #define ASSUMED_BYTES_PER_S 12.5e9
 #define ASSUMED_SETUP_S 0.03
+#define ASSUMED_COORDINATOR_S 0.001 /* for each cell, however many run at once */
 #define MOST_LISTED_HOSTS 64
 
 /* Of one workload. */
@@ -129,7 +130,8 @@ static double seconds_of(const struct schedule *schedule)
 
     FOR_EACH (spec, &schedule->tables)
         seconds += cell_seconds(spec) * schedule->turns * schedule->options->repeat;
-    return seconds;
+    return fmax(seconds,
+                ASSUMED_COORDINATOR_S * (double)cells_of(schedule) * schedule->options->repeat);
 }
 
 static const char *host_label(const struct schedule *schedule, size_t index)

@@ -97,6 +97,11 @@ assert_hosts() {
     assert_json '.cells' '[]'
 }
 
+@test "--dry-run counts the coordinator's time, which bounds a large cluster" {
+    run uetdiag -P send_lat -i 100 -H 'n[1-200]' --dry-run --json
+    assert_json '.plan | [.cells, .expected_s]' '[40000,40]'
+}
+
 @test "--config gives flags, and the command line wins" {
     printf '%s\r\n' '# site' 'hosts = a, b' 'perftests = write_bw' 'message-size = "4k"' plain >site.conf
     plan --config site.conf
