@@ -22,12 +22,13 @@ cpu_ticks() {
         awk '{ sub(/.*\) /, ""); sum += $12 + $13 + $14 + $15 } END { print sum }'
 }
 
-# timed COMMAND...: sets wall_s, cpu_s and peak_kib. Hosts with no RDMA fail -d, so any status will do.
+# timed COMMAND...: sets wall_s, cpu_s, and the command's own peak_kib and own_cpu_s. Hosts with no
+# RDMA fail -d, so any status will do.
 timed() {
     local before
     before=$(cpu_ticks)
-    /usr/bin/time -q -o "$work/time" -f '%e %M' "$@" >"$work/out" 2>"$work/err" || true
-    read -r wall_s peak_kib <"$work/time"
+    /usr/bin/time -q -o "$work/time" -f '%e %M %U %S' "$@" >"$work/out" 2>"$work/err" || true
+    read -r wall_s peak_kib own_cpu_s < <(awk '{ print $1, $2, $3 + $4 }' "$work/time")
     cpu_s=$(awk -v ticks=$(($(cpu_ticks) - before)) -v hz="$(getconf CLK_TCK)" \
         'BEGIN { print ticks / hz }')
 }
@@ -63,14 +64,16 @@ healthy_matrix() {
     expect "[.cells[] | select(.result == \"PASS\")] | length == $cells"
     expect '.findings | all(.result != "FAIL")'
     echo "$cells $wall_s $peak_kib" >"$work/$1"
-    printf 'tcp_lat on %3d hosts: %6.1f s, %5.1f CPU s, coordinator %3d MiB, %d findings\n' "$1" \
-        "$wall_s" "$cpu_s" $((peak_kib / 1024)) "$(jq '.findings | length' "$work/out")"
+    printf 'tcp_lat on %3d hosts: %6.1f s, %5.1f CPU s; coordinator %.1f CPU s, %d MiB; %d findings\n' \
+        "$1" "$wall_s" "$cpu_s" "$own_cpu_s" $((peak_kib / 1024)) "$(jq '.findings | length' "$work/out")"
 }
 
 matrix() {
     local few=$((hosts / 8))
     healthy_matrix "$few"
     healthy_matrix "$hosts"
+    printf 'of the last, the timed round trips took %.1f s\n' \
+        "$(jq '[.cells[].elapsed_ns] | add / 1e9' "$work/out")"
     echo "(goal at 128: at most 70 CPU s and 128 MiB, and no finding)"
     paste "$work/$few" "$work/$hosts" | awk -v few="$few" -v many="$hosts" '{
         printf "a cell, at %d hosts against %d: time %.2f, memory %.2f (goal: at most 1.5)\n",
