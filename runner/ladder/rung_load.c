@@ -228,6 +228,17 @@ static void note_rate(struct pair *pair, const struct attempt *attempt)
             MAX(pair->bytes_per_ms, bytes / (attempt->result.elapsed_ns / NS_PER_MS + 1) + 1);
 }
 
+/*
+ * A full queue drops the tails of bursts, which only a timeout notices. The repeat then carries too
+ * few packets to count many errors, and so cannot clear a first try that lost heavily.
+ */
+static bool loses_again(struct load first, struct load again)
+{
+    return loses(again, 3, SUSPICIOUS_LOSS) ||
+           (loses(first, TELLING_ERRORS, HARMFUL_LOSS) &&
+            (loses(again, 1, HARMFUL_LOSS) || 2 * again.packets < first.packets));
+}
+
 static enum result try_load(struct climb *climb, struct pair *pair, const char *step,
                             struct trial trial)
 {
@@ -257,7 +268,7 @@ static enum result try_load(struct climb *climb, struct pair *pair, const char *
         return RESULT_FAIL;
     if (again.attempt->result.outcome == TRIAL_REJECTED)
         return judge_refusal(climb, pair, step, again.attempt);
-    if (loses(again, 3, SUSPICIOUS_LOSS) ||
+    if (loses_again(first, again) ||
         (failed(again.attempt) && (patient || first.errors >= TELLING_ERRORS)))
         return judge_loss(climb, pair, step,
                           (struct load){again.attempt, first.errors + again.errors,

@@ -271,6 +271,9 @@ static void loss_under_load_is_told_from_loss_at_any_load(void **state)
         assert_true(says(&expect_only(CAUSE_LOAD_LIMIT, troubleshoot_one(seed, buffer))->evidence,
                          "traffic class 0"));
         expect_only(CAUSE_PACKET_LOSS, troubleshoot_one(seed, loss));
+        expect_only(CAUSE_LOAD_LIMIT,
+                    troubleshoot_one(
+                        seed, (struct fault){FAULT_COLLAPSE, .amount = network_draw(&seed, 0, 2)}));
     }
 }
 

@@ -111,6 +111,15 @@ static void apply_contact_fault(struct passage *passage, const struct fault *fau
         lose(passage);
 }
 
+/* As recorded behind a full queue: a dropped tail is found by timeout, and no counter shows it. */
+static void collapse(struct passage *passage, const struct fault *fault)
+{
+    const bool long_burst = passage->trial->count > 2 * passage->trial->depth;
+
+    passage->result->completed = long_burst ? 8 : 37;
+    passage->sequence_errors += long_burst ? fault->amount : 13;
+}
+
 static void apply_wire_fault(struct passage *passage, const struct fault *fault)
 {
     const struct trial *trial = passage->trial;
@@ -125,6 +134,8 @@ static void apply_wire_fault(struct passage *passage, const struct fault *fault)
     if (fault->kind == FAULT_SMALL_BUFFER && receives && counted &&
         (uint64_t)trial->size_bytes * trial->depth > fault->amount)
         passage->sequence_errors += packets_of(passage) / 20;
+    if (fault->kind == FAULT_COLLAPSE && receives && trial->depth > 2)
+        collapse(passage, fault);
     if (fault->kind == FAULT_STRAY_LOSS && receives && trial->depth > 2)
         passage->sequence_errors += network_draw(&passage->network->seed, 0, fault->amount);
     for (uint64_t i = 0;

@@ -18,6 +18,7 @@ enum fault_kind {
     FAULT_SIZE_REFUSAL,    /* the host's own requests above `amount` bytes end with status 2 */
     FAULT_FLIGHT_REFUSAL,  /* likewise, above `amount` bytes in flight */
     FAULT_SMALL_BUFFER,    /* the host loses packets above `amount` bytes in flight */
+    FAULT_COLLAPSE,        /* a long burst to the host crawls, with only `amount` losses counted */
     FAULT_LOSS,            /* the host loses one packet in `amount` of those it sends */
     FAULT_STRAY_LOSS,      /* a burst to the host loses up to `amount` packets */
     FAULT_CORRUPTION,      /* the host flips the byte at offset `amount` of what it sends */
