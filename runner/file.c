@@ -15,11 +15,12 @@
 #define LARGEST_LINE_FILE_BYTES ((size_t)4 << 20)
 #define FIRST_READ_BYTES 4096
 #define SPARE_BYTES ((size_t)1 << 20)
+#define MOST_WORDS 100000 /* each costs up to 400 bytes once it is parsed, however short it is */
+#define SEPARATORS ", \t\r\n\v\f\\" /* a JSON escape may stand for any of the others */
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-/* The arena aborts where memory runs out, but a file too large for `ulimit -v` is only bad input.
- */
+/* The arena aborts without memory, but a file too large for `ulimit -v` is only bad input. */
 static bool has_room(size_t bytes)
 {
     void *room =
@@ -145,6 +146,16 @@ static char *without_comment(char *line)
     return text_trim(line);
 }
 
+int file_count_words(const char *text, size_t *words, struct error *error)
+{
+    do {
+        text += strcspn(text, SEPARATORS);
+        text += strspn(text, SEPARATORS);
+        ++*words;
+    } while (*text);
+    return *words > MOST_WORDS ? FAIL_WITH(error, E2BIG, "more than %d words", MOST_WORDS) : 0;
+}
+
 int file_read_lines(struct arena *arena, const char *path, struct text_list *lines,
                     struct error *error)
 {
@@ -155,8 +166,15 @@ int file_read_lines(struct arena *arena, const char *path, struct text_list *lin
         return status;
     replace_no_break_spaces(content.bytes);
     const char *line_end = strchr(content.bytes, '\n') ? "\n" : "\r";
-    while (content.bytes)
-        *LIST_ADD(arena, lines) = without_comment(strsep(&content.bytes, line_end));
+    for (size_t words = 0; content.bytes;) {
+        const char *line = without_comment(strsep(&content.bytes, line_end));
+
+        if (file_count_words(line, &words, error) < 0) {
+            error_prefix(error, "%s", path);
+            return -E2BIG;
+        }
+        *LIST_ADD(arena, lines) = line;
+    }
     return 0;
 }
 

@@ -23,6 +23,9 @@ int file_read_text(struct arena *arena, const char *path, size_t limit_bytes,
 bool file_map(const char *path, size_t limit_bytes, struct file_content *content);
 void file_unmap(struct file_content *content);
 
+/* Adds to a file's count, and fails once that is over the limit. Empty text is one word. */
+int file_count_words(const char *text, size_t *words, struct error *error);
+
 /* Every line, trimmed and without its # comment, so that item N is line N + 1. */
 int file_read_lines(struct arena *arena, const char *path, struct text_list *lines,
                     struct error *error);

@@ -174,7 +174,9 @@ int scenario_read(struct arena *arena, struct options *options, struct error *er
     if (file_read_text(arena, options->scenario, LARGEST_SCENARIO_BYTES, &content, error) < 0)
         return -EINVAL;
     json_t *document = json_file_parse(content, JSON_REJECT_DUPLICATES, error);
-    const int status = document ? read_document(arena, document, options, error) : -EINVAL;
+    int status = document ? file_count_words(content.bytes, &(size_t){0}, error) : -EINVAL;
+    if (status == 0)
+        status = read_document(arena, document, options, error);
     if (status < 0)
         error_prefix(error, "%s", options->scenario);
     json_decref(document);

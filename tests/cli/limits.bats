@@ -61,6 +61,20 @@ repeated() {
     refused "limit of 1024 MiB" --baseline large
 }
 
+@test "a file of many short words is refused before they fill the memory" {
+    local text
+    seq -f 'n%g slots=8 max_slots=8 # in the second rack from the left' 16384 >hosts
+    run -0 uetdiag -p --dry-run --sample 1 -H @hosts
+    for text in "$(repeated 2000000 'a ')" "n[$(repeated 2000000 1,)1]"; do
+        echo "$text" >hosts
+        ROOM_MIB=100 refused "more than 100000 words" -p --dry-run -H @hosts
+    done
+    echo "ignore = $(repeated 1000000 gid,)" >config
+    ROOM_MIB=100 refused "more than 100000 words" --config config
+    echo "[{\"test\": \"send_lat\", \"hosts\": \"$(repeated 2000000 a,)\"}]" >scenario.json
+    ROOM_MIB=100 refused "more than 100000 words" --dry-run --scenario scenario.json
+}
+
 @test "a file within its limit that memory cannot hold is refused, and is no crash" {
     truncate -s 900M large
     refused "cannot read large: Cannot allocate memory" --load large
