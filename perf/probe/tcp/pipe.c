@@ -3,11 +3,13 @@
 #include "perf/probe/pattern.h"
 #include "perf/probe/step.h"
 
+#include <fcntl.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #define SINK_READ_BYTES (256U * 1024)
+#define LINGER_US 20000
 
 int pipe_create(struct probe *probe, enum pipe_job job, struct pipe *pipe)
 {
@@ -30,6 +32,14 @@ void pipe_destroy(struct pipe *pipe)
     buffer_destroy(&pipe->incoming);
 }
 
+void pipe_linger(struct pipe *pipe)
+{
+    const struct timeval moment = {.tv_usec = LINGER_US};
+
+    if (setsockopt(pipe->fd, SOL_SOCKET, SO_RCVTIMEO, &moment, sizeof(moment)) == 0)
+        (void)fcntl(pipe->fd, F_SETFL, 0);
+}
+
 static int fail_transfer(struct probe *probe, int code)
 {
     const int status = probe_fail_call(probe, STAGE_RUN, code, "the TCP connection with %s broke",
@@ -48,7 +58,7 @@ static int push(struct probe *probe, struct pipe *pipe)
     pipe->loaded = true;
 
     const ssize_t bytes = send(pipe->fd, pipe->outgoing.bytes + pipe->sent_bytes,
-                               spec->size_bytes - pipe->sent_bytes, MSG_NOSIGNAL);
+                               spec->size_bytes - pipe->sent_bytes, MSG_NOSIGNAL | MSG_DONTWAIT);
     if (bytes < 0)
         return errno == EAGAIN ? 0 : fail_transfer(probe, errno);
     pipe->sent_bytes += (size_t)bytes;
@@ -82,7 +92,7 @@ static int pull(struct probe *probe, struct pipe *pipe)
                                wanted_bytes - pipe->received_bytes, 0);
 
     if (bytes < 0)
-        return errno == EAGAIN ? 0 : fail_transfer(probe, errno);
+        return errno == EAGAIN || errno == EINTR ? 0 : fail_transfer(probe, errno);
     if (bytes == 0)
         return take_end(probe, pipe);
     pipe->total_received_bytes += (uint64_t)bytes;

@@ -1,4 +1,4 @@
-/* Whole messages over a socket that does not block. */
+/* Whole messages over a socket, moved a piece at a time. */
 #ifndef PERF_PROBE_TCP_PIPE_H
 #define PERF_PROBE_TCP_PIPE_H
 
@@ -32,7 +32,10 @@ struct pipe {
 int pipe_create(struct probe *probe, enum pipe_job job, struct pipe *pipe);
 void pipe_destroy(struct pipe *pipe);
 
-/* Sends and receives what it can without waiting. 1 if anything moved, 0, or a negative errno. */
+/* Lets a receive wait a moment: one system call, where waiting in poll() makes it three. */
+void pipe_linger(struct pipe *pipe);
+
+/* Sends and receives what it can. 1 if anything moved, 0, or a negative errno. */
 int pipe_advance(struct probe *probe, struct pipe *pipe);
 
 /* What to sleep on when nothing moved; its descriptor is -1 once the pipe has ended. */

@@ -84,6 +84,9 @@ static int connect_pipes(struct probe *probe, const json_t *peer_address)
     }
     if (status >= 0 && session->admitted)
         status = session->admitted->fd = tcp_admit(probe, session->listener, &session->address);
+    /* With two pipes, one would wait for bytes that only the other can send. */
+    if (status >= 0 && session->pipe_count == 1 && !test_is_bandwidth(probe->request->spec.test))
+        pipe_linger(session->pipes);
     stop_listening(session);
     return MIN(status, 0);
 }
