@@ -22,7 +22,7 @@ enum operation {
     OP_SERVE,
     OP_FINISH, /* also stops whatever the worker is doing now */
     OP_CALL, /* prepare, connect to the body's `peer_address`, run and, if all went well, finish */
-    OP_ANSWER, /* connect with no address, run and serve */
+    OP_ANSWER, /* connect with no address, run, serve and, if all went well, finish */
     OP_ENTER,  /* the supervisor's own; these three have their bodies in core/setup.h */
     OP_STAGE,
     OP_ENSURE_DEVICE,

@@ -176,6 +176,8 @@ static void answer_caller(struct worker *worker, const json_t *body, struct answ
         answer_run(worker, NULL, answer);
     if (!answer->reply.error)
         answer_serve(worker, NULL, answer);
+    if (!answer->reply.error)
+        answer_finish(worker, NULL, answer);
 }
 
 static void (*const answerers[OPERATION_COUNT])(struct worker *, const json_t *,

@@ -92,7 +92,7 @@ static bool is_call(const struct exchange *exchange)
     return exchange->flow.calls && exchange->end_count == END_COUNT && !exchange->connected;
 }
 
-/* In a call, each step is one end's alone: the responder's, the requester's, the responder's. */
+/* In a call, each step is one end's alone, and an end that meets no error finishes unasked. */
 static void begin_call_step(struct exchange *exchange, enum operation step)
 {
     struct exchange_end *responder = &exchange->ends[END_TO];
@@ -102,10 +102,8 @@ static void begin_call_step(struct exchange *exchange, enum operation step)
     if (step == OP_PREPARE) {
         send_prepare(responder);
         send_step(responder, OP_ANSWER, NULL);
-    } else if (step == OP_CALL) {
-        send_probe_request(&exchange->ends[END_FROM], OP_CALL);
     } else {
-        send_finish(responder);
+        send_probe_request(&exchange->ends[END_FROM], OP_CALL);
     }
 }
 
@@ -191,9 +189,9 @@ static void advance(struct exchange *exchange)
         exchange->connected(exchange);
         return;
     }
-    exchange->ran = exchange->step == OP_RUN || exchange->step == OP_CALL;
+    exchange->ran = exchange->step == OP_RUN;
     if (is_call(exchange))
-        begin_call_step(exchange, exchange->ran ? OP_FINISH : OP_CALL);
+        begin_call_step(exchange, OP_CALL);
     else
         begin_step(exchange, exchange->ran ? OP_FINISH : exchange->step + 1);
 }
@@ -207,7 +205,10 @@ static void take_reply(void *owner, enum operation op, const struct reply *reply
     keep_results(end, op, reply);
     if (reply->error)
         keep_error(end, reply->error);
-    if (exchange->step == OP_FINISH) {
+    const bool ends_unasked = exchange->step == OP_CALL && !reply->error;
+
+    exchange->ran |= ends_unasked && op == OP_CALL;
+    if (exchange->step == OP_FINISH || ends_unasked) {
         if (!exchange->open_requests)
             conclude(exchange);
     } else if (reply->error) {

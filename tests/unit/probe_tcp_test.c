@@ -1,7 +1,10 @@
 /* The TCP baseline, over this machine's loopback interface. */
+#include "core/clock.h"
+#include "perf/probe/tcp/tcp_probe.h"
 #include "tests/unit/support/probe_checks.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <unistd.h>
 
 static int strangers[12];
@@ -82,6 +85,69 @@ static void callers_without_the_token_are_dropped_and_block_nobody(void **state)
     }
 }
 
+static struct control unstopped = {.wake_fd = -1};
+static struct probe_request requests[2];
+static struct probe ends[2];
+
+/* Both ends of tcp_lat in this thread, which nobody will tell to stop. */
+static void connect_by_hand(void)
+{
+    json_t *addresses[2];
+
+    tcp_pair(TEST_TCP_LAT, false);
+    pair.spec.timeout_ms = 100;
+    for (enum role role = 0; role < 2; role++) {
+        requests[role] = (struct probe_request){.role = role,
+                                                .spec = pair.spec,
+                                                .local = pair.endpoints[role],
+                                                .peer = pair.endpoints[1 - role]};
+        ends[role] = (struct probe){.request = &requests[role], .control = &unstopped};
+        assert_int_equal(tcp_probe.prepare(&ends[role], &addresses[role]), 0);
+    }
+    listening_port = (uint16_t)json_integer_value(json_object_get(addresses[1], "port"));
+    assert_int_equal(call("127.0.0.3"), -1);
+    for (enum role role = 0; role < 2; role++) {
+        assert_int_equal(tcp_probe.connect(&ends[role], addresses[1 - role]), 0);
+        json_decref(addresses[1 - role]);
+    }
+}
+
+static int finish_by_hand(void **state)
+{
+    (void)state;
+    FOR_EACH_IN_ARRAY (end, ends) {
+        tcp_probe.finish(end);
+        arena_free(&end->arena);
+    }
+    return 0;
+}
+
+static void the_listener_is_gone_once_the_peer_is_in(void **state)
+{
+    (void)state;
+    connect_by_hand();
+    assert_int_equal(call("127.0.0.2"), -1);
+}
+
+static void an_echo_ends_when_its_requester_hangs_up(void **state)
+{
+    (void)state;
+    connect_by_hand();
+    tcp_probe.finish(&ends[ROLE_REQUESTER]);
+    assert_int_equal(tcp_probe.serve(&ends[ROLE_RESPONDER]), 0);
+}
+
+static void an_echo_that_hears_nothing_gives_up_after_its_requester_would(void **state)
+{
+    (void)state;
+    connect_by_hand();
+
+    const uint64_t started_ms = clock_now_ms();
+    assert_int_equal(tcp_probe.serve(&ends[ROLE_RESPONDER]), -ETIMEDOUT);
+    assert_true(clock_now_ms() - started_ms >= 2 * (uint64_t)pair.spec.timeout_ms);
+    assert_true(ends[ROLE_RESPONDER].error.secondary);
+}
+
 static void spoil_token(json_t *address, enum role from)
 {
     (void)from;
@@ -113,6 +179,10 @@ int main(void)
         cmocka_unit_test(both_tests_move_verified_data_of_any_size),
         cmocka_unit_test(a_duration_ends_both_tests),
         cmocka_unit_test(callers_without_the_token_are_dropped_and_block_nobody),
+        cmocka_unit_test_teardown(the_listener_is_gone_once_the_peer_is_in, finish_by_hand),
+        cmocka_unit_test_teardown(an_echo_ends_when_its_requester_hangs_up, finish_by_hand),
+        cmocka_unit_test_teardown(an_echo_that_hears_nothing_gives_up_after_its_requester_would,
+                                  finish_by_hand),
         cmocka_unit_test(a_wrong_token_measures_nothing),
         cmocka_unit_test(an_endpoint_needs_one_address_of_its_own),
     };

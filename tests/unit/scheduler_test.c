@@ -32,6 +32,7 @@ static struct world {
     struct text_list steps;
     struct text_list finished;
     bool calls;
+    size_t hang_ups; /* of calls that went well, and that no `answer` has noticed yet */
     size_t busy;
     size_t most_busy;
     const struct probe_error *last_error;
@@ -73,7 +74,15 @@ void link_request(struct link *link, struct request request, reply_handler *hand
     text_list_add(&world.report.arena, &world.steps, "%s", operation_names[request.op]);
 }
 
-/* Answers the oldest request that a real agent would: `serve` lasts until `finish` is sent. */
+/* `serve` lasts until `finish` is sent, and `answer` until then or until its caller hangs up. */
+static bool still_serves(const struct sent *sent)
+{
+    const bool stopped = text_list_has(&sent->link->stopped_workers, sent->worker);
+
+    return !stopped && (sent->op == OP_SERVE || (sent->op == OP_ANSWER && !world.hang_ups));
+}
+
+/* Answers the oldest request that a real agent would. */
 void loop_turn(struct loop *loop, uint64_t until_ms)
 {
     (void)loop;
@@ -82,14 +91,17 @@ void loop_turn(struct loop *loop, uint64_t until_ms)
         const struct sent sent = *open;
         const struct probe_error *error = &sent.link->errors[sent.op];
 
-        if ((sent.op == OP_SERVE || sent.op == OP_ANSWER) &&
-            !text_list_has(&sent.link->stopped_workers, sent.worker))
+        if (still_serves(&sent))
             continue;
         const size_t later = (size_t)(world.open.items + --world.open.count - open);
         memmove(open, open + 1, later * sizeof(*open));
-        if (sent.op == OP_FINISH)
+        world.hang_ups += sent.op == OP_CALL && !error->message;
+        world.hang_ups -= sent.op == OP_ANSWER && world.hang_ups;
+        if ((sent.op == OP_FINISH || (sent.op == OP_ANSWER && !error->message)) &&
+            text_list_has(&sent.link->busy_workers, sent.worker)) {
             drop(&sent.link->busy_workers, sent.worker);
-        world.busy -= sent.op == OP_FINISH;
+            world.busy--;
+        }
         sent.handler(sent.owner, sent.op, &(struct reply){.error = error->message ? error : NULL});
         return;
     }
@@ -228,10 +240,13 @@ static const char *steps_of_a_call(size_t failing_host, enum operation failing_s
     return text_list_join(&world.report.arena, &world.steps, " ");
 }
 
-static void a_call_takes_four_requests_and_a_failure_ends_both_ends(void **state)
+static void a_call_takes_three_requests_and_a_failure_ends_both_ends(void **state)
 {
     (void)state;
-    assert_string_equal(steps_of_a_call(1, OP_ANSWER), "prepare answer call finish");
+    assert_string_equal(steps_of_a_call(2, OP_CALL), "prepare answer call");
+    assert_null(world.last_error);
+    /* The test was over by then, but the worker must still be told to finish. */
+    assert_string_equal(steps_of_a_call(1, OP_ANSWER), "prepare answer call finish finish");
     assert_null(world.last_error);
     assert_string_equal(steps_of_a_call(0, OP_CALL), "prepare answer call finish finish");
     assert_string_equal(world.last_error->host, "a");
@@ -375,7 +390,7 @@ int main(void)
         cmocka_unit_test(hosts_on_one_machine_share_its_cpus),
         cmocka_unit_test(parallel_limits_the_pairs_at_once),
         cmocka_unit_test(a_failed_step_goes_straight_to_finish),
-        cmocka_unit_test(a_call_takes_four_requests_and_a_failure_ends_both_ends),
+        cmocka_unit_test(a_call_takes_three_requests_and_a_failure_ends_both_ends),
         cmocka_unit_test(the_error_that_says_most_is_the_cell_s),
         cmocka_unit_test(a_lost_worker_or_port_is_the_cause_of_what_its_peer_saw),
         cmocka_unit_test(after_both_ends_ran_only_bad_data_counts),

@@ -69,6 +69,12 @@ static void stop_listening(struct tcp_session *session)
     session->listener = -1;
 }
 
+static bool is_one_end_of_ping_pong(const struct tcp_session *session)
+{
+    return session->pipe_count == 1 &&
+           (session->pipes[0].job == PIPE_ASK || session->pipes[0].job == PIPE_ECHO);
+}
+
 static int connect_pipes(struct probe *probe, const json_t *peer_address)
 {
     struct tcp_session *session = probe->state;
@@ -85,7 +91,7 @@ static int connect_pipes(struct probe *probe, const json_t *peer_address)
     if (status >= 0 && session->admitted)
         status = session->admitted->fd = tcp_admit(probe, session->listener, &session->address);
     /* With two pipes, one would wait for bytes that only the other can send. */
-    if (status >= 0 && session->pipe_count == 1 && !test_is_bandwidth(probe->request->spec.test))
+    if (status >= 0 && is_one_end_of_ping_pong(session))
         pipe_linger(session->pipes);
     stop_listening(session);
     return MIN(status, 0);
@@ -98,12 +104,21 @@ static int unacknowledged_bytes(const struct pipe *pipe)
     return ioctl(pipe->fd, SIOCOUTQ, &bytes) == 0 ? bytes : 0;
 }
 
+/* The requester knows more of a loss, so an echo leaves it the time to speak first. */
+static uint64_t progress_deadline_ns(const struct probe *probe)
+{
+    const struct tcp_session *session = probe->state;
+
+    return probe_deadline_ns(probe) +
+           (session->dialled ? 0 : probe->request->spec.timeout_ms * NS_PER_MS);
+}
+
 /* Sleeps until a pipe can move. A send queue that shrinks is progress too. */
 static int wait_for_pipes(struct probe *probe, bool serving)
 {
     const struct tcp_session *session = probe->state;
     struct pollfd fds[ARRAY_SIZE(session->pipes)];
-    uint64_t deadline_ns = probe_deadline_ns(probe);
+    uint64_t deadline_ns = progress_deadline_ns(probe);
 
     for (size_t i = 0; i < session->pipe_count; i++)
         fds[i] = pipe_interest(&session->pipes[i]);
@@ -116,9 +131,9 @@ static int wait_for_pipes(struct probe *probe, bool serving)
 
         if (ready != 0)
             return ready;
-        queued = unacknowledged_bytes(session->dialled);
+        queued = unacknowledged_bytes(&session->pipes[0]);
         if (queued < before)
-            deadline_ns = probe_deadline_ns(probe);
+            deadline_ns = progress_deadline_ns(probe);
     }
     return PROBE_FAIL(probe, STAGE_RUN, ETIMEDOUT,
                       "TCP to %s made no progress for %g s: packets are lost on the way, or the "
@@ -208,11 +223,24 @@ static int run(struct probe *probe)
     return dialled->job == PIPE_ASK ? measure_latency(probe) : measure_bandwidth(probe, dialled);
 }
 
+/* Nobody stops an echo whose requester did well, so it must not wait for ever. */
+static int echo_until_hang_up(struct probe *probe, const struct pipe *echo)
+{
+    int status = 0;
+
+    while (status == 0 && !echo->ended)
+        status = advance(probe, false);
+    probe->error.secondary |= status == -ETIMEDOUT;
+    return probe_served(probe, status);
+}
+
 static int serve(struct probe *probe)
 {
     struct tcp_session *session = probe->state;
     int status = 0;
 
+    if (is_one_end_of_ping_pong(session) && session->admitted)
+        return echo_until_hang_up(probe, session->admitted);
     if (session->dialled)
         session->dialled->ended = true;
     while (status == 0)
