@@ -54,8 +54,9 @@ agent: $(BUILD)/uetdiag-agent
 $(BUILD)/uetdiag: $(call objects,$(COORDINATOR_SOURCES) $(CORE_SOURCES))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COORDINATOR_LIBS)
 
+# Every host hashes its copy before each use, so the debugging sections are compressed.
 $(BUILD)/uetdiag-agent: $(call objects,$(AGENT_SOURCES) $(CORE_SOURCES))
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(AGENT_LIBS)
+	$(CC) $(CFLAGS) -gz $(LDFLAGS) -o $@ $^ $(AGENT_LIBS)
 
 $(BUILD)/fill_template: $(call objects,$(TOOL_SOURCES) $(CORE_SOURCES) \
 		$(filter-out runner/main.c,$(COORDINATOR_SOURCES)))
