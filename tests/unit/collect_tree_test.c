@@ -290,6 +290,35 @@ static void a_flood_does_not_push_a_fault_out_of_the_log(void **state)
     assert_non_null(strstr(log->lines.items[0].text, "Fatal error"));
 }
 
+static void a_log_of_unlike_lines_keeps_the_newest_thousand(void **state)
+{
+    struct text_list lines = {0};
+
+    (void)state;
+    for (int i = 0; i < 2000; i++)
+        text_list_add(&scratch.arena, &lines, "[%d.0] mlx5_core: %c%c%c failed", i, 'g' + i / 400,
+                      'g' + i / 20 % 20, 'g' + i % 20);
+    scratch_write("proc/modules", "");
+    scratch_write("dmesg", text_list_join(&scratch.arena, &lines, "\n"));
+    const struct kernel_log *log = &scratch_collect()->log.value;
+
+    assert_int_equal(log->lines.count, 1000);
+    assert_int_equal(log->lines.items[999].uptime_us, 1999000000);
+}
+
+static void a_long_line_is_cut_and_a_file_is_read_only_up_to_its_limit(void **state)
+{
+    (void)state;
+    scratch_write("proc/modules", "");
+    scratch_write(
+        "dmesg",
+        arena_printf(&scratch.arena, "[1.0] mlx5_core: %0*d\n[2.0] mlx5_core: late", 16 << 20, 0));
+    const struct kernel_log *log = &scratch_collect()->log.value;
+
+    assert_int_equal(log->lines.count, 1);
+    assert_int_equal(strlen(log->lines.items[0].text), 512);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -306,6 +335,8 @@ int main(void)
         SCRATCH_TEST(a_process_gives_its_limits_and_no_secret),
         SCRATCH_TEST(the_log_keeps_the_kernels_own_relevant_lines),
         SCRATCH_TEST(a_flood_does_not_push_a_fault_out_of_the_log),
+        SCRATCH_TEST(a_log_of_unlike_lines_keeps_the_newest_thousand),
+        SCRATCH_TEST(a_long_line_is_cut_and_a_file_is_read_only_up_to_its_limit),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
