@@ -136,10 +136,15 @@ static const char *quantity(const struct sighting *sighting)
     return sighting->standard.by_minimum ? "minimum latency" : "median latency";
 }
 
+static double times_beyond(const struct sighting *sighting)
+{
+    return times_worse(sighting->standard.test, sighting->figure, sighting->standard.figure);
+}
+
 static const char *comparison(struct arena *arena, const struct sighting *sighting)
 {
     const struct standard *standard = &sighting->standard;
-    const double times = times_worse(standard->test, sighting->figure, standard->figure);
+    const double times = times_beyond(sighting);
     const char *healthy = words_figure(arena, standard->test, standard->figure);
 
     if (standard->yardstick == YARD_LINK)
@@ -205,8 +210,7 @@ static void add_details(struct report *report, const struct sighting *sighting,
     if (standard->yardstick == YARD_LINK)
         return;
     finding_add_number(report, finding, bandwidth ? "others_gbps" : "others_us", standard->figure);
-    finding_add_number(report, finding, "times",
-                       times_worse(standard->test, sighting->figure, standard->figure));
+    finding_add_number(report, finding, "times", times_beyond(sighting));
 }
 
 static const char *fix_for(const struct trial *trial)
@@ -241,9 +245,9 @@ static bool names_all(const struct verdicts *verdicts, const struct finding *fin
     return true;
 }
 
-/* A link that a check found degraded explains the figure that sits at it. */
-static void fold_into_degraded_link(const struct verdicts *verdicts, const struct index_list *hosts,
-                                    enum cause cause)
+/* Makes the newest finding evidence of the one that blames these hosts for this cause, if any. */
+static void fold_newest_finding(const struct verdicts *verdicts, const struct index_list *hosts,
+                                enum cause cause)
 {
     struct report *report = verdicts->report;
     const struct finding low = report->findings.items[report->findings.count - 1];
@@ -260,7 +264,8 @@ static void fold_into_degraded_link(const struct verdicts *verdicts, const struc
     }
 }
 
-static void add_finding(const struct trial *trial)
+/* `delay` is the slowness that explains this low bandwidth, or NULL. */
+static void add_finding(const struct trial *trial, const struct sighting *delay)
 {
     struct report *report = trial->verdicts->report;
     struct arena *arena = &report->arena;
@@ -289,8 +294,10 @@ static void add_finding(const struct trial *trial)
         *LIST_ADD(arena, &finding->evidence) = reservation;
     finding->fix = fix_for(trial);
     if (ceiling)
-        fold_into_degraded_link(trial->verdicts, hosts,
-                                bus_bound ? CAUSE_PCIE_DOWNGRADED : CAUSE_LINK_DEGRADED);
+        fold_newest_finding(trial->verdicts, hosts,
+                            bus_bound ? CAUSE_PCIE_DOWNGRADED : CAUSE_LINK_DEGRADED);
+    else if (delay)
+        fold_newest_finding(trial->verdicts, &delay->blame.hosts, cause_of(delay));
 }
 
 struct open_trials LIST_OF(struct trial);
@@ -338,16 +345,59 @@ static bool follows_from_a_host(const struct trial *trial, const struct open_tri
     return true;
 }
 
+static bool lies_within(const struct survey *survey, const struct sighting *inner,
+                        const struct blame *outer)
+{
+    bool *blamed = ARENA_ARRAY(survey->scratch, bool, survey->hosts.count);
+    bool within = true;
+
+    FOR_EACH (host, &outer->hosts)
+        blamed[*host] = true;
+    if (outer->kind == BLAME_HOST) {
+        FOR_EACH (cell, &inner->cells)
+            within &= blamed[survey->ends[*cell].from] || blamed[survey->ends[*cell].to];
+        return within;
+    }
+    FOR_EACH (host, &inner->blame.hosts)
+        within &= blamed[*host];
+    return within && inner->blame.kind != BLAME_HOST;
+}
+
+/* Only so much is in flight, so a longer round trip costs bandwidth, but at most in proportion. */
+static const struct sighting *delay_behind(const struct trial *low,
+                                           const struct open_trials *trials)
+{
+    if (low->first->standard.yardstick == YARD_LINK)
+        return NULL;
+    FOR_EACH (other, trials) {
+        const struct sighting *delay = other->first;
+
+        if (!test_is_bandwidth(delay->table->test) && !doubt(other) &&
+            times_beyond(low->first) <= times_beyond(delay) &&
+            lies_within(low->verdicts->survey, low->first, &delay->blame))
+            return delay;
+    }
+    return NULL;
+}
+
+static void judge_trials(const struct open_trials *trials, bool bandwidth)
+{
+    FOR_EACH (trial, trials) {
+        if (test_is_bandwidth(trial->first->table->test) != bandwidth)
+            continue;
+        if (!follows_from_a_host(trial, trials))
+            add_finding(trial, bandwidth ? delay_behind(trial, trials) : NULL);
+        FOR_EACH (sighting, &trial->suspicion->sightings) {
+            FOR_EACH (cell, &sighting->cells)
+                trial->verdicts->report->cells.items[*cell].outlier = true;
+        }
+    }
+}
+
 void judge_slowness(const struct verdicts *verdicts)
 {
     const struct open_trials trials = uncleared_trials(verdicts);
 
-    FOR_EACH (trial, &trials) {
-        if (!follows_from_a_host(trial, &trials))
-            add_finding(trial);
-        FOR_EACH (sighting, &trial->suspicion->sightings) {
-            FOR_EACH (cell, &sighting->cells)
-                verdicts->report->cells.items[*cell].outlier = true;
-        }
-    }
+    judge_trials(&trials, false);
+    judge_trials(&trials, true);
 }

@@ -62,11 +62,13 @@ static struct rung speed_rung(struct arena *arena, const struct report *report, 
     double low = INFINITY;
     double high = 0;
     bool failure = false;
+    bool uneven = false;
 
     FOR_EACH (cell, &report->cells) {
         if (test_is_bandwidth(cell->test) != bandwidth)
             continue;
         failure |= cell->result == RESULT_FAIL;
+        uneven |= cell->outlier;
         if (cell->error)
             rung.summary = cell->error->message;
         if (!cell_measured(cell))
@@ -78,7 +80,7 @@ static struct rung speed_rung(struct arena *arena, const struct report *report, 
         high = fmax(high, figure);
     }
     if (low <= high) {
-        rung.result = RESULT_PASS;
+        rung.result = uneven ? RESULT_INFO : RESULT_PASS;
         rung.summary = span_text(arena, low, high, bandwidth);
     }
     FOR_EACH (finding, &report->findings)

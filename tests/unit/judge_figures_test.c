@@ -323,6 +323,52 @@ static void a_host_that_sends_slowly_is_named_but_not_for_small_messages(void **
                     "leaving the host");
 }
 
+/* Bandwidth is measured first: the order of the tests must not matter. */
+static void judge_tenfold_delay(struct report *report, uint64_t side, uint64_t other_side,
+                                double gbps, uint64_t narrow_side)
+{
+    cluster_flat(report, 6, false);
+    set_world(95, gbps, narrow_side, narrow_side == side ? other_side : ~narrow_side);
+    cluster_measure(report, TEST_WRITE_BW, 65536, in_world);
+    cluster_measure_suspects(report, in_world);
+    set_world(2, 20, side, other_side);
+    measure_latencies(report);
+    FOR_EACH (cell, &report->cells) {
+        if (!test_is_bandwidth(cell->test) && cell->measurement.latency_us.p50 > world.good)
+            cell->alone = arena_copy(&report->arena, &cell->measurement, sizeof(*cell->alone));
+    }
+    judge_matrix(report);
+}
+
+static void bandwidth_that_a_delay_explains_is_no_second_fault(void **state)
+{
+    static const struct {
+        uint64_t side;
+        uint64_t other_side;
+        enum cause cause;
+        const char *hosts;
+    } delays[] = {
+        {BIT(2), ~BIT(2), CAUSE_SLOW_HOST, "n2"},
+        {BIT(2), BIT(5), CAUSE_SLOW_PATH, "n[2,5]"},
+        {BIT(1) | BIT(2) | BIT(3), BIT(4) | BIT(5) | BIT(6), CAUSE_SLOW_GROUP, "n[1-6]"},
+    };
+    struct report *report = *state;
+
+    FOR_EACH_IN_ARRAY (delay, delays) {
+        judge_tenfold_delay(report, delay->side, delay->other_side, 19, delay->side);
+        assert_evidence(assert_only(report, delay->cause, RESULT_FAIL, delay->hosts),
+                        "bandwidth 19");
+
+        judge_tenfold_delay(report, delay->side, delay->other_side, 2, delay->side);
+        assert_int_equal(report->findings.count, 2);
+        assert_finding(report, 1, CAUSE_LOW_BANDWIDTH, RESULT_FAIL, delay->hosts);
+
+        judge_tenfold_delay(report, delay->side, delay->other_side, 19, BIT(4));
+        assert_int_equal(report->findings.count, 2);
+        assert_finding(report, 1, CAUSE_LOW_BANDWIDTH, RESULT_FAIL, "n4");
+    }
+}
+
 static void qdr_cards_reading_at_14_gbps(struct report *report, uint64_t first_hosts_lanes)
 {
     cluster_hosts(report, 2);
@@ -516,6 +562,7 @@ int main(void)
         CLUSTER_TEST(two_hosts_share_the_blame),
         CLUSTER_TEST(one_software_cell_has_to_be_further_out),
         CLUSTER_TEST(a_host_that_sends_slowly_is_named_but_not_for_small_messages),
+        CLUSTER_TEST(bandwidth_that_a_delay_explains_is_no_second_fault),
         CLUSTER_TEST(half_the_bandwidth_is_put_beside_its_ceilings),
         CLUSTER_TEST(only_a_test_that_should_fill_the_link_is_held_to_it),
         CLUSTER_TEST(expectations_are_applied_afresh_and_can_be_waived),
