@@ -140,11 +140,11 @@ static const char *read_output(const struct reader *reader)
     const char *problem = reader->run->truncated ? "printed too much" : NULL;
 
     FOR_EACH (line, &lines) {
-        if (row_count(reader) > MOST_ROWS)
-            return "printed too many rows";
         if (!read_line(reader, *line) && !problem)
             problem = text_valid_utf8(
                 arena, arena_printf(arena, "printed a line that is not a row: %.60s", *line));
+        if (row_count(reader) > MOST_ROWS)
+            return "printed too many rows";
     }
     return problem;
 }

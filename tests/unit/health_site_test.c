@@ -68,12 +68,36 @@ static void a_broken_check_is_skipped_with_the_reason(void **state)
     }
 }
 
+static bool is_called_broken(void)
+{
+    FOR_EACH (row, &built.checks) {
+        if (row->result == RESULT_SKIP && text_contains(row->summary, "too many rows"))
+            return true;
+    }
+    return false;
+}
+
+static void a_check_may_print_256_rows(void **state)
+{
+    struct program_run *run = build_run("");
+
+    (void)state;
+    for (int row = 0; row < 256; row++)
+        run->output = arena_printf(&built.arena, "%sINFO a GPU\nsubject: one\n", run->output);
+    assert_row_says("gpus", "one", "INFO", "a GPU");
+    assert_false(is_called_broken());
+    run->output = arena_printf(&built.arena, "%sINFO one more\n", run->output);
+    assert_row_says("gpus", "one", "INFO", "a GPU");
+    assert_true(is_called_broken());
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         BUILT_TEST(plain_lines_become_rows),
         BUILT_TEST(json_lines_cannot_pose_as_another_host_or_check),
         BUILT_TEST(a_broken_check_is_skipped_with_the_reason),
+        BUILT_TEST(a_check_may_print_256_rows),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
