@@ -76,7 +76,8 @@ static void choose_scale(struct pair_table *table)
         if (distribution_peak(&measured->distribution) == 0)
             continue;
         table->has_histograms = true;
-        least = fmin(least, measured->latency_us.min ?: measured->latency_us.p50);
+        least = fmin(least, measured->latency_us.min > 0 ? measured->latency_us.min
+                                                         : measured->latency_us.p50);
         most = fmax(most, measured->latency_us.max);
     }
     table->scale = scale_logarithmic(least, most);
