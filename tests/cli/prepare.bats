@@ -75,6 +75,13 @@ start_stage() {
     [[ $output$stderr != *$'\033'* && ${#stderr} -lt 70000 ]]
 }
 
+@test "a stage's last 200 lines are kept, and 1000 bytes of each" {
+    run --separate-stderr uetdiag --prepare 'seq -f "line %g." 300; printf "%01500d\n" 0; exit 1'
+    assert_stderr_has 'line 102.'
+    assert_stderr_has "$(printf '%01000d...' 0)"
+    [[ $stderr != *'line 101.'* && $stderr != *"$(printf '%01001d' 0)"* ]]
+}
+
 @test "a build's own library is found by a path that did not exist at the login" {
     local path
     for path in lib "$PWD/work/lib"; do

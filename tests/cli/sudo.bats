@@ -84,6 +84,12 @@ END
     assert_finding sudo-refused localhost
     assert_output_has 'replaced or removed'
     [[ ! -e calls ]]
+
+    # That is the name that /proc gives a removed program.
+    cp "$PLACE/uetdiag-agent" agent
+    run "${UETDIAG[@]}" --agent "$PWD/agent" --prepare 'rm agent calls; cp /bin/true "agent (deleted)"'
+    assert_output_has 'replaced or removed'
+    [[ ! -e calls ]]
 }
 
 calls_made() {

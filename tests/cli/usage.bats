@@ -85,6 +85,8 @@ assert_hosts() {
     refused "a host name has only" -p --dry-run -H 'a,-oProxyCommand'
     refused "a host name has only" -p --dry-run -H 'a|b'
     refused "not a user name" -p --dry-run -H a -u 'x;y'
+    refused "not a user name" -p --dry-run -H 'x;y@a'
+    refused "not a user name" -p --dry-run -H 'a,-oProxyCommand@b'
     refused "must be an IP address" -p --dry-run -H a=b
     refused "more than 16384 hosts" -p --dry-run -H 'n[1-999999999]'
 }
