@@ -10,6 +10,7 @@
 
 #define LARGEST_SCENARIO_BYTES ((size_t)4 << 20)
 #define LONGEST_NAME_BYTES 80
+#define MOST_NAMES 262144 /* ranges would multiply a small file into gigabytes */
 
 static const char *default_name(struct arena *arena, size_t index)
 {
@@ -79,6 +80,7 @@ static int read_tests(struct arena *arena, json_t *tests, const struct options *
                       struct options *run, struct error *error)
 {
     size_t index = 0;
+    size_t names = 0;
     json_t *object = NULL;
 
     if (json_array_size(tests) == 0 || json_array_size(tests) > MAX_WORKLOADS)
@@ -90,6 +92,10 @@ static int read_tests(struct arena *arena, json_t *tests, const struct options *
             name_in_error(arena, index, test.workload.name, error);
             return -EINVAL;
         }
+        names += test.targets.count + test.criteria.devices.count;
+        if (names > MOST_NAMES)
+            return FAIL_WITH(error, E2BIG, "tests: their hosts and devices add up to more than %d",
+                             MOST_NAMES);
         *LIST_ADD(arena, &run->workloads) = test;
         FOR_EACH (kind, &test.tests)
             *LIST_ADD(arena, &run->tests) = *kind;

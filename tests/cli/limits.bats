@@ -27,6 +27,18 @@ repeated() {
     refused "more than 16384" --dry-run --scenario scenario.json
 }
 
+@test "a scenario's tests do not multiply its ranges" {
+    jq -n '[range(16) | {test: "send_lat", hosts: "n[1-16384]", sample: 1}]' >scenario.json
+    run -0 uetdiag --dry-run --scenario scenario.json
+    local key
+    for key in hosts devices; do
+        jq -n "[range(1024) | {test: \"send_lat\", $key: \"n[1-16384]\"}]" >scenario.json
+        refused "add up to more than 262144" --dry-run --scenario scenario.json
+    done
+    jq -n '[range(1024) | {test: "send_lat"}]' >scenario.json
+    refused "add up to more than 262144" --dry-run --scenario scenario.json -H 'n[1-16384]'
+}
+
 @test "a range does not multiply a long name" {
     run -0 uetdiag -p --dry-run -H "$(repeated 510 a)[9-10]"
     refused "longer than 512 bytes" -p --dry-run -H "$(repeated 510 a)[99-100]"
