@@ -6,10 +6,10 @@ load helpers
 
 CONNECTED='rdma resource show qp | grep -q "RC state RTS"'
 
-# struck COMMAND: a matrix, in which n3 runs COMMAND as soon as it has a connection.
+# struck COMMAND ARGUMENT...: a matrix, in which n3 runs COMMAND as soon as it has a connection.
 struck() {
     on 3 "timeout 60 sh -c 'until $CONNECTED; do sleep 0.1; done' && { $1; }" </dev/null 3>&- &
-    run --separate-stderr uetdiag --json -P send_lat --duration 0.3 --timeout 2 -H n1 n2 n3
+    run --separate-stderr uetdiag --json -P send_lat --duration 0.3 --timeout 2 -H n1 n2 n3 "${@:2}"
     wait $!
 }
 
@@ -39,6 +39,16 @@ holds_only() {
 @test "a link that bounces is blamed on its host, although it is up again" {
     struck 'for _ in 1 2 3; do ip link set eth1 down; sleep 0.2; ip link set eth1 up; done'
     # In a slow lab, the hosts may be read again before the last bounce is over.
+    assert_only_n3_suffered 'link-flapping|port-down'
+}
+
+@test "checks that had passed before the traffic do not hide a deleted device" {
+    struck 'rdma link delete rxe0' -d
+    assert_only_n3_suffered no-device
+}
+
+@test "nor a link that bounced" {
+    struck 'for _ in 1 2 3; do ip link set eth1 down; sleep 0.2; ip link set eth1 up; done' -d
     assert_only_n3_suffered 'link-flapping|port-down'
 }
 
