@@ -31,7 +31,7 @@ begin_watch() {
 }
 
 has_line() {
-    output=$(<"$LINES_FILE")
+    output=$(cat "$LINES_FILE")
     grep -Eq "$1" <<<"$output"
 }
 

@@ -18,7 +18,7 @@ start_on_n1() {
 
 # watched FILTER: some line of the watch so far passes the jq filter.
 watched() {
-    output=$(<"$BATS_TEST_TMPDIR/changes")
+    output=$(cat "$BATS_TEST_TMPDIR/changes")
     jq --slurp --exit-status "any($1)" <<<"$output" >/dev/null 2>&1
 }
 
