@@ -345,22 +345,35 @@ static bool follows_from_a_host(const struct trial *trial, const struct open_tri
     return true;
 }
 
-static bool lies_within(const struct survey *survey, const struct sighting *inner,
-                        const struct blame *outer)
+/* For each host: its group's number from 1; without groups, 1 if it is blamed; or else 0. */
+static size_t *sides_of(const struct survey *survey, const struct blame *blame)
 {
-    bool *blamed = ARENA_ARRAY(survey->scratch, bool, survey->hosts.count);
-    bool within = true;
+    size_t *sides = ARENA_ARRAY(survey->scratch, size_t, survey->hosts.count);
 
-    FOR_EACH (host, &outer->hosts)
-        blamed[*host] = true;
-    if (outer->kind == BLAME_HOST) {
-        FOR_EACH (cell, &inner->cells)
-            within &= blamed[survey->ends[*cell].from] || blamed[survey->ends[*cell].to];
-        return within;
+    FOR_EACH (host, &blame->hosts)
+        sides[*host] = 1;
+    for (size_t i = 0; i < blame->groups.count; i++) {
+        FOR_EACH (host, &blame->groups.items[i])
+            sides[*host] = i + 1;
     }
-    FOR_EACH (host, &inner->blame.hosts)
-        within &= blamed[*host];
-    return within && inner->blame.kind != BLAME_HOST;
+    return sides;
+}
+
+static bool all_cells_cross(const struct survey *survey, const struct index_list *cells,
+                            const struct blame *blame)
+{
+    const size_t *sides = sides_of(survey, blame);
+
+    FOR_EACH (cell, cells) {
+        const size_t from = sides[survey->ends[*cell].from];
+        const size_t to = sides[survey->ends[*cell].to];
+
+        if (blame->kind == BLAME_HOST ? !from && !to : !from || !to)
+            return false;
+        if (blame->kind == BLAME_GROUP && from == to)
+            return false;
+    }
+    return true;
 }
 
 /* Only so much is in flight, so a longer round trip costs bandwidth, but at most in proportion. */
@@ -374,7 +387,7 @@ static const struct sighting *delay_behind(const struct trial *low,
 
         if (!test_is_bandwidth(delay->table->test) && !doubt(other) &&
             times_beyond(low->first) <= times_beyond(delay) &&
-            lies_within(low->verdicts->survey, low->first, &delay->blame))
+            all_cells_cross(low->verdicts->survey, &low->first->cells, &delay->blame))
             return delay;
     }
     return NULL;

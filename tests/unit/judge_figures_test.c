@@ -325,10 +325,10 @@ static void a_host_that_sends_slowly_is_named_but_not_for_small_messages(void **
 
 /* Bandwidth is measured first: the order of the tests must not matter. */
 static void judge_tenfold_delay(struct report *report, uint64_t side, uint64_t other_side,
-                                double gbps, uint64_t narrow_side)
+                                double gbps, uint64_t narrow_side, uint64_t other_narrow_side)
 {
     cluster_flat(report, 6, false);
-    set_world(95, gbps, narrow_side, narrow_side == side ? other_side : ~narrow_side);
+    set_world(95, gbps, narrow_side, other_narrow_side);
     cluster_measure(report, TEST_WRITE_BW, 65536, in_world);
     cluster_measure_suspects(report, in_world);
     set_world(2, 20, side, other_side);
@@ -355,18 +355,24 @@ static void bandwidth_that_a_delay_explains_is_no_second_fault(void **state)
     struct report *report = *state;
 
     FOR_EACH_IN_ARRAY (delay, delays) {
-        judge_tenfold_delay(report, delay->side, delay->other_side, 19, delay->side);
+        judge_tenfold_delay(report, delay->side, delay->other_side, 19, delay->side,
+                            delay->other_side);
         assert_evidence(assert_only(report, delay->cause, RESULT_FAIL, delay->hosts),
                         "bandwidth 19");
 
-        judge_tenfold_delay(report, delay->side, delay->other_side, 2, delay->side);
+        judge_tenfold_delay(report, delay->side, delay->other_side, 2, delay->side,
+                            delay->other_side);
         assert_int_equal(report->findings.count, 2);
         assert_finding(report, 1, CAUSE_LOW_BANDWIDTH, RESULT_FAIL, delay->hosts);
 
-        judge_tenfold_delay(report, delay->side, delay->other_side, 19, BIT(4));
+        judge_tenfold_delay(report, delay->side, delay->other_side, 19, BIT(4), ~BIT(4));
         assert_int_equal(report->findings.count, 2);
         assert_finding(report, 1, CAUSE_LOW_BANDWIDTH, RESULT_FAIL, "n4");
     }
+
+    /* Near the threshold, only one host's cells across the divide may stand out. */
+    judge_tenfold_delay(report, delays[2].side, delays[2].other_side, 19, BIT(4), delays[2].side);
+    assert_evidence(assert_only(report, CAUSE_SLOW_GROUP, RESULT_FAIL, "n[1-6]"), "bandwidth 19");
 }
 
 static void qdr_cards_reading_at_14_gbps(struct report *report, uint64_t first_hosts_lanes)
