@@ -35,8 +35,8 @@ struct probe_ops {
 
     /*
      * Follows `run` at once, at both ends: answers the peer until told to stop, which comes when
-     * both have returned from `run`, and then returns 0. Once both ends have run, only a failure
-     * at STAGE_VERIFY counts.
+     * both have returned from `run`, and then returns 0; it may do so sooner if the peer has hung
+     * up. Once both ends have run, only a failure at STAGE_VERIFY counts.
      */
     int (*serve)(struct probe *probe);
 
