@@ -322,29 +322,6 @@ static struct open_trials uncleared_trials(const struct verdicts *verdicts)
     return trials;
 }
 
-/* Where other cells failed, a table can be left with too few links to show a slow host as one. */
-static bool follows_from_a_host(const struct trial *trial, const struct open_trials *trials)
-{
-    const struct survey *survey = trial->verdicts->survey;
-
-    if (trial->first->blame.kind == BLAME_HOST)
-        return false;
-    bool *blamed = ARENA_ARRAY(survey->scratch, bool, survey->hosts.count);
-    FOR_EACH (other, trials) {
-        if (other->first->blame.kind != BLAME_HOST || doubt(other) ||
-            test_is_bandwidth(other->first->table->test) !=
-                test_is_bandwidth(trial->first->table->test))
-            continue;
-        FOR_EACH (host, &other->first->blame.hosts)
-            blamed[*host] = true;
-    }
-    FOR_EACH (cell, &trial->first->cells) {
-        if (!blamed[survey->ends[*cell].from] && !blamed[survey->ends[*cell].to])
-            return false;
-    }
-    return true;
-}
-
 /* For each host: its group's number from 1; without groups, 1 if it is blamed; or else 0. */
 static size_t *sides_of(const struct survey *survey, const struct blame *blame)
 {
@@ -374,6 +351,25 @@ static bool all_cells_cross(const struct survey *survey, const struct index_list
             return false;
     }
     return true;
+}
+
+/* Where other cells failed, a table can be left with too few links to show a slow host as one. */
+static bool follows_from_a_host(const struct trial *trial, const struct open_trials *trials)
+{
+    const struct survey *survey = trial->verdicts->survey;
+
+    if (trial->first->blame.kind == BLAME_HOST)
+        return false;
+    struct blame of_hosts = {.kind = BLAME_HOST};
+    FOR_EACH (other, trials) {
+        if (other->first->blame.kind != BLAME_HOST || doubt(other) ||
+            test_is_bandwidth(other->first->table->test) !=
+                test_is_bandwidth(trial->first->table->test))
+            continue;
+        FOR_EACH (host, &other->first->blame.hosts)
+            *LIST_ADD(survey->scratch, &of_hosts.hosts) = *host;
+    }
+    return all_cells_cross(survey, &trial->first->cells, &of_hosts);
 }
 
 /* Only so much is in flight, so a longer round trip costs bandwidth, but at most in proportion. */
