@@ -7,6 +7,7 @@
 #include "core/model/protocol.h"
 #include "core/model/result.h"
 #include "core/report/criteria.h"
+#include "core/report/mesh.h"
 #include "core/report/processes.h"
 #include "core/report/run_settings.h"
 #include "core/report/workload.h"
@@ -229,6 +230,7 @@ struct report {
     struct cell_list cells; /* those of one test and size stand together: they are one table */
     struct workload_list workloads; /* each one's cells stand together too */
     struct total_list totals;
+    struct mesh_list meshes; /* those of one test and size stand together */
     struct rung_list rungs;
     struct process_row_list processes;     /* of --job */
     struct observations *observations;     /* what -t tried and saw, or NULL */

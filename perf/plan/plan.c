@@ -15,12 +15,12 @@ struct planner {
     struct pairing_list pairings;  /* what plan_pairings() last returned */
 };
 
-/* A job hangs on any of its rails, so -t takes them all, unless it was told which port. */
-static bool measures_every_rail(const struct report *report)
+/* A job hangs on any of its rails, so -t and a mesh take them all, unless told which port. */
+static bool measures_every_rail(const struct report *report, bool for_mesh)
 {
-    return rails_are_asked_for(report) ||
-           (report->mode == MODE_TROUBLESHOOT && report->criteria.devices.count == 0 &&
-            !ANY_OF(host, &report->hosts, host->data_address));
+    return rails_are_asked_for(report) || ((for_mesh || report->mode == MODE_TROUBLESHOOT) &&
+                                           report->criteria.devices.count == 0 &&
+                                           !ANY_OF(host, &report->hosts, host->data_address));
 }
 
 /* A subnet of just two hosts is a cable between them, where one has another such to a third. */
@@ -53,7 +53,8 @@ static void find_rings(struct planner *planner, const struct rail_list *rails)
     }
 }
 
-static struct planner *planner_after(struct report *report, const struct map *earlier_ports)
+static struct planner *planner_after(struct report *report, const struct map *earlier_ports,
+                                     bool for_mesh)
 {
     struct planner *planner = ARENA_NEW(&report->arena, struct planner);
     struct endpoint_list idle = {0};
@@ -70,7 +71,7 @@ static struct planner *planner_after(struct report *report, const struct map *ea
     find_rings(planner, &rails);
     if (rails_are_asked_for(report))
         rails_note_idle(report, &idle);
-    if (measures_every_rail(report)) {
+    if (measures_every_rail(report, for_mesh)) {
         rails_label(report, &rails);
         planner->rails = rails;
     }
@@ -94,7 +95,7 @@ struct planner *planner_new(struct report *report)
             add_tested_end(&report->arena, &ports, &test->to);
         }
     }
-    return planner_after(report, &ports);
+    return planner_after(report, &ports, false);
 }
 
 struct planner *planner_for_cells(struct report *report, const struct cell_selection *earlier)
@@ -105,7 +106,7 @@ struct planner *planner_for_cells(struct report *report, const struct cell_selec
         map_add(&report->arena, &ports, endpoint_label(&report->arena, (*cell)->from), 0);
         map_add(&report->arena, &ports, endpoint_label(&report->arena, (*cell)->to), 0);
     }
-    return planner_after(report, &ports);
+    return planner_after(report, &ports, false);
 }
 
 static const char *reason_for(const struct planner *planner, const struct host_candidates *own,
@@ -455,5 +456,64 @@ size_t plan_cells(struct planner *planner, const struct host_pair_list *pairs, e
         planner->first_cell = first;
     else if (report->criteria.cross_rail)
         skip_unjoined_rails(planner, first, test);
+    return first;
+}
+
+/* A host's candidates on a rail, or NULL. Where there are no rails, all that it has. */
+static const struct host_candidates *on_rail(const struct planner *planner, size_t rail,
+                                             size_t host)
+{
+    if (!planner->report->hosts.items[host].facts)
+        return NULL;
+    if (planner->rails.count == 0)
+        return &planner->hosts[host];
+    const struct nic *nic = planner->rails.items[rail].nics[host];
+
+    return nic ? &nic->candidates : NULL;
+}
+
+/* A member has one address for all its peers: the one that it would use for the next few. */
+static struct mesh_member member_of(struct planner *planner, size_t rail, size_t host,
+                                    enum test test)
+{
+    const struct host_candidates *own = on_rail(planner, rail, host);
+    const size_t count = planner->report->hosts.count;
+    size_t asked = 0;
+
+    for (size_t step = 1; step < count && asked < LOOPBACK_PEERS; step++) {
+        const struct host_candidates *peer = on_rail(planner, rail, (host + step) % count);
+
+        if (!peer)
+            continue;
+        const struct pairing pairing = pair_up(planner, own, peer, test);
+        asked++;
+        if (!pairing.error)
+            return (struct mesh_member){.endpoint = pairing.from};
+    }
+    const struct pairing itself = pair_up(planner, own, own, test);
+
+    return (struct mesh_member){.endpoint = itself.from, .error = itself.error};
+}
+
+size_t plan_meshes(struct report *report, struct mesh_list *meshes, enum test test,
+                   uint64_t size_bytes)
+{
+    struct planner *planner = planner_after(report, &(struct map){0}, true);
+    const bool crossing = report->criteria.cross_rail;
+    const size_t first = meshes->count;
+
+    for (size_t rail = 0; rail < (planner->rails.count ?: 1); rail++) {
+        if (rail == 0 || !crossing)
+            *LIST_ADD(&report->arena, meshes) =
+                (struct mesh){.test = test,
+                              .size_bytes = size_bytes,
+                              .rail = planner->rails.count && !crossing ? (uint8_t)(rail + 1) : 0};
+        struct mesh *mesh = &meshes->items[meshes->count - 1];
+
+        for (size_t host = 0; host < report->hosts.count; host++) {
+            if (on_rail(planner, rail, host))
+                *LIST_ADD(&report->arena, &mesh->members) = member_of(planner, rail, host, test);
+        }
+    }
     return first;
 }

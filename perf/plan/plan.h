@@ -59,6 +59,13 @@ size_t plan_cell_count(struct planner *planner, const struct host_pair_list *pai
 size_t plan_cells(struct planner *planner, const struct host_pair_list *pairs, enum test test,
                   uint64_t size_bytes);
 
+/*
+ * Appends to `meshes` one for each rail, with no rows yet, and returns the index of the first.
+ * Every rail is taken, unless the flags name a port. A member that cannot take part has an error.
+ */
+size_t plan_meshes(struct report *report, struct mesh_list *meshes, enum test test,
+                   uint64_t size_bytes);
+
 static inline bool cell_crosses_rails(const struct cell *cell)
 {
     return cell->from->rail && cell->to->rail && cell->from->rail != cell->to->rail;
