@@ -7,6 +7,7 @@ const char *const test_names[TEST_COUNT] = {
     [TEST_READ_BW] = "read_bw",         [TEST_WRITE_BW] = "write_bw",
     [TEST_TCP_LAT] = "tcp_lat",         [TEST_TCP_BW] = "tcp_bw",
     [TEST_RU_PINGPONG] = "ru_pingpong", [TEST_RU_RMA] = "ru_rma",
+    [TEST_MESH_LAT] = "mesh_lat",       [TEST_UDP_MESH_LAT] = "udp_mesh_lat",
 };
 
 #define RC (TEST_NEEDS_DEVICE | TEST_NEEDS_RC)
@@ -41,6 +42,12 @@ const struct test_info test_infos[TEST_COUNT] = {
                      METRIC_ROUND_TRIP, 64, RU | TEST_PRINTS_NO_TIME,
                      .engines = ENGINE_BIT(ENGINE_UET),
                      .span = "one read and its writes, from a long run less a short one"},
+    [TEST_MESH_LAT] = {"datagram latency and loss of every pair", MESH_PROBE, VERB_UD_SEND,
+                       METRIC_HALF_ROUND_TRIP, 64, UD | TEST_IS_MESH,
+                       .engines = ENGINE_BIT(ENGINE_VERBS)},
+    [TEST_UDP_MESH_LAT] = {"UDP latency and loss of every pair", MESH_PROBE, VERB_TCP,
+                           METRIC_HALF_ROUND_TRIP, 64,
+                           .capabilities = TEST_NEEDS_IP | TEST_IS_MESH},
 };
 
 const char *const verb_names[VERB_COUNT] = {

@@ -17,6 +17,8 @@ enum test {
     TEST_TCP_BW,
     TEST_RU_PINGPONG,
     TEST_RU_RMA,
+    TEST_MESH_LAT,
+    TEST_UDP_MESH_LAT,
     TEST_COUNT
 };
 
@@ -39,15 +41,16 @@ enum metric {
 
 /* What code outside a probe may need to know of a test. It asks test_has(), and names no test. */
 enum test_capability {
-    TEST_NEEDS_DEVICE = 1 << 0,  /* an RDMA device; a test without this runs on sockets */
-    TEST_NEEDS_IP = 1 << 1,      /* an IP address at each end, whatever the fabric */
-    TEST_NEEDS_RC = 1 << 2,      /* reliable connections, or EFA's SRD in their place */
-    TEST_NEEDS_UD = 1 << 3,      /* datagram queue pairs, which are never connected */
-    TEST_NEEDS_RU = 1 << 4,      /* Ultra Ethernet's queue pairs */
-    TEST_NEEDS_PROGRAM = 1 << 5, /* only a program on the hosts can run it, for a mean at most */
-    TEST_FIXED_SIZE = 1 << 6,    /* its default size is its only one */
-    TEST_PULLS_DATA = 1 << 7,    /* the data flows from the responder to the requester */
-    TEST_PRINTS_NO_TIME = 1 << 8 /* so it is timed from outside, and a short run has no figure */
+    TEST_NEEDS_DEVICE = 1 << 0,   /* an RDMA device; a test without this runs on sockets */
+    TEST_NEEDS_IP = 1 << 1,       /* an IP address at each end, whatever the fabric */
+    TEST_NEEDS_RC = 1 << 2,       /* reliable connections, or EFA's SRD in their place */
+    TEST_NEEDS_UD = 1 << 3,       /* datagram queue pairs, which are never connected */
+    TEST_NEEDS_RU = 1 << 4,       /* Ultra Ethernet's queue pairs */
+    TEST_NEEDS_PROGRAM = 1 << 5,  /* only a program on the hosts can run it, for a mean at most */
+    TEST_FIXED_SIZE = 1 << 6,     /* its default size is its only one */
+    TEST_PULLS_DATA = 1 << 7,     /* the data flows from the responder to the requester */
+    TEST_PRINTS_NO_TIME = 1 << 8, /* so it is timed from outside, and a short run has no figure */
+    TEST_IS_MESH = 1 << 9, /* every endpoint probes every other by itself: core/model/mesh.h */
 };
 
 struct test_info {
@@ -101,6 +104,7 @@ enum rma_test {
 };
 
 #define PROGRAM_PROBE "program"
+#define MESH_PROBE "mesh"
 
 /* For the engines that run the hosts' own programs. */
 struct program_settings {

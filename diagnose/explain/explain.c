@@ -59,7 +59,9 @@ static void search_tests(struct search *search)
 
     for (enum test test = 0; test < TEST_COUNT; test++) {
         const struct test_info *info = &test_infos[test];
-        struct explanation words = verb_explanations[info->verb];
+        struct explanation words = test_has(test, TEST_IS_MESH)
+                                       ? mesh_explanations[test_has(test, TEST_NEEDS_DEVICE)]
+                                       : verb_explanations[info->verb];
 
         if (!is_sought(search, test_names[test]) &&
             !(info->alias && is_sought(search, info->alias)))

@@ -117,3 +117,18 @@ const struct explanation verb_explanations[VERB_COUNT] = {
             "Run `uetdiag -t -H A B`, which checks the stack and probes the path.",
         },
 };
+
+const struct explanation mesh_explanations[2] = {
+    {
+        "The probes of mesh_lat in plain UDP, as a baseline. It proves nothing about RDMA.",
+        "Loss means that IP itself does not pass: routes, VLANs, or a firewall that closes UDP "
+        "ports which are chosen at random.",
+        "Run `ip route get PEER from ADDRESS` at both ends.",
+    },
+    {
+        "Every NIC sends small datagrams to every other on its own, and answers theirs, so a "
+        "thousand hosts take minutes. The time that the responder took is not counted.",
+        "Any lost packet shows here. iWARP and eRDMA have no datagrams: use send_lat there.",
+        "Run `uetdiag -t -H A B` on a pair that loses or stands out.",
+    },
+};
