@@ -13,7 +13,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla $(WERROR)
 
 # pkg-config name : Debian package. The agent opens the verbs libraries and libkmod at run time,
-# so it needs only their headers.
+# so it needs only their headers. `make setup` and `make agents` take their packages from here.
 AGENT_NEEDS := jansson:libjansson-dev libibverbs:libibverbs-dev librdmacm:librdmacm-dev \
 	libkmod:libkmod-dev libnl-3.0:libnl-3-dev libnl-route-3.0:libnl-route-3-dev \
 	libsodium:libsodium-dev
@@ -29,15 +29,18 @@ archive_or_shared = $(firstword \
 	$(wildcard $(call pkg,--variable=libdir $(1))/lib$(2).a) \
 	$(filter /%,$(shell $(CC) -print-file-name=lib$(2).a 2>/dev/null)) -l$(2))
 
-LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(foreach name, \
-	$(sort $(call library_names,$(AGENT_NEEDS) $(COORDINATOR_NEEDS) $(COORDINATOR_OPENS))), \
-	$(call pkg,--cflags $(name)))))
+# Asked at the first use, which in `make setup all` comes after the libraries are installed.
+once = $(eval $(1) := $$(2))$(2)
+
+ALL_NEEDS = $(sort $(AGENT_NEEDS) $(COORDINATOR_NEEDS) $(COORDINATOR_OPENS))
+LIBRARY_CFLAGS = $(call once,LIBRARY_CFLAGS,$(patsubst -I%,-isystem %,$(filter -I%, \
+	$(foreach name,$(call library_names,$(ALL_NEEDS)),$(call pkg,--cflags $(name))))))
 ALL_CPPFLAGS = -I. -D_GNU_SOURCE -DUETDIAG_VERSION='"$(VERSION)"' $(LIBRARY_CFLAGS) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(CFLAGS)
-SODIUM := $(call archive_or_shared,libsodium,sodium)
-COORDINATOR_LIBS := $(call pkg,--libs $(call library_names,$(COORDINATOR_NEEDS))) $(SODIUM) \
+SODIUM = $(call archive_or_shared,libsodium,sodium)
+COORDINATOR_LIBS = $(call pkg,--libs $(call library_names,$(COORDINATOR_NEEDS))) $(SODIUM) \
 	-ldl -lm -pthread
-AGENT_LIBS := $(call archive_or_shared,jansson,jansson) \
+AGENT_LIBS = $(call archive_or_shared,jansson,jansson) \
 	$(call archive_or_shared,libnl-route-3.0,nl-route-3) \
 	$(call archive_or_shared,libnl-3.0,nl-3) $(SODIUM) -ldl -lrt -lm -pthread
 
@@ -78,7 +81,7 @@ $(call objects,$(COORDINATOR_SOURCES) $(TOOL_SOURCES)): | coordinator-libraries
 
 agent-libraries: NEEDS = $(AGENT_NEEDS)
 coordinator-libraries: NEEDS = $(COORDINATOR_NEEDS) $(COORDINATOR_OPENS)
-agent-libraries coordinator-libraries:
+agent-libraries coordinator-libraries: | $(filter setup,$(MAKECMDGOALS))
 	@command -v $(PKG_CONFIG) >/dev/null || \
 		{ echo "missing $(PKG_CONFIG): install the package pkg-config" >&2; exit 1; }
 	@status=0; for need in $(NEEDS); do $(PKG_CONFIG) --exists "$${need%:*}" || { status=1; \

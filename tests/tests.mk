@@ -1,7 +1,6 @@
 # Everything beyond the plain build; docs/testing.md describes the targets.
 #
-# The targets build through a second make: in `make setup test`, the first one has asked pkg-config
-# for its flags before the libraries were installed.
+# The targets build through a second make, which uses every CPU.
 JOBS ?= $(shell nproc)
 IN_PARALLEL = --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
 WITH_BUILD = BUILD='$(abspath $(BUILD))'
@@ -44,12 +43,14 @@ SANITIZED = BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZER_CFLAGS)' \
 FUZZED = BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZER_CFLAGS) -fsanitize=fuzzer-no-link'
 
 .PHONY: setup demo test unit cli cluster-test lab-test bench faults lint format format-check tidy shellcheck \
-	circles sanitize sanitized-programs fuzz werror preloads test-programs bench-programs all-objects tidy-stamps
+	circles sanitize sanitized-programs fuzz werror preloads test-programs bench-programs all-objects tidy-stamps \
+	fresh-root
 
 setup:
-	@tests/setup
+	@LIBRARIES='$(ALL_NEEDS)' tests/setup $(filter-out setup clean,$(MAKECMDGOALS))
 
-demo test unit cli cluster-test lab-test bench faults lint sanitize fuzz: | $(filter setup,$(MAKECMDGOALS))
+demo test unit cli cluster-test lab-test bench faults lint sanitize fuzz fresh-root: \
+	| $(filter setup,$(MAKECMDGOALS))
 
 demo:
 	@$(MAKE) $(IN_PARALLEL) -s all
@@ -97,6 +98,12 @@ fuzz:
 	@$(MAKE) $(IN_PARALLEL) -s all
 	@$(MAKE) $(IN_PARALLEL) -s $(FUZZED) $(CHOSEN_FUZZERS)
 	@$(WITH_BUILD) tests/fuzz/run $(FUZZ_SECONDS) $(CHOSEN_FUZZERS)
+
+DEBIAN ?= 12
+RUN ?= make setup all WERROR=-Werror -j$(JOBS)
+
+fresh-root:
+	@tests/fresh-root $(DEBIAN) $(RUN)
 
 # Test programs link against archives, so each takes only the objects that it uses, and replaces a
 # product object by defining that object's symbols itself.
