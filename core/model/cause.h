@@ -27,7 +27,8 @@ static inline bool cause_precedes_judging(enum cause cause)
 static inline bool cause_may_be_the_runs(enum cause cause)
 {
     return cause_precedes_judging(cause) || cause == CAUSE_NO_PRIVILEGE ||
-           cause == CAUSE_PROGRAM_UNUSABLE;
+           cause == CAUSE_PROGRAM_UNUSABLE || cause == CAUSE_UET_SIZE_REJECTED ||
+           cause == CAUSE_UET_JOB_MISMATCH;
 }
 
 #endif

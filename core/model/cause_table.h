@@ -276,8 +276,9 @@ CAUSE(UET_FILTERED, "uet-filtered",
           "Other IP traffic passes between the data addresses, and UET's does not.",
           "A switch ACL or a security group that allows only TCP, UDP and ICMP drops IP protocol "
           "253, which uprot sends. UET over UDP needs port 4793.",
-          "Allow IP protocol 253 and UDP port 4793 in both directions, on the switches and the "
-          "hosts."})
+          "Allow IP protocol 253 in both directions, on the switches; a host's own firewall does "
+          "not stop "
+          "it. For UET over UDP, allow port 4793 too."})
 
 CAUSE(BAD_PATH, "bad-path",
       .words = {
@@ -304,6 +305,19 @@ CAUSE(DSCP_REWRITTEN, "dscp-rewritten",
           "A switch port that does not trust DSCP, a tunnel that does not copy the bits, or a "
           "firewall rule that sets them.",
           "Make the switch ports trust DSCP, and watch the bits arrive with `tcpdump -v`."})
+
+CAUSE(UET_JOB_MISMATCH, "uet-job-mismatch",
+      .words = {"Packets arrive, and the UET endpoint refuses them for their job id.",
+                "The two ends were started with different job ids, or another job's application "
+                "runs on the host.",
+                "Give both ends one job id, and end any UET application that was left running."})
+
+CAUSE(UET_SIZE_REJECTED, "uet-size-rejected",
+      .words = {"Packets reach the host, and its UET library drops them for their length. Neither "
+                "the network nor the host is at fault.",
+                "The reference stack compares an IPv4 length without swapping its bytes, and so "
+                "drops every message whose size modulo 256 is 172 to 207.",
+                "Use another size, or IPv6, or a build of uet-ref-prov in which that is mended."})
 
 CAUSE(SIZE_LIMIT, "size-limit",
       .words = {

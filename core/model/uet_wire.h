@@ -137,6 +137,19 @@ const char *uet_nack_text(uint8_t code);
 const char *uet_ses_code_text(uint8_t code);
 enum nack_effect uet_nack_effect(uint8_t code);
 
+static inline uint32_t uet_ip_header_bytes(enum ip_family family)
+{
+    return family == IP_V4 ? 20 : 40;
+}
+
+static inline uint32_t uet_overhead_bytes(enum ip_family family)
+{
+    return family == IP_V4 ? UET_IPV4_OVERHEAD_BYTES : UET_IPV6_OVERHEAD_BYTES;
+}
+
+#define UET_SIZE_RULE \
+    "over IPv4 the reference stack drops a message whose size modulo 256 is 172 to 207"
+
 /*
  * The reference stack compares an IPv4 length without swapping its bytes, and so drops a packet
  * whose length modulo 256 is under 36: the last of a message whose size modulo 256 is 172 to 207.
