@@ -3,36 +3,40 @@
 #include <errno.h>
 #include <sodium.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define BASE64 sodium_base64_VARIANT_ORIGINAL_NO_PADDING
 #define MOST_NUMBER_BYTES 5
 #define CELL_NUMBERS 8
-#define MOST_QPN 0xffffff
+#define PROBE_NUMBERS 4
 #define MOST_ERRNO 4095
 
 #define OWNER struct mesh_settings
-CODEC_STRUCT(mesh_settings_codec, CODEC_FIELD(slice_ms));
+CODEC_STRUCT(mesh_settings_codec, CODEC_FIELD(slice_ms), CODEC_OPTIONAL(soak));
 #undef OWNER
 
 #define OWNER struct neighbour_room
 static CODEC_STRUCT(neighbour_room_codec, CODEC_OPTIONAL(prefix_length), CODEC_OPTIONAL(free),
-                    CODEC_OPTIONAL(burst));
+                    CODEC_OPTIONAL(limit));
 #undef OWNER
 
 #define OWNER struct mesh_address
 CODEC_STRUCT(mesh_address_codec, CODEC_ENTRY("gid", peer.gid, &gid_codec, false),
              CODEC_ENTRY("number", peer.number, &codec_u32, false),
              CODEC_ENTRY("lid", peer.lid, &codec_u16, true),
+             CODEC_ENTRY("global", peer.global, &codec_bool, true),
              CODEC_OPTIONAL_AS(neighbours, neighbour_room_codec), CODEC_OPTIONAL(stamped));
 #undef OWNER
 
 #define OWNER struct mesh_table
 CODEC_STRUCT(mesh_table_codec, CODEC_FIELD_AS(token, codec_u64_as_text), CODEC_FIELD(self),
-             CODEC_OPTIONAL(round_ms), CODEC_FIELD(peers));
+             CODEC_OPTIONAL(round_ms), CODEC_OPTIONAL(most_peers), CODEC_FIELD(peers));
 #undef OWNER
 
 #define OWNER struct mesh_answer
-CODEC_STRUCT(mesh_answer_codec, CODEC_OPTIONAL(done), CODEC_OPTIONAL(row));
+CODEC_STRUCT(mesh_answer_codec, CODEC_OPTIONAL(done), CODEC_OPTIONAL(row), CODEC_OPTIONAL(now_ms),
+             CODEC_OPTIONAL(probes), CODEC_OPTIONAL(settled_ms), CODEC_OPTIONAL(stalled_from_ms),
+             CODEC_OPTIONAL(stalled_to_ms));
 #undef OWNER
 
 struct cursor {
@@ -99,7 +103,7 @@ const char *mesh_peers_pack(struct arena *arena, const struct mesh_peer_list *pe
             continue;
         while (same < sizeof(last) && peer->gid.bytes[same] == last.bytes[same])
             same++;
-        put(&cursor, peer->lid);
+        put(&cursor, (uint32_t)peer->lid << 1 | peer->global);
         put(&cursor, peer->host);
         put(&cursor, same);
         cursor.at = mempcpy(cursor.at, peer->gid.bytes + same, sizeof(last) - same);
@@ -121,10 +125,12 @@ int mesh_peers_unpack(struct arena *arena, const char *text, struct mesh_peer_li
     while (cursor.at < cursor.end && !cursor.broken && peers->count < MAX_MESH_PEERS) {
         struct mesh_peer *peer = LIST_ADD(arena, peers);
 
-        peer->number = take(&cursor, MOST_QPN);
+        peer->number = take(&cursor, MOST_MESH_NUMBER);
         if (!peer->number)
             continue;
-        peer->lid = (uint16_t)take(&cursor, UINT16_MAX);
+        const uint32_t way = take(&cursor, UINT16_MAX << 1 | 1);
+        peer->lid = (uint16_t)(way >> 1);
+        peer->global = way & 1;
         peer->host = take(&cursor, UINT32_MAX);
         for (size_t i = take(&cursor, sizeof(last)); i < sizeof(last) && !cursor.broken; i++) {
             cursor.broken = cursor.at == cursor.end;
@@ -180,4 +186,43 @@ int mesh_row_unpack(const char *text, struct mesh_tally *cells, size_t count, st
     const bool whole = !cursor.broken && cursor.at == cursor.end;
     arena_free(&scratch);
     return whole ? 0 : FAIL_WITH(error, EINVAL, "a row of %zu cells is damaged", count);
+}
+
+const char *soak_probes_pack(struct arena *arena, const struct soak_probe_list *probes,
+                             uint64_t now_ms)
+{
+    struct arena scratch = {0};
+    uint8_t *start =
+        arena_array(&scratch, probes->count + 1, (size_t)PROBE_NUMBERS * MOST_NUMBER_BYTES);
+    struct cursor cursor = {.at = start};
+
+    FOR_EACH (probe, probes) {
+        put(&cursor, (uint32_t)(now_ms - probe->at_ms));
+        put(&cursor, probe->peer);
+        put(&cursor, (uint32_t)probe->label << 2 | (uint32_t)probe->repeated << 1 | probe->lost);
+        put(&cursor, probe->latency_ns);
+    }
+    const char *text = to_text(arena, start, cursor.at);
+    arena_free(&scratch);
+    return text;
+}
+
+int soak_probes_unpack(struct arena *arena, const struct mesh_answer *answer, size_t peer_count,
+                       struct soak_probe_list *probes, struct error *error)
+{
+    struct cursor cursor = from_text(arena, answer->probes ?: "");
+
+    *probes = (struct soak_probe_list){0};
+    while (cursor.at < cursor.end && !cursor.broken) {
+        struct soak_probe *probe = LIST_ADD(arena, probes);
+
+        probe->at_ms = answer->now_ms - take(&cursor, (uint32_t)MIN(answer->now_ms, UINT32_MAX));
+        probe->peer = take(&cursor, (uint32_t)peer_count - 1);
+        const uint32_t flow = take(&cursor, UINT16_MAX << 2 | 3);
+        probe->label = (uint16_t)(flow >> 2);
+        probe->repeated = flow & 2;
+        probe->lost = flow & 1;
+        probe->latency_ns = take(&cursor, UINT32_MAX);
+    }
+    return cursor.broken ? FAIL_WITH(error, EINVAL, "a list of probes is damaged") : 0;
 }

@@ -14,10 +14,20 @@
 #include "core/model/address.h"
 
 #define MAX_MESH_PEERS 65536
+#define MOST_MESH_NUMBER 0xffffff
 #define MESH_HEADER_BYTES 32 /* no datagram is shorter */
+#define MESH_FLOWS 32 /* of a soak's endpoint: soft-RoCE and UDP ignore a datagram's flow label */
+
+/* What one endpoint of a soak sends. A chase is two probes, and only a loss starts one. */
+#define SOAK_PROBES_PER_S 10
+#define SOAK_CHASES 2
+#define SOAK_CHASES_PER_S 4
+#define SOAK_LONGEST_LIMIT_MS \
+    60000U /* that a probe waits for its answer, whatever --timeout says */
 
 struct mesh_settings {
     uint32_t slice_ms; /* a `run` is answered after this long, with or without the row */
+    bool soak;         /* light probes until `finish`, and no row */
 };
 
 /* Where an endpoint listens. */
@@ -25,6 +35,7 @@ struct mesh_peer {
     struct gid gid;  /* under UDP the IP address, with IPv4 as ::ffff:a.b.c.d */
     uint32_t number; /* of the queue pair, or the UDP port; 0 where the table has nobody */
     uint16_t lid;
+    bool global;   /* it needs the global header */
     uint32_t host; /* the same for the NICs of one host; set by the coordinator */
 };
 
@@ -34,7 +45,7 @@ struct mesh_peer_list LIST_OF(struct mesh_peer);
 struct neighbour_room {
     uint8_t prefix_length; /* peers in this subnet take an entry each */
     uint32_t free;         /* entries that can be added before the kernel evicts any */
-    uint32_t burst;        /* how many more it holds after that; 0 where there is no such table */
+    uint32_t limit; /* of all entries, at which new ones are refused; 0 without such a table */
 };
 
 struct mesh_address {
@@ -50,8 +61,9 @@ struct mesh_address {
 struct mesh_table {
     uint64_t token; /* in every datagram of this run */
     uint32_t self;
-    uint32_t round_ms; /* a round takes at least this long */
-    const char *peers; /* from mesh_peers_pack(), and the same for all */
+    uint32_t round_ms;   /* a round takes at least this long */
+    uint32_t most_peers; /* that an endpoint of a soak probes; 0 for all */
+    const char *peers;   /* from mesh_peers_pack(), and the same for all */
 };
 
 /* One pair, one way. Latencies are half the round trip, and zero where none could be timed. */
@@ -66,9 +78,28 @@ struct mesh_tally {
     uint32_t max_ns;
 };
 
+/* One probe of a soak. */
+struct soak_probe {
+    uint64_t at_ms; /* on its sender's clock */
+    uint32_t peer;
+    uint16_t label;
+    bool repeated; /* it was sent because one with this label had no answer */
+    bool lost;
+    uint32_t latency_ns; /* half the round trip; 0 where it could not be timed */
+};
+
+struct soak_probe_list LIST_OF(struct soak_probe);
+
 struct mesh_answer {
     uint32_t done;   /* peers so far */
     const char *row; /* from mesh_row_pack(), a cell for each peer of the table; NULL until then */
+
+    /* Of a soak, by the agent's monotonic clock. */
+    uint64_t now_ms;
+    const char *probes; /* from soak_probes_pack(): those that were settled since the last answer */
+    uint64_t settled_ms;      /* all that were sent before this have been reported */
+    uint64_t stalled_from_ms; /* the prober could not run; or 0 */
+    uint64_t stalled_to_ms;
 };
 
 extern const struct codec mesh_settings_codec, mesh_address_codec, mesh_table_codec,
@@ -82,6 +113,12 @@ const char *mesh_row_pack(struct arena *arena, const struct mesh_tally *cells, s
 
 /* Fails unless the text has exactly `count` cells that make sense. It keeps no memory. */
 int mesh_row_unpack(const char *text, struct mesh_tally *cells, size_t count, struct error *error);
+
+/* None may be later than `now_ms`, nor have a peer from `peer_count` on. */
+const char *soak_probes_pack(struct arena *arena, const struct soak_probe_list *probes,
+                             uint64_t now_ms);
+int soak_probes_unpack(struct arena *arena, const struct mesh_answer *answer, size_t peer_count,
+                       struct soak_probe_list *probes, struct error *error);
 
 /* Whether the endpoint at `self` probes the one at `other`. */
 static inline bool mesh_probes(const struct mesh_peer_list *peers, size_t self, size_t other)

@@ -55,6 +55,9 @@ struct probe_ops {
 
 extern const struct probe_ops verbs_probe, tcp_probe;
 
+/* One endpoint of many, with the steps of core/model/mesh.h. */
+extern const struct probe_ops mesh_probe;
+
 /* Takes a struct trial_list as its arguments, and gives a struct trial_answer as its details. */
 extern const struct probe_ops trial_probe;
 

@@ -1,9 +1,12 @@
 #include "perf/probe/socket_address.h"
 
+#include "core/base/debug.h"
 #include "perf/probe/step.h"
 
 #include <arpa/inet.h>
 #include <net/if.h>
+#include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #define DISCARD_PORT 9
@@ -68,4 +71,25 @@ uint16_t socket_address_port(const struct sockaddr *address)
     const union socket_address *either = (const union socket_address *)address;
 
     return ntohs(address->sa_family == AF_INET ? either->v4.sin_port : either->v6.sin6_port);
+}
+
+void socket_keep_to_netdev(int fd, const char *netdev)
+{
+    struct ifreq link = {0};
+
+    if (!netdev || strlen(netdev) >= sizeof(link.ifr_name))
+        return;
+    memcpy(link.ifr_name, netdev, strlen(netdev));
+    if (ioctl(fd, SIOCGIFFLAGS, &link) == 0 && !(link.ifr_flags & (IFF_LOOPBACK | IFF_NOARP)) &&
+        setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, netdev, (socklen_t)strlen(netdev)) != 0)
+        debug_log("a socket is not bound to %s: %s", netdev, strerror(errno));
+}
+
+bool socket_set_class(int fd, int family, const struct setting *tos)
+{
+    const int class = (int)tos->value;
+    const bool v4 = family == AF_INET;
+
+    return !tos->given || setsockopt(fd, v4 ? IPPROTO_IP : IPPROTO_IPV6, v4 ? IP_TOS : IPV6_TCLASS,
+                                     &class, sizeof(class)) == 0;
 }

@@ -29,4 +29,14 @@ bool socket_route_has_other_source(struct probe *probe);
 
 uint16_t socket_address_port(const struct sockaddr *address);
 
+/*
+ * RDMA leaves by its own netdev whatever the routing rules say, and a socket must do the same if it
+ * is to speak for that network. An address on lo or on a dummy netdev is reached through others.
+ * Before Linux 5.7 this takes CAP_NET_RAW; without it, the routes decide. `netdev` may be NULL.
+ */
+void socket_keep_to_netdev(int fd, const char *netdev);
+
+/* False, with errno set, where the class that was given is refused. */
+bool socket_set_class(int fd, int family, const struct setting *tos);
+
 #endif

@@ -477,6 +477,14 @@ void link_request(struct link *link, struct request request, reply_handler *hand
     send_waiting(link);
 }
 
+void link_hand_over(struct link *link, const void *owner, reply_handler *handler)
+{
+    FOR_EACH (request, &link->requests) {
+        if (request->owner == owner)
+            request->handler = handler;
+    }
+}
+
 void link_hang_up(struct link *link)
 {
     FOR_EACH (request, &link->requests)

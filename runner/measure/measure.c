@@ -12,6 +12,7 @@
 #include <sys/param.h>
 
 #define DEFAULT_LATENCY_ITERATIONS 10000
+#define DEFAULT_MESH_ITERATIONS 100
 #define DEFAULT_DURATION_MS 1000
 #define CONFIRMING_QPS 4
 #define QUEUED_FLOWS_PER_HOST 2
@@ -36,6 +37,8 @@ struct test_spec measure_spec(const struct run *run, enum test test, uint64_t si
                           : test_infos[test].default_size_bytes;
     engine_settle(run->options, &spec);
     spec.concurrent = run->options->workload.concurrent;
+    if (!spec.iterations && !spec.duration_ms && test_has(test, TEST_IS_MESH))
+        spec.iterations = DEFAULT_MESH_ITERATIONS;
     if (!spec.iterations && !spec.duration_ms) {
         /* A count would let the quicker of concurrent flows leave early. */
         spec.iterations =

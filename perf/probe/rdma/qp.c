@@ -189,8 +189,8 @@ uint8_t qp_reads_issued(const struct device *device, uint8_t peer_serves)
     return (uint8_t)MIN(MIN(device->limits.max_qp_init_rd_atom, READS_MOST), peer_serves);
 }
 
-static struct ibv_ah_attr route_to(const struct device *device, const struct qp_path *path,
-                                   const struct port_address *peer)
+struct ibv_ah_attr qp_route_to(const struct device *device, const struct qp_path *path,
+                               const struct port_address *peer)
 {
     struct ibv_ah_attr route = {.dlid = peer->lid, .sl = path->sl, .port_num = device->port};
 
@@ -212,7 +212,7 @@ static struct ibv_ah_attr route_to(const struct device *device, const struct qp_
 static int try_ready_to_receive(const struct device *device, struct qp *qp,
                                 const struct port_address *peer_port, const struct qp_address *peer)
 {
-    struct ibv_ah_attr route = route_to(device, &qp->path, peer_port);
+    struct ibv_ah_attr route = qp_route_to(device, &qp->path, peer_port);
     struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTR};
 
     if (qp->shape.datagram) {
@@ -313,6 +313,16 @@ int qp_connect(struct probe *probe, const struct device *device, struct qp *qp,
               qp->path.timeout, qp->path.retry);
     status = move_to_rtr(probe, device, qp, peer_port, peer);
     return status < 0 ? status : move_to_rts(probe, device, qp, peer_port);
+}
+
+int qp_start_unconnected(struct probe *probe, const struct device *device, const struct qp *qp)
+{
+    struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTR};
+    const int status = device->verbs->modify_qp(qp->pair, &attr, IBV_QP_STATE);
+
+    if (status != 0)
+        return probe_fail_call(probe, STAGE_PREPARE, status, "cannot move a queue pair to RTR");
+    return move_to_rts(probe, device, qp, &(struct port_address){0});
 }
 
 /* Errors are ignored: after a device reset every destroy gives EIO, and nothing can be done. */

@@ -87,6 +87,11 @@ int qp_create(struct probe *probe, const struct device *device, struct qp *qp);
 int qp_connect(struct probe *probe, const struct device *device, struct qp *qp,
                const struct port_address *peer_port, const struct qp_address *peer);
 
+/* To RTS, for datagrams whose address handles the caller makes, from qp_route_to(). */
+int qp_start_unconnected(struct probe *probe, const struct device *device, const struct qp *qp);
+struct ibv_ah_attr qp_route_to(const struct device *device, const struct qp_path *path,
+                               const struct port_address *peer);
+
 void qp_destroy(const struct device *device, struct qp *qp); /* however far it came */
 
 int qp_post_extended(const struct qp *qp, const struct ibv_send_wr *chain);

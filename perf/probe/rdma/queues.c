@@ -60,6 +60,45 @@ unsigned int region_read_landing_access(const struct device *device)
     return IBV_ACCESS_LOCAL_WRITE | (device->fabric == FABRIC_IWARP ? IBV_ACCESS_REMOTE_WRITE : 0);
 }
 
+/* Not by the inline ibv_query_device_ex(), whose body would link us to the library. */
+static void try_stamped_cq(const struct device *device, uint32_t entries, struct cq *cq)
+{
+    const struct verbs_context *provider = verbs_get_ctx_op(device->context, query_device_ex);
+    struct ibv_device_attr_ex limits = {0};
+    struct ibv_cq_init_attr_ex attr = {.cqe = entries,
+                                       .channel = cq->channel,
+                                       .wc_flags = IBV_WC_EX_WITH_BYTE_LEN |
+                                                   IBV_WC_EX_WITH_COMPLETION_TIMESTAMP};
+
+    if (!provider || provider->query_device_ex(device->context, NULL, &limits, sizeof(limits)) ||
+        !limits.completion_timestamp_mask || !limits.hca_core_clock)
+        return;
+    cq->stamped = ibv_create_cq_ex(device->context, &attr);
+    cq->queue = cq->stamped ? ibv_cq_ex_to_cq(cq->stamped) : NULL;
+    cq->ticks_khz = limits.hca_core_clock;
+    cq->ticks_mask = limits.completion_timestamp_mask;
+}
+
+int cq_poll_one(const struct cq *cq, struct ibv_wc *completion, uint64_t *ticks)
+{
+    struct ibv_cq_ex *queue = cq->stamped;
+
+    if (!queue)
+        return ibv_poll_cq(cq->queue, 1, completion);
+    const int code = ibv_start_poll(queue, &(struct ibv_poll_cq_attr){0});
+    if (code != 0)
+        return code == ENOENT ? 0 : -1;
+    *completion = (struct ibv_wc){.wr_id = queue->wr_id, .status = queue->status};
+    if (queue->status == IBV_WC_SUCCESS) {
+        completion->byte_len = ibv_wc_read_byte_len(queue);
+        *ticks = ibv_wc_read_completion_ts(queue);
+    } else {
+        completion->vendor_err = ibv_wc_read_vendor_err(queue);
+    }
+    ibv_end_poll(queue);
+    return 1;
+}
+
 /* `entries` must cover every request of every queue on it: a flush completes them all. */
 static int cq_create(struct probe *probe, const struct device *device, uint32_t entries,
                      bool events, struct cq *cq)
@@ -69,7 +108,10 @@ static int cq_create(struct probe *probe, const struct device *device, uint32_t 
         if (!cq->channel || fcntl(cq->channel->fd, F_SETFL, O_NONBLOCK) != 0)
             return device_fail_allocation(probe, errno, "cannot create a completion channel");
     }
-    cq->queue = device->verbs->create_cq(device->context, (int)entries, NULL, cq->channel, 0);
+    if (cq->wants_stamps)
+        try_stamped_cq(device, entries, cq);
+    if (!cq->queue)
+        cq->queue = device->verbs->create_cq(device->context, (int)entries, NULL, cq->channel, 0);
     return cq->queue ? 0 : device_fail_allocation(probe, errno, "cannot create a completion queue");
 }
 

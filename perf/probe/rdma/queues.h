@@ -43,7 +43,14 @@ struct cq {
     struct ibv_cq *queue;
     struct ibv_comp_channel *channel; /* NULL without events; its `fd` does not block */
     bool armed;
+    bool wants_stamps; /* set by the caller; where the adapter times completions, it gets: */
+    struct ibv_cq_ex *stamped; /* the same queue, or NULL */
+    uint64_t ticks_khz;
+    uint64_t ticks_mask;
 };
+
+/* As ibv_poll_cq() for one, with its id, status and length. `ticks` is set if it is stamped. */
+int cq_poll_one(const struct cq *cq, struct ibv_wc *completion, uint64_t *ticks);
 
 /* After arming, poll once more before sleeping on the channel. */
 int cq_arm(struct probe *probe, struct cq *cq);

@@ -7,10 +7,8 @@
 
 #include <endian.h>
 #include <linux/errqueue.h>
-#include <net/if.h>
 #include <netinet/tcp.h>
 #include <string.h>
-#include <sys/ioctl.h>
 
 #define CALLERS_MOST 8 /* a newcomer pushes out the oldest, so silent strangers block nobody */
 
@@ -24,32 +22,9 @@ static int closing(int fd, int status)
 static bool set_options(int fd, int family, const struct setting *tos)
 {
     const int on = 1;
-    const int class = (int)tos->value;
-    const bool v4 = family == AF_INET;
 
-    if (tos->given && setsockopt(fd, v4 ? IPPROTO_IP : IPPROTO_IPV6, v4 ? IP_TOS : IPV6_TCLASS,
-                                 &class, sizeof(class)) != 0)
-        return false;
-    return setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) == 0;
-}
-
-/*
- * RDMA leaves by its own netdev whatever the routing rules say, and TCP must do the same if it is
- * to speak for that network. An address on lo or on a dummy netdev is reached through others.
- * Before Linux 5.7 this takes CAP_NET_RAW; without it, the routes decide.
- */
-static void keep_to_netdev(int fd, const struct probe_request *request)
-{
-    const char *netdev = request->local.netdev;
-    struct ifreq link = {0};
-
-    if (!netdev || strlen(netdev) >= sizeof(link.ifr_name) ||
-        text_equal(request->local.host, request->peer.host))
-        return;
-    memcpy(link.ifr_name, netdev, strlen(netdev));
-    if (ioctl(fd, SIOCGIFFLAGS, &link) == 0 && !(link.ifr_flags & (IFF_LOOPBACK | IFF_NOARP)) &&
-        setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, netdev, (socklen_t)strlen(netdev)) != 0)
-        debug_log("TCP is not bound to %s: %s", netdev, strerror(errno));
+    return socket_set_class(fd, family, tos) &&
+           setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) == 0;
 }
 
 static int tcp_bound_socket(struct probe *probe, enum stage stage)
@@ -62,8 +37,8 @@ static int tcp_bound_socket(struct probe *probe, enum stage stage)
         return status;
 
     const int fd = socket(source.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd >= 0)
-        keep_to_netdev(fd, probe->request);
+    if (fd >= 0 && !text_equal(local->host, probe->request->peer.host))
+        socket_keep_to_netdev(fd, local->netdev);
     if (fd < 0 || !set_options(fd, source.any.sa_family, &probe->request->spec.path.tos) ||
         bind(fd, &source.any, sizeof(source)) != 0)
         return closing(fd, probe_fail_call(probe, stage, errno, "cannot bind a TCP socket to %s",
