@@ -1,5 +1,7 @@
 #include "core/report/observations.h"
 
+#include "core/report/path_trace.h"
+
 #define OWNER struct attempt
 static CODEC_STRUCT(attempt_codec, CODEC_FIELD_AS(trial, trial_codec),
                     CODEC_FIELD_AS(result, trial_result_codec));
@@ -17,7 +19,8 @@ static CODEC_LIST(observation_list_codec, struct observation_list, observation_c
 CODEC_STRUCT(pair_log_codec, CODEC_FIELD_AS(from, endpoint_codec),
              CODEC_FIELD_AS(to, endpoint_codec),
              CODEC_OPTIONAL_AS(unplanned, probe_error_pointer_codec),
-             CODEC_OPTIONAL_AS(observations, observation_list_codec));
+             CODEC_OPTIONAL_AS(observations, observation_list_codec),
+             CODEC_OPTIONAL_AS(trace, path_trace_pointer_codec));
 #undef OWNER
 static CODEC_LIST(pair_log_list_codec, struct pair_log_list, pair_log_codec);
 

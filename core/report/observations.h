@@ -5,6 +5,8 @@
 #include "core/model/facts.h"
 #include "core/model/trial.h"
 
+struct path_trace;
+
 struct attempt {
     struct trial trial;
     struct trial_result result;
@@ -28,6 +30,7 @@ struct pair_log {
     struct endpoint to;
     const struct probe_error *unplanned; /* why there are no ports to try, or NULL */
     struct observation_list observations;
+    struct path_trace *trace; /* where some flows failed, with one of the two directions; or NULL */
 };
 
 /* Counter growth and new kernel lines, from before the traffic to after it. */

@@ -24,6 +24,7 @@ static const struct {
     [QUICK] = {14, 3, 700},
     [LOSSY] = {14, 6, 1500},
     [PATIENT] = {17, 3, 2500},
+    [STRICT] = {17, 0, 2500},
 };
 
 struct trial trial_of(const struct pair *pair, enum verb verb, uint32_t size_bytes)

@@ -10,6 +10,7 @@
 #include "core/model/reach.h"
 #include "diagnose/firewall/firewall.h"
 #include "diagnose/ladder/ladder.h"
+#include "diagnose/trace/trace.h"
 #include "diagnose/wording.h"
 
 #define KIB 1024U
@@ -23,14 +24,16 @@ enum edition {
     EDITION_FIRST,
     EDITION_FILTERS, /* traffic classes, and TCP by itself */
     EDITION_SHARES,  /* a smaller share of lost packets is looked into */
-    EDITION_LATEST = EDITION_SHARES
+    EDITION_ROUTES,  /* flows through routers are tried with no retries, and traced */
+    EDITION_LATEST = EDITION_ROUTES
 };
 
 /* A quick try fails in a fraction of a second. Only a patient one, of seconds, may blame a host. */
 enum timeout_class {
     QUICK,
     LOSSY, /* as quick, with every retry: for a path that is expected to drop some packets */
-    PATIENT
+    PATIENT,
+    STRICT /* as patient, with no retry: one lost packet fails the trial */
 };
 
 struct pair {
@@ -89,6 +92,7 @@ struct climb {
     bool has_roce; /* between hosts */
     size_t rung;
     struct batch_list wanted;
+    struct wanted_trace_list traces;
     struct symptom_list symptoms;
     struct witnesses *witnesses; /* of the current rung */
     struct rung_list rungs;
@@ -247,6 +251,11 @@ void describe_suspect_rules(const struct diagnosis *diagnosis, const struct faul
 void consult_firewalls(struct climb *climb, struct symptom *symptom, enum dropped dropped,
                        uint8_t dscp);
 void describe_firewalls(struct arena *arena, const struct fault *fault, struct account *account);
+
+/* rung_paths.c */
+
+/* Whether several flows through routers lost a packet. PENDING while that is being tried. */
+enum result screen_routed_flows(struct climb *climb, struct pair *pair);
 
 /* rung_classes.c */
 

@@ -51,14 +51,7 @@ const struct observation *cm_exchange(struct climb *climb, struct pair *pair)
 
 struct next_hop pair_next_hop(const struct climb *climb, const struct pair *pair)
 {
-    const struct facts *facts = climb->report->hosts.items[pair->from].facts;
-    struct ip_address source;
-    struct ip_address peer;
-
-    if (!facts || !pair_has_ip(pair) || pair_is_loopback(pair) ||
-        !ip_parse(pair->log->from.address, &source) || !ip_parse(pair->log->to.address, &peer))
-        return (struct next_hop){.reach = REACH_UNKNOWN};
-    return net_reach(&facts->net, pair->log->from.netdev, &source, &peer);
+    return next_hop_between(climb->report, &pair->log->from, &pair->log->to);
 }
 
 static struct fact_u64 arrivals_of(const struct pair *pair)

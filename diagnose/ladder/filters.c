@@ -2,7 +2,6 @@
 #include "core/model/search.h"
 #include "diagnose/ladder/climb.h"
 
-#define ROCE_UDP_PORT 4791
 #define ONLY_ROOT_READS "only root can read the firewall of %s: add --sudo to have it checked"
 
 static const struct number_range roce_source_ports = {49152, 65535};

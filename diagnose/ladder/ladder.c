@@ -331,6 +331,15 @@ struct ladder_plan ladder_next(struct report *report, struct arena *arena)
     return plan;
 }
 
+struct wanted_trace_list ladder_wanted_traces(const struct report *report, struct arena *arena)
+{
+    const struct nodes nodes = nodes_of(arena, report);
+    struct climb climb = climb_new(report, &nodes, arena);
+
+    climb_all(&climb);
+    return climb.traces;
+}
+
 const bool *ladder_firewall_suspects(const struct report *report, struct arena *arena)
 {
     const struct nodes nodes = nodes_of(arena, report);

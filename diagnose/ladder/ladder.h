@@ -17,6 +17,13 @@ struct batch {
 
 struct batch_list LIST_OF(struct batch);
 
+struct wanted_trace {
+    size_t pair;
+    struct path_trace *trace;
+};
+
+struct wanted_trace_list LIST_OF(struct wanted_trace);
+
 struct ladder_plan {
     struct batch_list batches; /* in any order; record them all before asking again */
     struct index_list sound;   /* with no batch left: the pairs whose speed is worth measuring */
@@ -27,6 +34,9 @@ bool ladder_pairs_hosts(size_t a, size_t b, size_t count);
 
 /* Also brings report->rungs and report->progress up to date. The plan lives in `arena`. */
 struct ladder_plan ladder_next(struct report *report, struct arena *arena);
+
+/* After the climb: the traces to make and to keep with their pairs. They live in `arena`. */
+struct wanted_trace_list ladder_wanted_traces(const struct report *report, struct arena *arena);
 
 /* After the climb, by host: whether it lost traffic that its firewall could have dropped. */
 const bool *ladder_firewall_suspects(const struct report *report, struct arena *arena);

@@ -1,4 +1,4 @@
-/* The lowest rungs of RDMA: does anything get through, on every path, by every operation? */
+/* The lowest rungs of RDMA: does anything get through, and by every operation? */
 #include "core/base/clock.h"
 #include "diagnose/ladder/climb.h"
 
@@ -127,36 +127,6 @@ enum result rung_queue_pairs(struct climb *climb, struct pair *pair)
         return RESULT_FAIL;
     return judge_silence(climb, pair, rdma,
                          tally_of(observation, VERB_TCP, CARRIER_NONE).passed > 0);
-}
-
-enum result rung_paths(struct climb *climb, struct pair *pair)
-{
-    const struct observation *observation = verbs_contact(climb, pair);
-
-    if (!observation)
-        return RESULT_PENDING;
-    const struct tally rdma = tally_of(observation, VERB_SEND, CARRIER_NONE);
-
-    if (!rdma.failed)
-        return RESULT_PASS;
-    pair->blocked = true;
-    if (rdma.failure->result.outcome == TRIAL_NOT_RUN &&
-        report_if_not_run(climb, pair, observation))
-        return RESULT_FAIL;
-    if (rdma.failure->result.outcome == TRIAL_REJECTED)
-        return report_unexplained(climb, pair, "some small sends", rdma.failure);
-    struct symptom *symptom = report_bad_path(climb, pair, "some connections");
-
-    account_say(climb->arena, &symptom->account,
-                "%zu of %zu new queue pairs failed, also with a long timeout (one was number %u, "
-                "flow label 0x%05x)",
-                rdma.failed, rdma.failed + rdma.passed, rdma.failure->result.qp_number,
-                rdma.failure->trial.flow_label);
-    cite_attempt(climb, symptom, rdma.failure);
-    account_number(climb->arena, &symptom->account, "failed_queue_pairs", (double)rdma.failed);
-    account_number(climb->arena, &symptom->account, "queue_pairs",
-                   (double)(rdma.failed + rdma.passed));
-    return RESULT_FAIL;
 }
 
 enum result rung_operations(struct climb *climb, struct pair *pair)

@@ -216,14 +216,17 @@ enum result rung_tcp(struct climb *climb, struct pair *pair)
     if (!observation)
         return RESULT_PENDING;
     const struct tally tcp = tally_of(observation, VERB_TCP, CARRIER_NONE);
+    const struct tally rdma = tally_of(observation, VERB_SEND, CARRIER_NONE);
 
     if (tcp.passed)
         return RESULT_PASS;
+    if (tcp.failed && rdma.passed && rdma.failed && climb_has_edition(climb, EDITION_ROUTES)) {
+        climb->remark = "some paths are dead, and its few connections may have taken those";
+        pair->no_tcp = true;
+        return RESULT_SKIP;
+    }
     if (tcp.failed && tcp.failure->result.outcome != TRIAL_NOT_RUN)
-        return judge_tcp_failure(
-            climb, pair,
-            (struct tcp_failure){tcp.failure,
-                                 .rdma = tally_of(observation, VERB_SEND, CARRIER_NONE)});
+        return judge_tcp_failure(climb, pair, (struct tcp_failure){tcp.failure, .rdma = rdma});
     pair->no_tcp = true;
     climb->remark = tcp.failed ? failure_text(climb->arena, tcp.failure)
                                : "the ports have no IP addresses, and need none";

@@ -85,9 +85,10 @@ static bool screen_all(struct climb *climb)
             continue;
         const struct observation *observation =
             ask(climb, pair, "screen", screen_trials(climb, pair), LOSSY);
+        const enum result routed = screen_routed_flows(climb, pair);
 
-        complete &= observation != NULL;
-        if (observation && looks_wrong(climb, pair, observation))
+        complete &= observation && routed != RESULT_PENDING;
+        if (routed == RESULT_FAIL || (observation && looks_wrong(climb, pair, observation)))
             pair->suspect = pair->reverse->suspect = true;
     }
     return complete;

@@ -61,6 +61,9 @@ extern const struct probe_ops mesh_probe;
 /* Takes a struct trial_list as its arguments, and gives a struct trial_answer as its details. */
 extern const struct probe_ops trial_probe;
 
+/* Takes a struct volley as its arguments, and gives a struct echo_list as its details. */
+extern const struct probe_ops trace_probe;
+
 /* Its details are {"logs": [struct program_log...], "lines": how many were printed}. */
 extern const struct probe_ops program_probe;
 

@@ -8,6 +8,7 @@
 #include "runner/measure/engine.h"
 #include "runner/measure/measure.h"
 #include "runner/measure/scheduler.h"
+#include "runner/measure/tracing.h"
 #include "runner/modes/firewalls.h"
 #include "runner/modes/recheck.h"
 #include "runner/run.h"
@@ -102,6 +103,23 @@ static struct index_list climb(struct run *run, struct arena *arena)
     }
 }
 
+static void trace_bad_paths(struct run *run)
+{
+    struct report *report = run->report;
+    struct arena arena = {0};
+    const struct wanted_trace_list wanted = ladder_wanted_traces(report, &arena);
+    struct path_trace_list traces = {0};
+
+    FOR_EACH (each, &wanted) {
+        report->observations->pairs.items[each->pair].trace = each->trace;
+        *LIST_ADD(&arena, &traces) = each->trace;
+    }
+    trace_paths(run, &traces);
+    if (traces.count > 0)
+        arena_adopt(&report->arena, &arena);
+    arena_free(&arena);
+}
+
 static struct test_spec brief_spec(const struct run *run, enum test test)
 {
     struct test_spec spec = measure_spec(run, test, 0);
@@ -189,6 +207,8 @@ void mode_troubleshoot(struct run *run)
     diagnose_rows(report); /* after the plan, which says what ports the rails need */
 
     const struct index_list sound = climb(run, &arena);
+
+    trace_bad_paths(run);
     if (sound.count > 0) {
         const struct test_spec like = brief_spec(run, TEST_WRITE_BW);
 
