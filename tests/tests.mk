@@ -11,9 +11,10 @@ BENCH_SOURCES := $(wildcard tests/bench/*.c)
 PRELOAD_SOURCES := $(wildcard tests/preload/*.c)
 STANDIN_SOURCES := $(wildcard tests/standin/*.c)
 RELAY_SOURCE := tests/relay/flip_relay.c
+RESPONDER_SOURCE := tests/responder/uet_responder.c
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
 TEST_SOURCES := $(STANDIN_SOURCES) $(SUPPORT_SOURCES) $(UNIT_SOURCES) $(BENCH_SOURCES) \
-	$(PRELOAD_SOURCES) $(FUZZ_SOURCES) $(RELAY_SOURCE) tests/sanitize/defaults.c
+	$(PRELOAD_SOURCES) $(FUZZ_SOURCES) $(RELAY_SOURCE) $(RESPONDER_SOURCE) tests/sanitize/defaults.c
 C_FILES = $(sort $(shell find core checks perf diagnose runner ui packaging tests -name '*.[ch]' 2>/dev/null))
 SHELL_FILES = $(sort $(shell find . -name '.git' -prune -o -path './$(BUILD)' -prune -o -type f \( \
 	-name '*.sh' -o -name '*.bash' -o -name '*.bats' -o ! -name '*.*' -exec awk \
@@ -24,6 +25,7 @@ BENCH_PROGRAMS := $(BENCH_SOURCES:%.c=$(BUILD)/%)
 PRELOADS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.so)
 STANDINS := $(BUILD)/tests/standin/ibv_ru_pingpong $(BUILD)/tests/standin/ibv_ru_rma
 RELAY := $(RELAY_SOURCE:%.c=$(BUILD)/%)
+RESPONDER := $(RESPONDER_SOURCE:%.c=$(BUILD)/%)
 # T names folders under tests/unit, or files there without their _test.c.
 CHOSEN_UNIT_PROGRAMS := $(if $(T),$(filter $(foreach name,$(T:%=$(BUILD)/tests/unit/%), \
 	$(name)_test $(name)/%),$(UNIT_PROGRAMS)),$(UNIT_PROGRAMS))
@@ -70,7 +72,7 @@ cli:
 	@$(WITH_BUILD) tests/run $(if $(T),$(T:%=tests/cli/%.bats),$(CLI_TESTS))
 
 cluster-test:
-	@$(MAKE) $(IN_PARALLEL) -s all
+	@$(MAKE) $(IN_PARALLEL) -s all preloads
 	@$(WITH_BUILD) tests/run $(if $(T),$(T:%=tests/cluster/%.bats),tests/cluster)
 
 lab-test:
@@ -139,13 +141,13 @@ $(STANDINS): $(call objects,$(STANDIN_SOURCES))
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(call pkg,--libs libibverbs)
 
-$(RELAY): $(call objects,$(RELAY_SOURCE))
+$(RELAY) $(RESPONDER): $(BUILD)/%: $(BUILD)/obj/%.o
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
 
 $(BUILD)/tests/unit/perf/probe/program_probe_test: | $(STANDINS)
 
-preloads: $(PRELOADS) $(STANDINS) $(RELAY)
+preloads: $(PRELOADS) $(STANDINS) $(RELAY) $(RESPONDER)
 test-programs: $(UNIT_PROGRAMS)
 bench-programs: $(BENCH_PROGRAMS)
 all-objects: $(call objects,$(SOURCES) $(TOOL_SOURCES) $(TEST_SOURCES))

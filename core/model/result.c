@@ -50,7 +50,8 @@ CODEC_STRUCT(probe_method_codec, CODEC_OPTIONAL(mtu_bytes), CODEC_OPTIONAL(inlin
              CODEC_OPTIONAL(qps), CODEC_OPTIONAL(depth), CODEC_OPTIONAL(cm),
              CODEC_OPTIONAL(relaxed_ordering), CODEC_OPTIONAL_AS(cpu, setting_codec),
              CODEC_OPTIONAL(warmup_iterations), CODEC_OPTIONAL_AS(engine, engine_codec),
-             CODEC_OPTIONAL(retransmits));
+             CODEC_OPTIONAL(retransmits), CODEC_OPTIONAL(lost),
+             CODEC_OPTIONAL(largest_packet_bytes));
 #undef OWNER
 
 #define OWNER struct wait_span

@@ -92,7 +92,9 @@ struct probe_method {
     bool relaxed_ordering;
     struct setting cpu;
     enum engine engine;
-    uint32_t retransmits; /* that an outside program logged */
+    uint32_t retransmits;          /* that an outside program logged */
+    uint32_t lost;                 /* pings, beside the `iterations` that were answered */
+    uint32_t largest_packet_bytes; /* the IP length of the largest ping that was answered */
     uint64_t warmup_iterations;
 };
 

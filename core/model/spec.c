@@ -8,6 +8,7 @@ const char *const test_names[TEST_COUNT] = {
     [TEST_TCP_LAT] = "tcp_lat",         [TEST_TCP_BW] = "tcp_bw",
     [TEST_RU_PINGPONG] = "ru_pingpong", [TEST_RU_RMA] = "ru_rma",
     [TEST_MESH_LAT] = "mesh_lat",       [TEST_UDP_MESH_LAT] = "udp_mesh_lat",
+    [TEST_UET_PING] = "uet_ping",
 };
 
 #define RC (TEST_NEEDS_DEVICE | TEST_NEEDS_RC)
@@ -42,6 +43,9 @@ const struct test_info test_infos[TEST_COUNT] = {
                      METRIC_ROUND_TRIP, 64, RU | TEST_PRINTS_NO_TIME,
                      .engines = ENGINE_BIT(ENGINE_UET),
                      .span = "one read and its writes, from a long run less a short one"},
+    [TEST_UET_PING] = {"time for a running UET application to answer", UET_PING_PROBE,
+                       VERB_UET_PING, METRIC_ROUND_TRIP, 64,
+                       .capabilities = TEST_NEEDS_IP | TEST_ASKS_APPLICATION},
     [TEST_MESH_LAT] = {"datagram latency and loss of every pair", MESH_PROBE, VERB_UD_SEND,
                        METRIC_HALF_ROUND_TRIP, 64, UD | TEST_IS_MESH,
                        .engines = ENGINE_BIT(ENGINE_VERBS)},
@@ -51,8 +55,9 @@ const struct test_info test_infos[TEST_COUNT] = {
 };
 
 const char *const verb_names[VERB_COUNT] = {
-    [VERB_SEND] = "send",  [VERB_READ] = "read", [VERB_WRITE] = "write", [VERB_ATOMIC] = "atomic",
-    [VERB_UD_SEND] = "ud", [VERB_TCP] = "tcp",   [VERB_RU] = "ru",
+    [VERB_SEND] = "send",     [VERB_READ] = "read",         [VERB_WRITE] = "write",
+    [VERB_ATOMIC] = "atomic", [VERB_UD_SEND] = "ud",        [VERB_TCP] = "tcp",
+    [VERB_RU] = "ru",         [VERB_UET_PING] = "uet_ping",
 };
 
 const char *const post_style_names[POST_STYLE_COUNT] = {

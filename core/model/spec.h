@@ -17,6 +17,7 @@ enum test {
     TEST_TCP_BW,
     TEST_RU_PINGPONG,
     TEST_RU_RMA,
+    TEST_UET_PING,
     TEST_MESH_LAT,
     TEST_UDP_MESH_LAT,
     TEST_COUNT
@@ -30,6 +31,7 @@ enum verb {
     VERB_UD_SEND,
     VERB_TCP,
     VERB_RU, /* Ultra Ethernet's queue pairs, which only the hosts' own programs can drive */
+    VERB_UET_PING,
     VERB_COUNT
 };
 
@@ -51,6 +53,7 @@ enum test_capability {
     TEST_PULLS_DATA = 1 << 7,     /* the data flows from the responder to the requester */
     TEST_PRINTS_NO_TIME = 1 << 8, /* so it is timed from outside, and a short run has no figure */
     TEST_IS_MESH = 1 << 9, /* every endpoint probes every other by itself: core/model/mesh.h */
+    TEST_ASKS_APPLICATION = 1 << 10, /* a running one answers: at its own pace, or not at all */
 };
 
 struct test_info {
@@ -104,6 +107,7 @@ enum rma_test {
 };
 
 #define PROGRAM_PROBE "program"
+#define UET_PING_PROBE "uet_ping"
 #define MESH_PROBE "mesh"
 
 /* For the engines that run the hosts' own programs. */

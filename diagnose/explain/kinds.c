@@ -108,6 +108,15 @@ const struct explanation verb_explanations[VERB_COUNT] = {
             "A failure means that IP itself does not pass: routes, VLANs or a firewall.",
             "Run `ip route get PEER from ADDRESS` at both ends.",
         },
+    [VERB_UET_PING] =
+        {
+            "Sends a request that any running UET application refuses, and times the refusal; then "
+            "finds the largest packet that gets one. It needs --sudo, and no program or provider. "
+            "Each ping writes two lines into the application's log, so it runs only when named.",
+            "An idle host is silent, which is SKIP and no fault. The time includes how often the "
+            "application polls, so no host is blamed for it.",
+            "Run `uetdiag -t -H A B` on a pair that fails.",
+        },
     [VERB_RU] =
         {
             "Runs the hosts' own program over Ultra Ethernet's reliable unordered queue pairs, "

@@ -159,6 +159,7 @@ static void *read_matrix(struct diagnosis *diagnosis)
     forget_results(report);
     read_cabling(&all);
     read_failures(&all);
+    read_pings(&all);
     read_stalls(&all);
     if (report->workloads.count == 0)
         read_figures(&all);

@@ -523,7 +523,8 @@ static void scan_cells(const struct cell_index *matrix, const struct table *tabl
     const size_t before = outliers->count;
 
     scan.paths = paths_of(&arena, matrix->nodes, matrix->ends, cells);
-    if (scan.paths.count > 0) {
+    /* How often an application polls says nothing of its host. */
+    if (scan.paths.count > 0 && !test_has(table->test, TEST_ASKS_APPLICATION)) {
         scan.on_cpu = matrix_runs_on_cpu(matrix, scan.paths.items[0].members[0]);
         (test_is_bandwidth(table->test) ? scan_bandwidth : scan_latency)(&scan);
     }

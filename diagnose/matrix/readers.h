@@ -6,6 +6,7 @@
 
 void read_failures(const struct cell_index *matrix);
 void read_expectations(const struct cell_index *matrix);
+void read_pings(const struct cell_index *matrix);
 void read_slowness(const struct cell_index *matrix);
 void read_stalls(const struct cell_index *matrix);
 void read_tails(const struct cell_index *matrix);

@@ -15,6 +15,8 @@ static double stall_ratio(const struct cell *cell)
 {
     const struct latency_us *latency = &cell->measurement.latency_us;
 
+    if (test_has(cell->test, TEST_ASKS_APPLICATION))
+        return 0;
     return cell_has_figure(cell) && latency->p50 > 0 ? latency->p999 / latency->p50 : 0;
 }
 

@@ -12,7 +12,7 @@ bool candidate_can_run(const struct candidate *candidate, enum test test)
     if (test_has(test, TEST_NEEDS_IP) && !candidate->endpoint.address)
         return false;
     if (!test_has(test, TEST_NEEDS_DEVICE))
-        return true;
+        return !test_has(test, TEST_ASKS_APPLICATION) || !candidate->beside_uet;
     /* Whether another kind of device has RU queue pairs is for the program to say. */
     if (test_has(test, TEST_NEEDS_RU))
         return candidate->gid && !candidate->beside_uet;

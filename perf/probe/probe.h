@@ -53,7 +53,7 @@ struct probe_ops {
     void (*finish)(struct probe *probe);
 };
 
-extern const struct probe_ops verbs_probe, tcp_probe;
+extern const struct probe_ops verbs_probe, tcp_probe, uet_ping_probe;
 
 /* One endpoint of many, with the steps of core/model/mesh.h. */
 extern const struct probe_ops mesh_probe;

@@ -13,6 +13,7 @@
 
 #define DEFAULT_LATENCY_ITERATIONS 10000
 #define DEFAULT_MESH_ITERATIONS 100
+#define DEFAULT_PINGS 100 /* each one is two lines in the log of a running application */
 #define DEFAULT_DURATION_MS 1000
 #define CONFIRMING_QPS 4
 #define QUEUED_FLOWS_PER_HOST 2
@@ -44,6 +45,8 @@ struct test_spec measure_spec(const struct run *run, enum test test, uint64_t si
         spec.iterations =
             test_is_bandwidth(test) || spec.concurrent ? 0 : DEFAULT_LATENCY_ITERATIONS;
         spec.duration_ms = DEFAULT_DURATION_MS;
+        if (test_has(test, TEST_ASKS_APPLICATION))
+            spec.iterations = DEFAULT_PINGS;
     }
     spec.bidirectional &= test_is_bandwidth(test);
     spec.path.tos = run->report->criteria.tos;
@@ -241,6 +244,7 @@ static struct flow flow_for(const struct cell *cell, size_t index, const struct 
 {
     return (struct flow){.probe = test_infos[cell->test].probe,
                          .calls = !test_has(cell->test, TEST_NEEDS_DEVICE) &&
+                                  !test_has(cell->test, TEST_ASKS_APPLICATION) &&
                                   !test_is_bandwidth(cell->test),
                          .spec = *spec,
                          .from = cell->from,

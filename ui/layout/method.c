@@ -13,6 +13,8 @@ enum quantity {
     DEPTH,
     CPU,
     RETRANSMITS,
+    LARGEST_PACKET,
+    LOST,
     PERFTEST,
     CM,
     RELAXED_ORDERING,
@@ -40,6 +42,8 @@ static const struct {
     [DEPTH] = {"depth ", "", SHOWN_IF_SEVERAL},
     [CPU] = {"CPU ", "", SHOWN_ALWAYS},
     [RETRANSMITS] = {"", " retransmits logged", SHOWN_IF_ANY},
+    [LARGEST_PACKET] = {"answered up to ", " bytes", SHOWN_IF_ANY},
+    [LOST] = {"", " lost", SHOWN_IF_ANY},
     [PERFTEST] = {"measured by perftest", "", SHOWN_AS_FLAG},
     [CM] = {"RDMA CM", "", SHOWN_AS_FLAG},
     [RELAXED_ORDERING] = {"relaxed ordering", "", SHOWN_AS_FLAG},
@@ -69,6 +73,8 @@ static void note_cell(struct extent extents[QUANTITY_COUNT], const struct cell *
     if (!engine_runs_programs(method->engine))
         widen(&extents[WARMUP], method->warmup_iterations);
     widen(&extents[RETRANSMITS], method->retransmits);
+    widen(&extents[LARGEST_PACKET], method->largest_packet_bytes);
+    widen(&extents[LOST], method->lost);
     widen(&extents[PERFTEST], method->engine == ENGINE_PERFTEST);
     widen(&extents[RUNS], cell->spread.runs);
     widen(&extents[MTU], method->mtu_bytes);
