@@ -1,18 +1,24 @@
 #include "checks/fleet/fleet.h"
 #include "checks/uet/uet.h"
 #include "core/base/clock.h"
+#include "core/model/reach.h"
+
+#include <string.h>
 
 /* Hosts are read within seconds of each other, so only a wider gap is their clocks' doing. */
 #define MOST_CLOCK_GAP_S 30
 
 static bool is_valid(struct arena *arena, const struct uet_variable *variable, const char *value)
 {
+    struct ip_address address;
     uint64_t number = 0;
 
     if (!variable->values)
         return true;
     if (text_equal(variable->values, UET_ANY_NUMBER))
         return text_to_u64(value, 10, &number);
+    if (text_equal(variable->values, UET_ANY_IPV4))
+        return !*value || (!strpbrk(value, ":%") && ip_parse(value, &address));
     const struct text_list values = text_split(arena, variable->values, " ");
 
     return text_list_has(&values, value);
@@ -21,12 +27,17 @@ static bool is_valid(struct arena *arena, const struct uet_variable *variable, c
 static void judge_variable(const struct check_context *context, const struct uet_variable *variable,
                            const char *value)
 {
-    if (!is_valid(context->arena, variable, value)) {
+    if (variable->needs_pds && !uet_runs_pds(context->facts) && !text_equal(value, "0")) {
+        row_add(context, RESULT_INFO, CAUSE_UET_SETTING, variable->name,
+                "it has no effect without UET_PDS=pds");
+        row_fix(context, "set UET_PDS=pds on every host, or unset %s", variable->name);
+    } else if (!is_valid(context->arena, variable, value)) {
         row_add(context, variable->fatal ? RESULT_FAIL : RESULT_INFO, CAUSE_UET_SETTING,
                 variable->name, "%s",
                 variable->fatal ? "the UET library will not start with this value"
                                 : "the UET library does not know this value");
-        row_fix(context, "set %s to one of: %s", variable->name, variable->values);
+        row_fix(context, "set %s to %s%s", variable->name,
+                text_equal(variable->values, UET_ANY_IPV4) ? "" : "one of: ", variable->values);
     } else if (variable->injects_faults && !text_equal(value, "0")) {
         row_add(context, RESULT_INFO, CAUSE_UET_SETTING, variable->name, "fault injection is on");
         row_fix(context, "unset %s", variable->name);
@@ -48,6 +59,26 @@ static void judge_interface(const struct check_context *context, const struct po
     row_evidence(context, "UET_IFNAME=%s, and %s is on %s", name, first->device->name,
                  first->port->netdev);
     row_fix(context, "set UET_IFNAME=%s", first->port->netdev);
+}
+
+/* Peers send to the GID, and the library answers only for its own address. */
+static void judge_source(const struct check_context *context, const struct port_view *first)
+{
+    const char *text = facts_env(context->facts, "UET_LOCAL_IP");
+    const struct ip_prefix *subnet = NULL;
+    struct ip_address address;
+
+    if (!text || !ip_parse(text, &address) || address.family != IP_V4 ||
+        ANY_OF(gid, &first->port->gids.value, gid_carries(&gid->gid, &address)))
+        return;
+    const struct netdev *owner = net_owner(&context->facts->net, &address, &subnet);
+
+    if (owner && ANY_OF(view, context->ports, port_is_uprot(view) && view->netdev == owner))
+        return;
+    row_add(context, RESULT_INFO, CAUSE_UET_SETTING, "UET_LOCAL_IP",
+            "it replaces the source address with one that no UET device has");
+    row_evidence(context, "UET_LOCAL_IP=%s", text);
+    row_fix(context, "unset UET_LOCAL_IP, unless the library runs behind a device model");
 }
 
 static void judge_agreement(const struct check_context *context)
@@ -121,6 +152,7 @@ static void run(const struct check_context *context)
         judge_variable(context, &uet_variables[i], value);
     }
     judge_interface(context, uprot);
+    judge_source(context, uprot);
     judge_agreement(context);
     judge_clock(context);
     skip_unknown_variables(context);

@@ -15,10 +15,16 @@ static bool uses_ipv6(const struct check_context *context, const struct port_vie
     return entry && gid_kind(entry) != GID_KIND_IPV4;
 }
 
+/* uprot advertises up to 4096, but its library's limit is fixed when it is built. */
+static uint32_t payload_bytes(const struct port_view *view)
+{
+    return MAX(port_is_uprot(view) ? 0 : port_mtu_bytes(view), UET_LEAST_PAYLOAD_BYTES);
+}
+
 static bool judge_header_room(const struct check_context *context, const struct port_view *view)
 {
     const uint64_t mtu = view->netdev->mtu.value;
-    const uint32_t payload = MAX(port_mtu_bytes(view), UET_LEAST_PAYLOAD_BYTES);
+    const uint32_t payload = payload_bytes(view);
     const bool ipv6 = uses_ipv6(context, view);
     const uint32_t overhead = ipv6 ? UET_IPV6_OVERHEAD_BYTES : UET_IPV4_OVERHEAD_BYTES;
 
@@ -28,8 +34,6 @@ static bool judge_header_room(const struct check_context *context, const struct 
              "MTU %" PRIu64 " cannot carry a UET payload of %u bytes", mtu, payload);
     row_evidence(context, "headers take %u bytes more on IPv%d, so %s needs MTU %u", overhead,
                  ipv6 ? 6 : 4, view->netdev->name, payload + overhead);
-    if (port_is_uprot(view) && mtu >= payload)
-        row_evidence(context, "uprot advertises that payload without allowing for headers");
     row_fix(context, "raise the switch's MTU if need be, then:");
     row_command(context, AS_ROOT, "ip", "link", "set", "dev", view->netdev->name, "mtu",
                 arena_printf(context->arena, "%u", payload + UET_IPV6_OVERHEAD_BYTES));
@@ -58,8 +62,10 @@ static void judge_port(const struct check_context *context, const struct port_vi
     else if (!port_is_up(view))
         row_skip(context, view->subject, "the port is not active");
     else if (judge_agreement(context, view) && judge_header_room(context, view))
-        row_pass(context, view->subject, "MTU %" PRIu64 " carries a payload of %u bytes",
-                 view->netdev->mtu.value, port_mtu_bytes(view));
+        row_pass(context, view->subject, "MTU %" PRIu64 " carries a payload of %u bytes%s",
+                 view->netdev->mtu.value, payload_bytes(view),
+                 port_is_uprot(view) ? ", the most that uprot's library sends as it is released"
+                                     : "");
 }
 
 const struct check uet_mtu_check = {
@@ -69,9 +75,11 @@ const struct check uet_mtu_check = {
     .explanation =
         {
             .meaning = "UET does not fragment. A packet is its payload, of 1024 bytes or more, and "
-                       "84 bytes of headers on IPv4 or 104 on IPv6.",
-            .usual_causes = "An MTU of 4096 to 4179, at which uprot advertises a payload of 4096; "
-                            "or jumbo frames on only some hosts.",
+                       "84 bytes of headers on IPv4 or 104 on IPv6. uprot's library sends at most "
+                       "1024, whatever "
+                       "the device advertises, unless it was rebuilt for more.",
+            .usual_causes = "An MTU under 1108 (1128 on IPv6), an adapter's payload with no room "
+                            "for headers, or jumbo frames on only some hosts.",
             .next_step = "Set MTU 1500, or 4200 and more, on every host and switch port.",
         },
     .nothing_to_judge = "no UET device",

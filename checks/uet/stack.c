@@ -160,9 +160,11 @@ static void judge_uprot(const struct check_context *context)
     judge_next_hop_tools(context);
     FOR_EACH (link, &context->facts->uet.links)
         judge_link(context, link);
-    if (KNOWN(*cpus) && cpus->value == 1 && !facts_env(context->facts, "UET_PDS_TX_TIMEOUT"))
+    if (KNOWN(*cpus) && cpus->value == 1 &&
+        !(uet_runs_pds(context->facts) && facts_env(context->facts, "UET_PDS_TX_TIMEOUT")))
         row_info(context, NULL,
-                 "one CPU, and uprot gives up after 30 ms: raise UET_PDS_TX_TIMEOUT to poll");
+                 "one CPU, and uprot gives up after 30 ms: to poll, %sraise UET_PDS_TX_TIMEOUT",
+                 uet_runs_pds(context->facts) ? "" : "set UET_PDS=pds and ");
 }
 
 static void run(const struct check_context *context)

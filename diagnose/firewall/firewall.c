@@ -176,7 +176,7 @@ static const char *read_listings(struct ruleset *ruleset, const struct fact_prog
             continue;
         if (text_equal(run->name, "nft"))
             nft_read(ruleset, run->output);
-        else
+        else if (!ruleset->packet->from_packet_socket)
             iptables_read(ruleset, run->name, run->output);
     }
     return unread;

@@ -14,6 +14,7 @@ struct number_range {
 
 struct packet {
     bool inbound;
+    bool from_packet_socket; /* so it meets only the egress hook of its netdev */
     const char *netdev;
     const char *protocol; /* "udp", "tcp" or a number */
     struct ip_address source;

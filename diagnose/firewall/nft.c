@@ -249,6 +249,8 @@ static void read_hook(const struct ruleset *ruleset, struct chain *chain, const 
     if (words.count < 4 || text_equal(words.items[1], "nat") || text_equal(chain->family, "arp") ||
         !ANY_IN_ARRAY(hook, hooks[packet->inbound], text_equal(*hook, words.items[3])))
         return;
+    if (packet->from_packet_socket && !text_equal(words.items[3], "egress"))
+        return;
     /* A bridge, or another netdev, may lie under the packet's own. */
     if (text_equal(chain->family, "bridge") ||
         (on_netdevs && !text_list_has(&words, packet->netdev ?: "")))

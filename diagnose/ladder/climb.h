@@ -49,6 +49,7 @@ struct pair {
     bool uet;     /* climbs the UET rungs, and none of the others */
     bool chosen;  /* to be climbed */
     bool suspect; /* failed the screen */
+    bool urgent;  /* and in a way that would stop its own traffic */
     bool screened_clean;
     bool blocked; /* what was found makes the higher rungs meaningless, in both directions */
     bool stopped; /* it or its reverse was blocked on a lower rung */
@@ -354,8 +355,15 @@ uint32_t uet_full_packet_bytes(const struct climb *climb, const struct pair *pai
 /* Whether the responder's device is uprot, and not one that does UET in the kernel or in hardware.
  */
 bool pair_is_uprot(const struct climb *climb, const struct pair *pair);
-void report_uet_filter(struct climb *climb, struct pair *pair, const char *what,
-                       const struct attempt *failure);
+bool pair_has_uprot(const struct climb *climb, const struct pair *pair); /* at either end */
+
+/* Whether the pair's own traffic would fare as this packet does. If not, a symptom is excused. */
+bool trial_is_like_uet(const struct climb *climb, const struct pair *pair,
+                       const struct trial *trial);
+enum result excuse_for_uprot(struct climb *climb, const struct pair *pair, struct symptom *symptom);
+
+struct symptom *report_uet_filter(struct climb *climb, struct pair *pair, const char *what,
+                                  const struct attempt *failure);
 
 /* rung_marks.c */
 

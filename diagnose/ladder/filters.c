@@ -116,16 +116,17 @@ static struct firewall_verdict seek_at(struct arena *arena, const struct host_fi
     const struct detail *dropped = LIST_FIND(&fault->first->account.details, key, "dropped");
     struct firewall_verdict verdict = {.answer = FIREWALL_PASSES};
 
-    /* Each way, as RoCE or UET over UDP, and as UET over IP; a rule that is not about the fault's
-     * own carrier is passed over. */
-    for (int way = 0; way < (uet ? 4 : 2) && verdict.answer == FIREWALL_PASSES; way++) {
-        struct packet packet = packet_at(&pair, &log.to, way % 2 == 0, DROPPED_ROCE, 0);
+    /* Each way, as RoCE or UET over UDP; and outwards as UET over IP, which is received before any
+     * rule. A rule that is not about the fault's own carrier is passed over. */
+    for (int way = 0; way < (uet ? 3 : 2) && verdict.answer == FIREWALL_PASSES; way++) {
+        struct packet packet = packet_at(&pair, &log.to, way == 0, DROPPED_ROCE, 0);
 
         if (uet)
             packet.destination_port = (struct number_range){UET_UDP_PORT, UET_UDP_PORT};
-        if (way >= 2)
+        packet.from_packet_socket = way == 2;
+        if (packet.from_packet_socket)
             packet.protocol = "253";
-        if (!dropped || text_contains(dropped->text, way >= 2 ? "IP" : "UDP"))
+        if (!dropped || text_contains(dropped->text, way == 2 ? "IP" : "UDP"))
             verdict = firewall_seek(arena, &firewall->listings, &packet,
                                     &telltale_of(fault->first->cause)->signs);
     }

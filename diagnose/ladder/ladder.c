@@ -455,6 +455,10 @@ static const char *sum_up_ladder(struct diagnosis *diagnosis, void *state)
         failed |= finding->result == RESULT_FAIL || finding->waived;
     if (climb->wanted.count > 0)
         return "the steps were not finished";
+    if (climb->has_uet && climbed && report->hosts.count > 1)
+        report_add_note(report,
+                        "To ask a running UET application whether it answers, use -P "
+                        "uet_ping with --sudo. Each ping writes to that application's log.");
     if (climb->unclimbed.count > 0)
         report_add_note(report,
                         "%s also failed the screen, but went unexamined: run -t on each with two "

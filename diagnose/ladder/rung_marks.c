@@ -1,4 +1,5 @@
 /* Whether a UET pair's packets arrive with the DSCP and ECN bits that they were sent with. */
+#include "core/model/search.h"
 #include "diagnose/ladder/climb.h"
 
 #include <netinet/ip.h>
@@ -63,18 +64,18 @@ static const struct attempt *first_that(const struct observation *observation,
 
 /* On hardware the classes are the operator's choice, so only the one of --tos is known to matter.
  */
-static bool is_class_in_use(const struct climb *climb, const struct pair *pair, uint8_t tos)
+static bool is_class_in_use(const struct climb *climb, uint8_t tos)
 {
     const struct setting named = climb->report->criteria.tos;
 
-    return pair_is_uprot(climb, pair) || (named.given && dscp_of(named.value) == dscp_of(tos));
+    return named.given && dscp_of(named.value) == dscp_of(tos);
 }
 
-static const struct attempt *worst_dscp_change(const struct climb *climb, const struct pair *pair,
+static const struct attempt *worst_dscp_change(const struct climb *climb,
                                                const struct observation *observation)
 {
     FOR_EACH (attempt, &observation->attempts) {
-        if (dscp_changed(attempt) && is_class_in_use(climb, pair, attempt->trial.tos))
+        if (dscp_changed(attempt) && is_class_in_use(climb, attempt->trial.tos))
             return attempt;
     }
     return first_that(observation, dscp_changed);
@@ -83,7 +84,7 @@ static const struct attempt *worst_dscp_change(const struct climb *climb, const 
 static enum result report_rewrite(struct climb *climb, struct pair *pair,
                                   const struct observation *observation)
 {
-    const struct attempt *dscp = worst_dscp_change(climb, pair, observation);
+    const struct attempt *dscp = worst_dscp_change(climb, observation);
     const struct attempt *ecn = first_that(observation, ecn_changed);
     const struct attempt *shown = dscp ? dscp : ecn;
     struct symptom *symptom = report_failure(climb, pair, CAUSE_DSCP_REWRITTEN,
@@ -107,7 +108,9 @@ static enum result report_rewrite(struct climb *climb, struct pair *pair,
            SAY("make the switch ports and tunnels that serve {host} keep DSCP and ECN, and look "
                "for a rule that sets them:"),
            RUN_AS_ROOT("nft list ruleset"), RUN("tc filter show dev {netdev} ingress"));
-    if (!ecn && !is_class_in_use(climb, pair, shown->trial.tos)) {
+    if (pair_has_uprot(climb, pair))
+        return excuse_for_uprot(climb, pair, symptom);
+    if (!ecn && !is_class_in_use(climb, shown->trial.tos)) {
         symptom->result = RESULT_INFO;
         account_say(climb->arena, &symptom->account,
                     "this network may not use that class: name one that it does with --tos");
@@ -131,15 +134,18 @@ enum result rung_uet_marks(struct climb *climb, struct pair *pair)
         return RESULT_PENDING;
     if (report_if_not_run(climb, pair, observation))
         return RESULT_FAIL;
-    const struct attempt *lost = first_that(observation, failed);
+    const struct attempt *harmful = FIRST_OF(
+        each, &observation->attempts, failed(each) && trial_is_like_uet(climb, pair, &each->trial));
+    const struct attempt *lost = harmful ?: first_that(observation, failed);
 
     if (lost) {
-        report_uet_filter(climb, pair,
-                          arena_printf(climb->arena, "%s with %s",
-                                       carrier_text(lost->trial.carrier),
-                                       marks_text(climb->arena, lost->trial.tos)),
-                          lost);
-        return RESULT_FAIL;
+        struct symptom *symptom = report_uet_filter(
+            climb, pair,
+            arena_printf(climb->arena, "%s with %s", carrier_text(lost->trial.carrier),
+                         marks_text(climb->arena, lost->trial.tos)),
+            lost);
+
+        return harmful ? RESULT_FAIL : excuse_for_uprot(climb, pair, symptom);
     }
     if (first_that(observation, marks_changed))
         return report_rewrite(climb, pair, observation);

@@ -2,6 +2,7 @@
 #include "core/model/reach.h"
 #include "diagnose/ladder/climb.h"
 
+#include <netinet/ip.h>
 #include <sys/param.h>
 
 #define TCP_CONNECTIONS 2
@@ -37,6 +38,32 @@ bool pair_is_uprot(const struct climb *climb, const struct pair *pair)
         facts_device(facts_at(climb, pair->to), pair->log->to.device);
 
     return device && device_is_software(device);
+}
+
+bool pair_has_uprot(const struct climb *climb, const struct pair *pair)
+{
+    return pair_is_uprot(climb, pair) || pair_is_uprot(climb, pair->reverse);
+}
+
+/* Where protocol 253 could not be tried, UDP stands in for it. */
+bool trial_is_like_uet(const struct climb *climb, const struct pair *pair,
+                       const struct trial *trial)
+{
+    return !pair_has_uprot(climb, pair) ||
+           (IPTOS_ECN(trial->tos) == IPTOS_ECN_NOT_ECT &&
+            (trial->carrier == CARRIER_UET_IP || !pair->carries[CARRIER_UET_IP]));
+}
+
+enum result excuse_for_uprot(struct climb *climb, const struct pair *pair, struct symptom *symptom)
+{
+    account_say(
+        climb->arena, &symptom->account,
+        "this does not stop uprot, which sends only IP protocol 253, without ECN, and heeds "
+        "no DSCP; it may harm a UET adapter");
+    if (!pair->carries[CARRIER_UET_IP])
+        account_say(climb->arena, &symptom->account,
+                    "protocol 253 itself was not seen to pass: its step says why");
+    return symptom->result = RESULT_INFO;
 }
 
 /* uprot's library takes an IPv4 peer for its own next hop, and so never finds a router. */
@@ -174,8 +201,8 @@ static bool silence_is_proof(struct climb *climb, const struct pair *pair, enum 
     return false;
 }
 
-void report_uet_filter(struct climb *climb, struct pair *pair, const char *what,
-                       const struct attempt *failure)
+struct symptom *report_uet_filter(struct climb *climb, struct pair *pair, const char *what,
+                                  const struct attempt *failure)
 {
     struct symptom *symptom =
         report_failure(climb, pair, CAUSE_UET_FILTERED,
@@ -185,19 +212,24 @@ void report_uet_filter(struct climb *climb, struct pair *pair, const char *what,
     account_text(climb->arena, &symptom->account, "dropped", what);
     if (failure->result.outcome == TRIAL_REJECTED)
         symptom_names(symptom, &pair->log->from);
-    if (failure->trial.carrier == CARRIER_UET_UDP && pair->carries[CARRIER_UET_IP] &&
-        pair_is_uprot(climb, pair))
-        account_say(climb->arena, &symptom->account,
-                    "uprot sends IP protocol 253, which passes; UET over UDP would not");
+    account_say(climb->arena, &symptom->account,
+                "other IP traffic passes between the same addresses");
+    if (failure->trial.carrier == CARRIER_UET_IP)
+        ADVISE(climb->arena, &symptom->account,
+               SAY(arena_printf(climb->arena,
+                                "allow %s in the switch ACL and the security group of {host}; of a "
+                                "host's own filters, only those on the netdev see such packets:",
+                                what)),
+               RUN("tc filter show dev {netdev} egress"), RUN_AS_ROOT("nft list ruleset netdev"));
     else
-        account_say(climb->arena, &symptom->account,
-                    "other IP traffic passes between the same addresses");
-    ADVISE(climb->arena, &symptom->account,
-           SAY(arena_printf(climb->arena,
-                            "allow %s in the switch ACL, the security group and the firewall of "
-                            "{host}; to see its rules:",
-                            what)),
-           RUN_AS_ROOT("nft list ruleset"));
+        ADVISE(
+            climb->arena, &symptom->account,
+            SAY(arena_printf(climb->arena,
+                             "allow %s in the switch ACL, the security group and the firewall of "
+                             "{host}; to see its rules:",
+                             what)),
+            RUN_AS_ROOT("nft list ruleset"));
+    return symptom;
 }
 
 static enum result judge_carrier(struct climb *climb, struct pair *pair, enum carrier carrier)
@@ -226,7 +258,11 @@ static enum result judge_carrier(struct climb *climb, struct pair *pair, enum ca
         report_uet_filter(climb, pair, "IP protocol 253 and UDP port 4793", sum.failure);
         pair->blocked = true;
     } else {
-        report_uet_filter(climb, pair, carrier_names[carrier], sum.failure);
+        struct symptom *symptom =
+            report_uet_filter(climb, pair, carrier_names[carrier], sum.failure);
+
+        if (carrier == CARRIER_UET_UDP && pair_has_uprot(climb, pair))
+            return excuse_for_uprot(climb, pair, symptom);
     }
     return RESULT_FAIL;
 }
@@ -273,7 +309,8 @@ static enum result find_frame_limit(struct climb *climb, struct pair *pair,
                 "UET does not fragment",
                 pair_text(climb->arena, pair), carrier_names[threshold.model.carrier],
                 threshold.good_bytes, threshold.bad_bytes, failure->trial.size_bytes);
-    return found;
+    return trial_is_like_uet(climb, pair, &failure->trial) ? found
+                                                           : excuse_for_uprot(climb, pair, symptom);
 }
 
 enum result rung_uet_frames(struct climb *climb, struct pair *pair)

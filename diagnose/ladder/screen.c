@@ -1,4 +1,5 @@
 /* On many hosts, one batch on each of a few pairs a host picks those that are worth a climb. */
+#include "core/model/search.h"
 #include "diagnose/ladder/climb.h"
 #include "diagnose/retest.h"
 #include "diagnose/suspects.h"
@@ -71,6 +72,17 @@ static bool looks_wrong(const struct climb *climb, const struct pair *pair,
     return KNOWN(observation->sequence_errors) && observation->sequence_errors.value > STRAY_ERRORS;
 }
 
+/* What does not stop uprot may be wrong on every host, and must not take the turn of what does. */
+static bool is_urgent(const struct climb *climb, struct pair *pair,
+                      const struct observation *observation)
+{
+    if (!pair->uet || !pair_has_uprot(climb, pair))
+        return false;
+    pair->carries[CARRIER_UET_IP] = tally_of(observation, VERB_UD_SEND, CARRIER_UET_IP).passed > 0;
+    return ANY_OF(attempt, &observation->attempts,
+                  failed(attempt) && trial_is_like_uet(climb, pair, &attempt->trial));
+}
+
 static bool is_candidate(const struct pair *pair)
 {
     return !pair_is_loopback(pair) && !pair->log->unplanned;
@@ -90,6 +102,8 @@ static bool screen_all(struct climb *climb)
         complete &= observation && routed != RESULT_PENDING;
         if (routed == RESULT_FAIL || (observation && looks_wrong(climb, pair, observation)))
             pair->suspect = pair->reverse->suspect = true;
+        if (observation && is_urgent(climb, pair, observation))
+            pair->urgent = pair->reverse->urgent = true;
     }
     return complete;
 }
@@ -109,14 +123,20 @@ static void doubt_lesser_losses(struct climb *climb)
     }
 }
 
+static bool any_urgent(const struct climb *climb, const bool *covered)
+{
+    return ANY_OF(pair, &climb->pairs, pair->urgent && !covered[pair->from] && !covered[pair->to]);
+}
+
 /* The worst host by the suspect pairs that no host in `covered` accounts for; SIZE_MAX for none. */
 static size_t worst_host(struct climb *climb, const bool *covered)
 {
     struct arena scratch = {0};
     struct host_pair_list bad = {0};
+    const bool urgent = any_urgent(climb, covered);
 
     FOR_EACH (pair, &climb->pairs) {
-        if (pair->suspect && !covered[pair->from] && !covered[pair->to])
+        if ((urgent ? pair->urgent : pair->suspect) && !covered[pair->from] && !covered[pair->to])
             *LIST_ADD(&scratch, &bad) = (struct host_pair){pair->from, pair->to};
     }
     const struct host_record_list ranked =
@@ -130,9 +150,10 @@ static size_t worst_host(struct climb *climb, const bool *covered)
 static void choose_around(struct climb *climb, size_t host, const bool *covered)
 {
     size_t chosen[UINT8_MAX + 1] = {0}; /* by rail */
+    const bool urgent = any_urgent(climb, covered);
 
     FOR_EACH (pair, &climb->pairs) {
-        if (pair->suspect && pair->from == host && !covered[pair->to] &&
+        if ((urgent ? pair->urgent : pair->suspect) && pair->from == host && !covered[pair->to] &&
             chosen[pair->log->from.rail]++ < PAIRS_FOR_A_SUSPECT)
             pair->chosen = pair->reverse->chosen = true;
     }

@@ -1,5 +1,6 @@
 /* Failed cells. A cause is named only where an error proves it; -t finds the others. */
 #include "core/base/units.h"
+#include "core/model/uet_wire.h"
 #include "core/model/wc_status.h"
 #include "diagnose/matrix/readers.h"
 
@@ -39,6 +40,16 @@ static const char *causes_that_fit(const struct cell *cell)
         return "bad-path, size-limit, packet-loss, a partition, or a stalled host";
     return "no-route, rdma-filtered, bad-path, path-mtu, size-limit, load-limit, packet-loss, or a "
            "stalled host";
+}
+
+/* The receiver's log proves it where it has one. Without that, the size alone is a suspicion. */
+static bool size_may_be_rejected(const struct cell *cell)
+{
+    struct ip_address address;
+
+    return test_has(cell->test, TEST_NEEDS_RU) && cell->error->stage == STAGE_RUN &&
+           ip_parse(cell->to->address, &address) &&
+           uet_reference_drops_length(address.family, cell->size_bytes + UET_IPV4_OVERHEAD_BYTES);
 }
 
 static const char *describe_error(struct arena *arena, const struct cell *cell)
@@ -111,6 +122,8 @@ static const char *summary_of(const struct diagnosis *diagnosis, const struct fa
     static const char *const openings[CAUSE_COUNT] = {
         [CAUSE_DATA_CORRUPTION] = "data arrives changed",
         [CAUSE_PROGRAM_UNUSABLE] = "the test program fails",
+        [CAUSE_UET_SIZE_REJECTED] = "the UET library drops messages of this size",
+        [CAUSE_UET_FILTERED] = "UET's packets are dropped",
         [CAUSE_HOST_DRIFT] = "perftest's versions differ",
     };
     struct arena *arena = diagnosis->arena;
@@ -134,12 +147,16 @@ static struct account describe(const struct diagnosis *diagnosis, const struct f
     struct account account = {.summary = summary_of(diagnosis, fault)};
 
     add_errors(diagnosis, fault, &account);
-    /* The reasoning speaks of cables and switches, which a version has nothing to do with. */
-    if (cause != CAUSE_HOST_DRIFT)
+    /* The reasoning speaks of cables and switches, which software has nothing to do with. */
+    if (cause != CAUSE_HOST_DRIFT && cause != CAUSE_UET_SIZE_REJECTED)
         account_reason(diagnosis, &account, &fault->place);
     if (fitting) {
         account_say(arena, &account, "causes that fit: %s", fitting);
         account_hint_at_swap(diagnosis, &account, &fault->place);
+    }
+    if (cause == CAUSE_UNKNOWN && size_may_be_rejected(first)) {
+        account_say(arena, &account, "the size fits uet-size-rejected: " UET_SIZE_RULE);
+        ADVISE(arena, &account, SAY("try another size, such as -s 256; if that fails too:"));
     }
     advise(diagnosis, cause, first->error, &account);
     account_number(arena, &account, "failed_cells", (double)fault->symptoms.count);

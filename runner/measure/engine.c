@@ -231,6 +231,9 @@ void engine_submit(struct run *run, const struct flow *asked)
     struct program_flow *program = ARENA_NEW(&run->report->arena, struct program_flow);
     struct flow flow = *asked;
 
+    if (flow.spec.test == TEST_RU_PINGPONG && flow.spec.path.mtu_bytes.given)
+        report_add_note(run->report,
+                        "--mtu has no effect on ru_pingpong, whose program discards it.");
     *program = (struct program_flow){.run = run, .asked = flow};
     flow.probe = PROGRAM_PROBE;
     flow.spec.program.server = server_address(run->report, &flow);

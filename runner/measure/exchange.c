@@ -100,7 +100,7 @@ static int error_weight(const struct probe_error *error)
         return 2;
     const bool worker_died = error->stage == STAGE_AGENT && error->code == ECHILD;
     if (error->code == EHOSTDOWN || worker_died || probe_error_lost_port(error) ||
-        error->stage == STAGE_VERIFY)
+        error->stage == STAGE_VERIFY || (error->stage == STAGE_RUN && error->cause != CAUSE_NONE))
         return 6;
     if (error->status.given)
         return 5;

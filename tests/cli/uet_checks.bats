@@ -20,16 +20,19 @@ add_uet_ref() {
     set_gid 0 "$(ipv4_gid 10.0.0.1)" 'UET IP'
 }
 
-@test "uprot is known under any name, and an MTU of 4096 cannot carry what it advertises" {
+@test "uprot is known under any name, and needs MTU 1108 whatever it advertises" {
     add_software uprot fast0 eth1 10.0.0.1
     diagnose 0
     assert_row uet-device fast0/1 PASS
     assert_row uet-mtu fast0/1 PASS
     assert_output_lacks RoCE
     put "$NETDEV" mtu 4096
+    diagnose 0
+    assert_row uet-mtu fast0/1 PASS
+    put "$NETDEV" mtu 1107
     diagnose 2
     assert_findings 'FAIL mtu-mismatch'
-    assert_json '.findings[0].fix | contains("ip link set dev eth1 mtu 4200")'
+    assert_json '.findings[0].fix | contains("ip link set dev eth1 mtu 1128")'
 }
 
 @test "soft-RoCE is no UET device, whatever it is called" {

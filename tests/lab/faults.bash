@@ -515,7 +515,7 @@ uet_hosts() {
 
 fault_uet_filtered_ip() {
     uet_hosts
-    nf "$a" ip protocol 253 drop
+    nf_egress "$a" ip protocol 253 drop
     want uet-filtered "$a"
     want_also='.findings[0].details.dropped == "IP protocol 253"'
 }
@@ -523,6 +523,7 @@ fault_uet_filtered_ip() {
 fault_uet_filtered_udp() {
     uet_hosts
     nf "$a" udp dport 4793 drop
+    want_status=0 want_failures=0 # uprot sends no UDP, and heeds neither DSCP nor ECN
     want uet-filtered "$a"
     want_also='.findings[0].details.dropped == "UDP port 4793"'
 }
@@ -531,6 +532,7 @@ fault_dscp_rewritten() {
     uet_hosts
     draw 0 45
     nf "$a" iifname eth1 ip dscp set "$drawn"
+    want_status=0 want_failures=0
     want dscp-rewritten "$a"
     want_also=".findings[0].details | .sent_dscp == 46 and .received_dscp == $drawn"
 }
@@ -538,11 +540,15 @@ fault_dscp_rewritten() {
 fault_ecn_cleared() {
     uet_hosts
     nf "$a" iifname eth1 ip ecn set not-ect
+    want_status=0 want_failures=0
     want dscp-rewritten "$a"
     want_also='.findings[0].details | .sent_dscp == .received_dscp and .received_ecn == 0'
 }
 
 fault_uet_path_mtu() {
     uet_hosts
-    limit_packets 400 1490
+    draw 400 1490
+    nf_egress "$a" ip length gt "$drawn" drop
+    want path-mtu "$a"
+    want_size largest_packet_bytes "$drawn"
 }

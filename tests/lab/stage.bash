@@ -33,6 +33,15 @@ add rule inet f i $*
 END
 }
 
+# nf_egress K RULE: filters what leaves K's eth1. No other rule of a host sees uprot's packets.
+nf_egress() {
+    on "$1" nft -f - <<END
+add table netdev f
+add chain netdev f e { type filter hook egress device eth1 priority 0; }
+add rule netdev f e ${*:2}
+END
+}
+
 # netem K SETTING...: delay or loss for all that K sends on eth1.
 netem() {
     on "$1" tc qdisc replace dev eth1 root netem "${@:2}"

@@ -48,23 +48,28 @@ assert_rung() {
     assert_no_processes
 }
 
-@test "a plain user is told of --sudo, and still finds a filter on UDP 4793" {
+@test "a plain user is told of --sudo, and of a filter on UDP 4793, which does not stop uprot" {
     filter 2 udp dport 4793 drop
     run --separate-stderr uetdiag -t -H n1 n2 n3 --save /tmp/uet.json
-    assert_status 2
+    assert_status 0
     assert_rung 'protocol 253' SKIP 'raw socket'
     assert_output_has --sudo
-    run_json 2 --load /tmp/uet.json
+    run_json 0 --load /tmp/uet.json
+    assert_json '.findings[0].result' INFO
     assert_finding uet-filtered n2
     assert_json '.findings[0].details.dropped' 'UDP port 4793'
     assert_output_lacks 4791
 }
 
-@test "a filter on protocol 253 and a rule that rewrites DSCP are each blamed on their host" {
-    filter 3 ip protocol 253 drop
+@test "only a filter on the netdev stops protocol 253; a rule that rewrites DSCP is advice" {
+    filter 2 ip protocol 253 drop
+    FILTERED+=" 3"
+    nf_egress 3 ip protocol 253 drop
     filter 1 iifname eth1 ip dscp set 10
     run_json 2 -t -u root -H n1 n2 n3 --save /tmp/uet.json
-    assert_failures 'uet-filtered n3' 'dscp-rewritten n1'
+    assert_failures 'uet-filtered n3'
+    assert_json '.findings[0].commands[0].argv[:4]' '["nft","delete","rule","netdev"]'
+    assert_json '.findings[1] | [.result, .cause, .hosts[]]' '["INFO","dscp-rewritten","n1"]'
     assert_json '.findings[0].details.dropped' 'IP protocol 253'
     assert_json '.findings[1].details | [.sent_dscp, .received_dscp]' '[46,10]'
     local live=$output

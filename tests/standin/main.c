@@ -170,6 +170,10 @@ static void stumble(void)
         raise(SIGKILL);
     if (has_fault("hangs"))
         hang();
+    if (has_fault("rejects-size")) { /* and does not flush */
+        printf("[uet_pkt_chk.c:160] WARN: [PDS] IPv4 total length too small\n");
+        hang();
+    }
     if (!has_fault("times-out"))
         return;
     printf("\033[0;31m[uet_pds.c:988] ERROR: [PDS] \033[0mPDC 1 PSN 7 retry exceeded\n");
@@ -251,7 +255,10 @@ int main(int argc, char *argv[])
     inbox = outbox + settings.size_bytes;
     memset(outbox, has_fault("corrupts") ? ~FILL : FILL, (size_t)settings.size_bytes);
 
-    const struct carrier *carrier = strcmp(settings.device, "tcp") ? &rc_carrier : &tcp_carrier;
+    /* With STANDIN_TCP a device of any name is TCP, for hosts whose device is only a tree of files.
+     */
+    const bool by_tcp = strcmp(settings.device, "tcp") == 0 || getenv("STANDIN_TCP");
+    const struct carrier *carrier = by_tcp ? &tcp_carrier : &rc_carrier;
     const bool chatty = has_fault("chatters");
     carrier->open(&own);
     print_address("local", &own);

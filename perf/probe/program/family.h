@@ -24,7 +24,9 @@ struct advice {
 
 /* A kind of line. Where a run has printed several kinds, the earliest row of the table counts. */
 struct log_pattern {
-    const char *fragments[2]; /* the line holds both; the second may be NULL */
+    /* The line holds both. The second may be NULL, or with a leading * a glob for the whole line.
+     */
+    const char *fragments[2];
     enum sign sign;
     enum stage stage;
     enum cause cause;
@@ -56,6 +58,7 @@ struct family {
     uint16_t port_choices;    /* how many TCP ports it may use, from PROGRAM_TCP_PORT on */
     const char *version_flag; /* where both ends need one version; else NULL */
     const char *install_hint;
+    bool flushes_rarely; /* on a pipe, its last lines would die with it */
 
     const char *(*program)(enum test test);
     struct conduct (*conduct)(const struct probe_request *request);

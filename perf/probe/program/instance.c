@@ -23,8 +23,10 @@ int instance_start(struct probe *probe, struct instance *instance, const struct 
     *instance = (struct instance){
         .role = instance->role, .shown_pid = instance->shown_pid, .transcript.family = family};
 
-    const struct spawn_request request = {
-        .argv = words.items, .input = "", .death_signal = SIGKILL};
+    const struct spawn_request request = {.argv = words.items,
+                                          .input = "",
+                                          .death_signal = SIGKILL,
+                                          .line_buffered = family->flushes_rarely};
     const int status = spawn_start(&request, instance->fds, &instance->pid);
     if (status < 0)
         return probe_blame(
@@ -44,9 +46,11 @@ static void drain(struct instance *instance, size_t stream)
     char chunk[CHUNK_BYTES];
     size_t count = 1;
 
-    for (int turn = 0; count && turn < PIPE_BYTES / CHUNK_BYTES; turn++) {
+    for (size_t total = 0; count && total < PIPE_BYTES; total += count) {
         count = spawn_read(&instance->fds[stream], chunk, sizeof(chunk));
         transcript_feed(&instance->transcript, stream, chunk, count);
+        if (count)
+            instance->printed_ns = clock_now_ns();
     }
 }
 
@@ -78,7 +82,11 @@ void instances_tend(struct probe *probe, struct instance *instances, size_t coun
     assert(count <= MOST_INSTANCES);
     for (size_t i = 0; i < count; i++) {
         fds[i] = (struct pollfd){.fd = instances[i].pid ? instances[i].fds[0] : -1};
-        if (instances[i].pid && fds[i].fd < 0)
+        /* A terminal holds far less than a pipe, and a program that fills it has to wait. */
+        const bool chatty = instances[i].pid && instances[i].transcript.family->flushes_rarely &&
+                            clock_now_ns() - instances[i].printed_ns < TEND_EVERY_MS * NS_PER_MS;
+
+        if (chatty || (instances[i].pid && fds[i].fd < 0))
             wait_ms = 1;
     }
     poll(fds, count, wait_ms);
@@ -160,6 +168,16 @@ int instance_judge_exit(struct probe *probe, const struct instance *instance)
     else if (WIFSIGNALED(instance->wait_status) && !pattern)
         blame_program(probe, STAGE_AGENT);
     return status;
+}
+
+int instance_fail_stopped(struct probe *probe, struct instance *instance)
+{
+    instance_end(instance);
+
+    const struct log_pattern *pattern = instance->transcript.pattern;
+    if (!pattern || pattern->stage != STAGE_RUN || pattern->cause == CAUSE_NONE)
+        return probe_cancelled(probe, STAGE_RUN);
+    return fail(probe, instance, STAGE_RUN, EIO, "waited in vain");
 }
 
 int instance_fail_hung(struct probe *probe, const struct instance *instance, const char *complaint)

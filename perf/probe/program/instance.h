@@ -17,6 +17,7 @@ struct instance {
     int wait_status;
     bool cut_short; /* it was ended, and did not end by itself */
     uint64_t started_ns;
+    uint64_t printed_ns; /* when its output was last read */
     uint64_t elapsed_ns;
     struct transcript transcript;
 };
@@ -36,6 +37,9 @@ const char *instance_outcome(struct arena *arena, const struct instance *instanc
 
 /* For one that ended by itself: it has to exit 0, and report no bad data. */
 int instance_judge_exit(struct probe *probe, const struct instance *instance);
+
+/* Always fails: the other end has. What this one printed meanwhile may prove the cause. */
+int instance_fail_stopped(struct probe *probe, struct instance *instance);
 
 /* Always fails: it was ended during traffic, because of `complaint`. */
 int instance_fail_hung(struct probe *probe, const struct instance *instance, const char *complaint);

@@ -343,7 +343,7 @@ static int follow(struct probe *probe, struct program_test *test)
         if (!stopped_ns && control_stopped(probe->control))
             stopped_ns = clock_now_ns();
         if (stopped_ns && clock_now_ns() - stopped_ns >= LAST_WORDS_NS)
-            return probe_cancelled(probe, STAGE_RUN);
+            return instance_fail_stopped(probe, running);
 
         const char *complaint = hang_complaint(probe, &detector);
         if (complaint) {

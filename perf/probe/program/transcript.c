@@ -3,6 +3,7 @@
 #include "core/base/units.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,12 +11,17 @@
 
 #define KEPT_LINES (TRANSCRIPT_FIRST_LINES + TRANSCRIPT_LAST_LINES)
 
+static bool holds(const char *line, const char *fragment)
+{
+    return *fragment == '*' ? fnmatch(fragment, line, 0) == 0 : strstr(line, fragment) != NULL;
+}
+
 static const struct log_pattern *pattern_of(const struct family *family, const char *line)
 {
     for (size_t i = 0; i < family->pattern_count; i++) {
         const char *const *fragments = family->patterns[i].fragments;
 
-        if (strstr(line, fragments[0]) && (!fragments[1] || strstr(line, fragments[1])))
+        if (strstr(line, fragments[0]) && (!fragments[1] || holds(line, fragments[1])))
             return &family->patterns[i];
     }
     return NULL;

@@ -6,6 +6,7 @@
 #include "perf/probe/adapter.h"
 #include "perf/probe/rdma/cm.h"
 #include "perf/probe/tcp/connection.h"
+#include "perf/probe/uet/wire_socket.h"
 
 struct lane {
     struct trial trial;
@@ -34,6 +35,7 @@ struct invitation_list LIST_OF(struct invitation);
 
 struct packet_end {
     int sockets[CARRIER_COUNT]; /* where each kind arrives, or negative; the first is for answers */
+    struct wire_socket wire;    /* that of protocol 253, which sends too */
     uint64_t token;
     bool ipv4;
 };

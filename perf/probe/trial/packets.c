@@ -1,20 +1,19 @@
 /*
- * Packet trials, from ordinary sockets and with no RDMA device. The requester repeats one IP packet
+ * Packet trials, from sockets and with no RDMA device. The requester repeats one IP packet
  * until it hears that it has arrived. What counts is the responder's own record, so a way back that
  * is broken costs time but is not taken for this direction's fault.
  */
 #include "core/base/wire.h"
+#include "core/model/uet_wire.h"
 #include "perf/probe/step.h"
 #include "perf/probe/trial/batch.h"
 
 #include <endian.h>
-#include <netinet/ip.h>
+#include <netinet/ip6.h>
 #include <string.h>
 
 #define REPEAT_NS (100 * NS_PER_MS)
 #define MOST_READS 4096 /* at a time: real UET traffic reaches the same sockets */
-#define IPV4_HEADER_BYTES 20U
-#define IPV6_HEADER_BYTES 40U
 #define UDP_HEADER_BYTES 8U
 
 /*
@@ -29,7 +28,7 @@ struct label {
     uint64_t lane;
 };
 
-_Static_assert(IPV6_HEADER_BYTES + UDP_HEADER_BYTES + sizeof(struct label) <= PACKET_MIN_BYTES,
+_Static_assert(sizeof(struct ip6_hdr) + UDP_HEADER_BYTES + sizeof(struct label) <= PACKET_MIN_BYTES,
                "the smallest packet holds a label");
 
 struct arrival {
@@ -65,9 +64,6 @@ static int fail_socket(struct probe *probe, int fd, uint16_t port)
     const int code = errno;
     const struct endpoint *local = &probe->request->local;
 
-    if (fd < 0 && code == EPERM)
-        return PROBE_UNSUPPORTED(
-            probe, "it takes a raw socket, which %s does not permit: add --sudo", local->host);
     descriptor_close(&fd);
     if (code == EADDRINUSE)
         return PROBE_UNSUPPORTED(probe, "another socket on %s holds UDP port %u", local->host,
@@ -76,21 +72,19 @@ static int fail_socket(struct probe *probe, int fd, uint16_t port)
                            local->address);
 }
 
-/* On the data address alone. A raw socket has no port. */
-static int open_socket(struct trial_batch *batch, bool raw, uint16_t port)
+/* For UDP, on the data address alone. */
+static int open_socket(struct trial_batch *batch, uint16_t port)
 {
     struct probe *probe = batch->probe;
     union socket_address local;
-    const int status = socket_address_of(probe, &probe->request->local, raw ? 0 : port, &local);
+    const int status = socket_address_of(probe, &probe->request->local, port, &local);
 
     if (status < 0)
         return status;
     batch->packets.ipv4 = local.any.sa_family == AF_INET;
 
     const struct ip_options *options = options_of(batch);
-    const int fd =
-        socket(local.any.sa_family, (raw ? SOCK_RAW : SOCK_DGRAM) | SOCK_NONBLOCK | SOCK_CLOEXEC,
-               raw ? UET_IP_PROTOCOL : 0);
+    const int fd = socket(local.any.sa_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0 || bind(fd, &local.any, sizeof(local)) != 0 ||
         !set_option(batch, fd, options->report_tos, 1) ||
         !set_option(batch, fd, options->mtu_discovery, options->never_fragment))
@@ -100,12 +94,28 @@ static int open_socket(struct trial_batch *batch, bool raw, uint16_t port)
 }
 
 /* Once for all lanes. The socket stays in `*fd`, for trial_packets_close(). */
-static int listen_at(struct trial_batch *batch, int *fd, bool raw, uint16_t port)
+static int listen_at(struct trial_batch *batch, int *fd, uint16_t port)
 {
     if (*fd >= 0)
         return 0;
-    *fd = open_socket(batch, raw, port);
+    *fd = open_socket(batch, port);
     return *fd < 0 ? *fd : batch_watch(batch, *fd);
+}
+
+/* Also once for all lanes. A host's firewall does not stop UET, so it must not stop a trial. */
+static int open_wire(struct trial_batch *batch)
+{
+    static const struct wire_mark type_0 = {0, {UET_ENTROPY_BYTES, UET_ENTROPY_BYTES}};
+    struct packet_end *end = &batch->packets;
+
+    if (end->sockets[CARRIER_UET_IP] >= 0)
+        return 0;
+    const int status = wire_socket_open(batch->probe, type_0, &end->wire);
+
+    if (status == -EPERM)
+        return PROBE_UNSUPPORTED(batch->probe, "%s: add --sudo", batch->probe->error.message);
+    end->sockets[CARRIER_UET_IP] = end->wire.fd;
+    return status < 0 ? status : batch_watch(batch, end->wire.fd);
 }
 
 /* One for each trial, so that each has a source port, and with it an ECMP path, of its own. */
@@ -113,7 +123,7 @@ static int open_sender(struct trial_batch *batch, struct lane *lane)
 {
     const struct probe_request *request = batch->probe->request;
     const char *netdev = request->local.netdev;
-    const int fd = open_socket(batch, lane->trial.carrier == CARRIER_UET_IP, 0);
+    const int fd = open_socket(batch, 0);
 
     if (fd < 0)
         return fd;
@@ -133,9 +143,11 @@ static int prepare_lane(struct trial_batch *batch, struct lane *lane)
     int status = end->token ? 0 : probe_random(batch->probe, &end->token, sizeof(end->token));
 
     if (status == 0)
-        status = listen_at(batch, &end->sockets[CARRIER_NONE], false, 0);
+        status = listen_at(batch, &end->sockets[CARRIER_NONE], 0);
+    if (status == 0 && carrier == CARRIER_UET_IP)
+        return open_wire(batch);
     if (status == 0 && batch->responds)
-        status = listen_at(batch, &end->sockets[carrier], carrier == CARRIER_UET_IP, UET_UDP_PORT);
+        status = listen_at(batch, &end->sockets[carrier], UET_UDP_PORT);
     return status == 0 && batch->requests ? open_sender(batch, lane) : status;
 }
 
@@ -159,13 +171,18 @@ void trial_packets_prepare(struct trial_batch *batch, struct trial_address *addr
         address->packets.answer_port = socket_address_port(&bound.any);
 }
 
+static struct label label_for(const struct trial_batch *batch, const struct lane *lane)
+{
+    return (struct label){.token = htole64(batch->peer.packets.token),
+                          .lane = htole64(lane->index)};
+}
+
 /* 0, or a negative errno. */
 static int send_to_peer(struct trial_batch *batch, int fd, uint16_t port, const struct lane *lane,
                         size_t payload_bytes)
 {
     static const char padding[PACKET_MAX_BYTES];
-    struct label label = {.token = htole64(batch->peer.packets.token),
-                          .lane = htole64(lane->index)};
+    struct label label = label_for(batch, lane);
     union socket_address peer;
     struct iovec parts[] = {{&label, sizeof(label)},
                             {(void *)padding, payload_bytes - sizeof(label)}};
@@ -180,13 +197,29 @@ static int send_to_peer(struct trial_batch *batch, int fd, uint16_t port, const 
     return sendmsg(fd, &message, 0) < 0 ? -errno : 0;
 }
 
+/* Until the next hop is known nothing is sent, and the trial waits as it does for a lost packet. */
+static int send_on_wire(struct trial_batch *batch, const struct lane *lane, size_t payload_bytes)
+{
+    struct wire_socket *wire = &batch->packets.wire;
+    const struct {
+        struct label label;
+        char padding[PACKET_MAX_BYTES];
+    } payload = {.label = label_for(batch, lane)};
+
+    if (wire_socket_aim(wire))
+        return wire_socket_send(wire, lane->trial.tos, &payload, payload_bytes);
+    wire_socket_knock(batch->probe, wire, batch->peer.packets.answer_port);
+    return 0;
+}
+
 static void send_packet(struct trial_batch *batch, struct lane *lane)
 {
-    const bool udp = lane->trial.carrier == CARRIER_UET_UDP;
-    const uint32_t header_bytes = (batch->packets.ipv4 ? IPV4_HEADER_BYTES : IPV6_HEADER_BYTES) +
-                                  (udp ? UDP_HEADER_BYTES : 0);
-    const int status = send_to_peer(batch, lane->packet_fd, udp ? UET_UDP_PORT : 0, lane,
-                                    lane->trial.size_bytes - header_bytes);
+    const uint32_t bytes =
+        lane->trial.size_bytes - uet_ip_header_bytes(batch->packets.ipv4 ? IP_V4 : IP_V6);
+    const int status =
+        lane->trial.carrier == CARRIER_UET_IP
+            ? send_on_wire(batch, lane, bytes)
+            : send_to_peer(batch, lane->packet_fd, UET_UDP_PORT, lane, bytes - UDP_HEADER_BYTES);
 
     if (status == 0 || status == -EAGAIN || status == -ENOBUFS)
         return;
@@ -239,28 +272,39 @@ static void read_controls(const struct trial_batch *batch, struct msghdr *messag
     }
 }
 
+static bool receive_on_wire(const struct trial_batch *batch, struct arrival *arrival)
+{
+    struct wire_packet packet;
+
+    if (!wire_socket_receive(&batch->packets.wire, &packet))
+        return false;
+    if (packet.payload_bytes >= sizeof(arrival->label) && !packet.outgoing) {
+        memcpy(&arrival->label, packet.payload, sizeof(arrival->label));
+        arrival->tos = packet.tos;
+    }
+    return true;
+}
+
 /* False when there is nothing more to read. A packet too short for a label gets none. */
 static bool receive(const struct trial_batch *batch, enum carrier carrier, struct arrival *arrival)
 {
-    uint8_t head[MAX_IPOPTLEN + IPV4_HEADER_BYTES + sizeof(struct label)];
+    struct label label;
     _Alignas(struct cmsghdr) char controls[2 * CMSG_SPACE(sizeof(int))];
-    struct iovec part = {head, sizeof(head)};
+    struct iovec part = {&label, sizeof(label)};
     struct msghdr message = {.msg_iov = &part,
                              .msg_iovlen = 1,
                              .msg_control = controls,
                              .msg_controllen = sizeof(controls)};
+
+    *arrival = (struct arrival){0};
+    if (carrier == CARRIER_UET_IP)
+        return receive_on_wire(batch, arrival);
     const ssize_t length = recvmsg(batch->packets.sockets[carrier], &message, 0);
 
     if (length < 0)
         return false;
-    /* Only a raw IPv4 socket hands over the IP header, whose length is in its first byte. */
-    const size_t offset = carrier == CARRIER_UET_IP && batch->packets.ipv4 && length > 0
-                              ? (size_t)(head[0] & 0xf) * 4
-                              : 0;
-
-    *arrival = (struct arrival){0};
-    if ((size_t)length >= offset + sizeof(arrival->label))
-        memcpy(&arrival->label, head + offset, sizeof(arrival->label));
+    if (length == sizeof(label))
+        arrival->label = label;
     read_controls(batch, &message, arrival);
     return true;
 }

@@ -1,4 +1,5 @@
 /* The UET checks: each fault beside a healthy twin. */
+#include "core/model/search.h"
 #include "tests/unit/support/facts_builder.h"
 
 #include <linux/capability.h>
@@ -196,6 +197,10 @@ static void each_variable_is_judged(void **state)
         {"UET_PKT_DROP_THRESH", "0", ""},
         {"UET_IFNAME", "eth0", "INFO uet-setting n1"},
         {"UET_IFNAME", "eth1", ""},
+        {"UET_LOCAL_IP", "10.0.0.1", ""},
+        {"UET_LOCAL_IP", "", ""},
+        {"UET_LOCAL_IP", "10.0.0.9", "INFO uet-setting n1"},
+        {"UET_LOCAL_IP", "2001:db8::1", "FAIL uet-setting n1"},
     };
     struct facts *facts = uprot_host().facts;
 
@@ -203,8 +208,52 @@ static void each_variable_is_judged(void **state)
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         facts->environment.value.count = 0;
         build_env(facts, cases[i][0], cases[i][1]);
+        if (!text_equal(cases[i][0], "UET_PDS"))
+            build_env(facts, "UET_PDS", "pds");
         assert_findings(cases[i][2]);
     }
+}
+
+static void the_delivery_layer_decides_what_a_variable_does(void **state)
+{
+    static const char *const cases[][4] = {
+        /* with pds, and with sng */
+        {"UET_PDS_TX_TIMEOUT", "500", "", "INFO uet-setting n1"},
+        {"UET_PDS_MAX_TX_RETRIES", "50", "", "INFO uet-setting n1"},
+        {"UET_PDS_ACK_TYPE", "ack_cc", "", "INFO uet-setting n1"},
+        {"UET_PDS_ACK_TYPE", "sack", "FAIL uet-setting n1", "INFO uet-setting n1"},
+        {"UET_PDS_PSN_METHOD", "2rtt", "FAIL uet-setting n1", "INFO uet-setting n1"},
+        {"UET_PKT_DROP_THRESH", "0", "", ""},
+    };
+    struct facts *facts = uprot_host().facts;
+
+    (void)state;
+    for (size_t i = 0; i < 2 * ARRAY_SIZE(cases); i++) {
+        const char *const *each = cases[i / 2];
+
+        facts->environment.value.count = 0;
+        build_env(facts, each[0], each[1]);
+        if (i % 2 == 0)
+            build_env(facts, "UET_PDS", "pds");
+        assert_findings(each[2 + i % 2]);
+        if (i % 2 && *each[3])
+            assert_true(first_finding_says("no effect without UET_PDS=pds"));
+    }
+}
+
+static void one_cpu_gets_advice_that_works_in_its_delivery_layer(void **state)
+{
+    struct facts *facts = uprot_host().facts;
+
+    (void)state;
+    SET(facts->identity.cpu_count, 1);
+    build_env(facts, "UET_PDS_TX_TIMEOUT", "500");
+    assert_findings("INFO uet-setting n1");
+    assert_true(
+        ANY_OF(row, &built.checks, text_contains(row->summary, "set UET_PDS=pds and raise")));
+    build_env(facts, "UET_PDS", "pds");
+    assert_findings("");
+    assert_false(ANY_OF(row, &built.checks, text_contains(row->summary, "one CPU")));
 }
 
 static void the_host_whose_variable_or_clock_differs_is_named(void **state)
@@ -234,8 +283,8 @@ static void the_mtu_must_hold_the_headers_to_the_byte(void **state)
         bool fits;
     } cases[] = {{1000, false, false}, {1107, false, false}, {1108, false, true},
                  {1127, true, false},  {1128, true, true},   {4095, false, true},
-                 {4096, false, false}, {4179, false, false}, {4180, false, true},
-                 {4199, true, false},  {4200, true, true},   {9000, true, true}};
+                 {4096, false, true},  {4179, false, true},  {4180, false, true},
+                 {4199, true, true},   {4200, true, true},   {9000, true, true}};
     const struct uet_host host = uprot_host();
 
     (void)state;
@@ -244,6 +293,18 @@ static void the_mtu_must_hold_the_headers_to_the_byte(void **state)
         built.hosts.items[0].data_address = each->ipv6 ? "2001:db8::1" : NULL;
         assert_findings(each->fits ? "" : "FAIL mtu-mismatch n1");
     }
+}
+
+static void a_native_device_needs_room_for_the_payload_that_it_advertises(void **state)
+{
+    const struct uet_host host = native_host();
+
+    (void)state;
+    SET(host.card.port->active_mtu_bytes, 4096);
+    SET(host.card.netdev->mtu, 4180);
+    assert_findings("");
+    SET(host.card.netdev->mtu, 4179);
+    assert_findings("FAIL mtu-mismatch n1");
 }
 
 static void an_odd_mtu_is_one_finding_with_no_word_of_perftest(void **state)
@@ -270,6 +331,9 @@ int main(void)
         BUILT_TEST(leftovers_are_named),
         BUILT_TEST(privilege_fails_only_where_none_can_be_had),
         BUILT_TEST(each_variable_is_judged),
+        BUILT_TEST(the_delivery_layer_decides_what_a_variable_does),
+        BUILT_TEST(one_cpu_gets_advice_that_works_in_its_delivery_layer),
+        BUILT_TEST(a_native_device_needs_room_for_the_payload_that_it_advertises),
         BUILT_TEST(the_host_whose_variable_or_clock_differs_is_named),
         BUILT_TEST(the_mtu_must_hold_the_headers_to_the_byte),
         BUILT_TEST(an_odd_mtu_is_one_finding_with_no_word_of_perftest),

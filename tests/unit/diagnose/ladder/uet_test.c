@@ -21,6 +21,7 @@ struct network_fault {
     uint8_t tos_set;
     bool congested;
     bool unprivileged;
+    bool no_udp_anywhere;
 };
 
 static bool is_at(const struct network_fault *fault, const struct endpoint *endpoint)
@@ -59,6 +60,8 @@ static struct trial_result arrival(const struct network_fault *fault, const stru
     assert_true(trial->verb == VERB_TCP || trial->carrier != CARRIER_NONE);
     if (fault->unprivileged && trial->carrier == CARRIER_UET_IP)
         return outcome(TRIAL_UNSUPPORTED);
+    if (fault->no_udp_anywhere && trial->carrier == CARRIER_UET_UDP)
+        return outcome(TRIAL_LOST);
     if (!is_at(fault, &pair->to))
         return fault->drops_all && trial->verb == VERB_TCP && is_at(fault, &pair->from)
                    ? outcome(TRIAL_LOST)
@@ -160,19 +163,35 @@ static const struct finding *only_finding(struct report *report, enum cause caus
 }
 
 /* On each host in turn of three, which are all climbed, and of twelve, which are screened. */
-static const struct finding *blamed_on_its_host(struct report *report, struct network_fault fault,
-                                                enum cause cause)
+static const struct finding *put_on_its_host(struct report *report, struct network_fault fault,
+                                             enum cause cause, bool native, enum result result)
 {
     static const size_t counts[] = {3, 12};
 
     FOR_EACH_IN_ARRAY (count, counts) {
         for (fault.host = 1; fault.host <= *count; fault.host++) {
-            build(report, *count, false);
+            build(report, *count, native);
             climb(report, fault);
-            only_finding(report, cause, RESULT_FAIL, cluster_host(report, fault.host)->name);
+            only_finding(report, cause, result, cluster_host(report, fault.host)->name);
         }
     }
     return report->findings.items;
+}
+
+static const struct finding *blamed_on_its_host(struct report *report, struct network_fault fault,
+                                                enum cause cause)
+{
+    return put_on_its_host(report, fault, cause, false, RESULT_FAIL);
+}
+
+/* It fails an adapter, and is only advice for uprot. */
+static const struct finding *harms_only_adapters(struct report *report, struct network_fault fault,
+                                                 enum cause cause)
+{
+    assert_evidence(put_on_its_host(report, fault, cause, false, RESULT_INFO),
+                    "does not stop uprot");
+    assert_int_equal(report->verdict, RESULT_PASS);
+    return put_on_its_host(report, fault, cause, true, RESULT_FAIL);
 }
 
 static const char *rungs_text(struct report *report)
@@ -206,7 +225,6 @@ static void a_filter_is_named_by_what_it_drops(void **state)
         const char *summary;
     } cases[] = {
         {{.dropped_carriers = 1U << CARRIER_UET_IP}, "packets of IP protocol 253 to n12 are"},
-        {{.dropped_carriers = 1U << CARRIER_UET_UDP}, "packets of UDP port 4793 to n12 are"},
         {{.dropped_carriers = BOTH}, "IP protocol 253 and UDP port 4793 to n12"},
         {{.dropped_tos = 46 << 2}, "with DSCP 46"},
     };
@@ -214,6 +232,28 @@ static void a_filter_is_named_by_what_it_drops(void **state)
     FOR_EACH_IN_ARRAY (each, cases)
         assert_text_has(blamed_on_its_host(*state, each->fault, CAUSE_UET_FILTERED)->summary,
                         each->summary);
+    assert_text_has(harms_only_adapters(
+                        *state, (struct network_fault){.dropped_carriers = 1U << CARRIER_UET_UDP},
+                        CAUSE_UET_FILTERED)
+                        ->summary,
+                    "packets of UDP port 4793 to n12 are");
+    assert_text_has(harms_only_adapters(*state, (struct network_fault){.dropped_tos = ECN_MASK},
+                                        CAUSE_UET_FILTERED)
+                        ->summary,
+                    "with DSCP 0, CE");
+}
+
+static void what_is_harmless_everywhere_hides_no_filter_among_many_hosts(void **state)
+{
+    struct report *report = *state;
+
+    build(report, 24, false);
+    climb(report, (struct network_fault){.host = 23,
+                                         .dropped_carriers = 1U << CARRIER_UET_IP,
+                                         .no_udp_anywhere = true});
+    assert_int_equal(report->findings.items->cause, CAUSE_UET_FILTERED);
+    assert_int_equal(report->findings.items->result, RESULT_FAIL);
+    assert_true(text_list_has(&report->findings.items->hosts, "n23"));
 }
 
 static void two_hosts_share_the_blame_and_the_direction_is_given(void **state)
@@ -226,15 +266,15 @@ static void two_hosts_share_the_blame_and_the_direction_is_given(void **state)
 
 static void rewritten_bits_are_told_apart(void **state)
 {
-    assert_text_has(blamed_on_its_host(*state, (struct network_fault){.tos_cleared = 0xfc},
-                                       CAUSE_DSCP_REWRITTEN)
+    assert_text_has(put_on_its_host(*state, (struct network_fault){.tos_cleared = 0xfc},
+                                    CAUSE_DSCP_REWRITTEN, false, RESULT_INFO)
                         ->summary,
                     "the DSCP bits");
-    assert_evidence(blamed_on_its_host(*state, (struct network_fault){.tos_cleared = ECN_MASK},
-                                       CAUSE_DSCP_REWRITTEN),
+    assert_evidence(harms_only_adapters(*state, (struct network_fault){.tos_cleared = ECN_MASK},
+                                        CAUSE_DSCP_REWRITTEN),
                     "sent as DSCP 0, ECT(0); arrived as DSCP 0, Not-ECT");
-    assert_evidence(blamed_on_its_host(*state, (struct network_fault){.tos_set = ECN_MASK},
-                                       CAUSE_DSCP_REWRITTEN),
+    assert_evidence(harms_only_adapters(*state, (struct network_fault){.tos_set = ECN_MASK},
+                                        CAUSE_DSCP_REWRITTEN),
                     "sent as DSCP 46, Not-ECT; arrived as DSCP 46, CE");
 }
 
@@ -285,7 +325,7 @@ static void without_privilege_udp_is_still_tried(void **state)
     build(*state, 3, false);
     climb(*state, (struct network_fault){.host = 3, .unprivileged = true, .tos_cleared = 0xfc});
     assert_text_has(rungs_text(*state), "protocol 253 SKIP, udp 4793 PASS, full frames PASS");
-    only_finding(*state, CAUSE_DSCP_REWRITTEN, RESULT_FAIL, "n3");
+    only_finding(*state, CAUSE_DSCP_REWRITTEN, RESULT_INFO, "n3");
 }
 
 static void adapters_that_keep_the_packets_are_not_blamed(void **state)
@@ -324,6 +364,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CLUSTER_TEST(healthy_hosts_climb_only_the_uet_rungs),
         CLUSTER_TEST(a_filter_is_named_by_what_it_drops),
+        CLUSTER_TEST(what_is_harmless_everywhere_hides_no_filter_among_many_hosts),
         CLUSTER_TEST(two_hosts_share_the_blame_and_the_direction_is_given),
         CLUSTER_TEST(rewritten_bits_are_told_apart),
         CLUSTER_TEST(the_largest_frame_is_found_to_the_byte),

@@ -91,6 +91,60 @@ static void each_documented_failure_is_decoded(void **state)
     }
 }
 
+static void the_librarys_and_the_newer_programs_failures_are_told_apart(void **state)
+{
+    static const struct {
+        const char *output;
+        enum cause cause;
+        const char *words; /* of the meaning or the fix */
+    } cases[] = {
+        {"[PDS] Invalid env variable UET_PDS_ACK_TYPE=x", CAUSE_UET_SETTING, "refuses a setting"},
+        {"[PDS] unknown UET_PDS_PSN_METHOD=x", CAUSE_UET_SETTING, "refuses a setting"},
+        {"UET API: UET_LOCAL_IP is not an IPv4 address: x", CAUSE_UET_SETTING, "refuses a setting"},
+        {"[PDS] IPv4 total length too small", CAUSE_UET_SIZE_REJECTED, "172 to 207"},
+        {"UET API: a.c:1: RX: Bad Job ID", CAUSE_UET_JOB_MISMATCH, "job ids"},
+        {"UET API: a.c:1: Msg Rsp: Bad Job ID\nFailed status general error (21) for wr_id 2",
+         CAUSE_UET_JOB_MISMATCH, "job ids"},
+        {"UET API: a.c:1: Msg Rsp: Bad PID", CAUSE_NONE, "refused its message"},
+        {"[PDS] PDC 1 PSN 2 NACK retries exhausted", CAUSE_NONE, "kept refusing"},
+        {"[PDS] PDC 1 closing in error", CAUSE_NONE, "gave up"},
+        {"[PDS] no free PDCs", CAUSE_NONE, "in use"},
+        {"[PDS] PDC 1 PSN 2 retry exceeded", CAUSE_NONE, "UET_PDS=pds and a higher"},
+        {"[PDS] Rx packet CRC mismatch", CAUSE_NONE, "trimmed"},
+        {"QP state-recovery cycle failed(): a.c:1, ret = 22", CAUSE_PROGRAM_UNUSABLE, "its queues"},
+        {"Post send of read failed(): a.c:1, ret = 12", CAUSE_NONE, "refused a request"},
+        {"PP_MAX_SGE (8) exceeds device max_sge (4)", CAUSE_NONE, "by hand"},
+        {"poll CQ failed -5", CAUSE_NONE, "cannot be read"},
+        {"start_poll failed 5", CAUSE_NONE, "cannot be read"},
+        {"Failed to get cq_event", CAUSE_NONE, "--no-events"},
+        {"Couldn't parse remote address", CAUSE_NONE, "one version"},
+    };
+
+    (void)state;
+    FOR_EACH_IN_ARRAY (known, cases) {
+        hear(&ru_family, known->output);
+
+        const struct log_pattern *row = transcript.pattern;
+        if (!row || row->cause != known->cause || row->sign == SIGN_PEER ||
+            !(text_contains(row->meaning, known->words) ||
+              text_contains(row->advice.text, known->words)))
+            fail_msg("misread: %s", known->output);
+    }
+    hear(&ru_family, "device does not support 64-bit immediate data (IMM64)");
+    assert_string_equal(transcript.pattern->advice.text, "use --rma-test rma");
+}
+
+static void only_the_senders_resends_are_counted(void **state)
+{
+    (void)state;
+    hear(&ru_family, "[a.c:1] WARN: [PDS] PDC 1 PSN 17 retransmit\033[0m \n"
+                     "[a.c:2] WARN: [PDS] duplicate PSN 17 on PDC 1 (ACK retransmit)\n"
+                     "[a.c:3] WARN: [PDS] duplicate PSN 17 on PDC 1, no ACK to retransmit\n"
+                     "[a.c:4] ERROR: [PDS] PDC 1 PSN 18 retransmit failed\n"
+                     "[a.c:1] WARN: [PDS] PDC 1 PSN 19 retransmit\n");
+    assert_int_equal(transcript.resends, 2);
+}
+
 static void a_failed_completion_gives_its_status(void **state)
 {
     static const char *const lines[] = {
@@ -115,12 +169,12 @@ static void a_long_log_keeps_its_ends_and_its_symptom(void **state)
     (void)state;
     hear(&ru_family, "");
     for (int i = 0; i < 20000; i++) {
-        const int length =
-            snprintf(line, sizeof(line), "\033[1;36m%s %d\033(B\033[m\r\n[PDS] dest MAC mismatch\n",
-                     i == 9000 ? "invalid data in page"
-                     : i == 15 ? "[PDS] PSN 1 retransmit"
-                               : "line",
-                     i);
+        const int length = snprintf(line, sizeof(line),
+                                    "\033[1;36m%s %d%s\033(B\033[m\r\n[PDS] dest MAC mismatch\n",
+                                    i == 9000 ? "invalid data in page"
+                                    : i == 15 ? "[PDS] PSN"
+                                              : "line",
+                                    i, i == 15 ? " retransmit" : "");
 
         transcript_feed(&transcript, 0, line, 8);
         transcript_feed(&transcript, 1, "\n", 1);
@@ -218,13 +272,15 @@ static void the_ru_programs_get_the_usual_command(void **state)
                         "ibv_ru_pingpong -d d0 -g 3 -s 64 -n 10000 -e -c");
     assert_string_equal(default_command(&options, TEST_RU_RMA, FABRIC_UET),
                         "ibv_ru_rma -d d0 -g 3 -s 64 -n 10000 -e -c -t rma_ex64");
-    options = (struct options){
-        .engine.polls = true,
-        .spec = {.iterations = 7, .post = POST_WR, .program.rma_test = RMA_TEST_CLASSIC}};
+    options = (struct options){.engine.polls = true,
+                               .spec = {.iterations = 7,
+                                        .path.mtu_bytes = {true, 2048},
+                                        .post = POST_WR,
+                                        .program.rma_test = RMA_TEST_CLASSIC}};
     assert_string_equal(default_command(&options, TEST_RU_PINGPONG, FABRIC_UET),
                         "ibv_ru_pingpong -d d0 -g 3 -s 64 -n 7 -c -N");
     assert_string_equal(default_command(&options, TEST_RU_RMA, FABRIC_UET),
-                        "ibv_ru_rma -d d0 -g 3 -s 64 -n 7 -c -t rma");
+                        "ibv_ru_rma -d d0 -g 3 -s 64 -n 7 -m 2048 -c -t rma");
 }
 
 static void perftest_gets_what_its_fabric_needs_and_no_option_twice(void **state)
@@ -302,6 +358,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_ping_pong_gives_only_a_mean),
         cmocka_unit_test(each_documented_failure_is_decoded),
+        cmocka_unit_test(the_librarys_and_the_newer_programs_failures_are_told_apart),
+        cmocka_unit_test(only_the_senders_resends_are_counted),
         cmocka_unit_test(a_failed_completion_gives_its_status),
         cmocka_unit_test(a_long_log_keeps_its_ends_and_its_symptom),
         cmocka_unit_test(perftests_latency_rows),

@@ -129,6 +129,13 @@ static void lost_packets_are_decoded(void **state)
     assert_int_equal(client->error.status.value, 12);
 }
 
+static void a_server_that_is_ended_keeps_the_line_that_it_never_flushed(void **state)
+{
+    (void)state;
+    stage(TEST_RU_PINGPONG, "server:rejects-size,client:times-out");
+    assert_fails(server, STAGE_RUN, CAUSE_UET_SIZE_REJECTED, "IPv4 total length too small");
+}
+
 static void a_server_that_never_listens_is_ended(void **state)
 {
     (void)state;
@@ -254,6 +261,7 @@ int main(int argc, char *argv[])
         SCRATCH_TEST(a_server_that_fails_after_the_results_fails_the_cell),
         SCRATCH_TEST(a_peer_that_dies_is_named_and_the_other_end_is_ended),
         SCRATCH_TEST(lost_packets_are_decoded),
+        SCRATCH_TEST(a_server_that_is_ended_keeps_the_line_that_it_never_flushed),
         SCRATCH_TEST(a_server_that_never_listens_is_ended),
         SCRATCH_TEST(a_hang_is_ended_without_a_counter_to_watch),
         SCRATCH_TEST(what_keeps_a_program_from_starting_is_its_hosts_fault),

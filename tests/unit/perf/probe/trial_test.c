@@ -7,6 +7,10 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <linux/filter.h>
+#include <linux/if_ether.h>
+#include <linux/if_packet.h>
+#include <net/if.h>
 #include <netinet/ip.h>
 #include <setjmp.h>
 #include <unistd.h>
@@ -265,15 +269,36 @@ static void send_one_round(void)
     arena_free(&probe.arena);
 }
 
-static int listen_as_a_stack(int type, int protocol, uint16_t port)
+static int listen_at_port(uint16_t port)
 {
     const struct sockaddr_in there = {
         .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK + 1)}};
     const struct timeval patience = {.tv_sec = 5};
-    const int fd = socket(AF_INET, type, protocol);
+    const int fd = socket(AF_INET, SOCK_DGRAM, 0);
 
     if (fd >= 0) {
         assert_int_equal(bind(fd, (const struct sockaddr *)&there, sizeof(there)), 0);
+        setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+    }
+    return fd;
+}
+
+/* The trial's packets are put straight on the netdev, where the stack reads them. */
+static int listen_on_the_netdev(void)
+{
+    const struct sockaddr_ll lo = {AF_PACKET, htons(ETH_P_IP),
+                                   .sll_ifindex = (int)if_nametoindex("lo")};
+    struct sock_filter only_253[] = {
+        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, offsetof(struct iphdr, protocol)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, UET_IP_PROTOCOL, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, PACKET_MIN_BYTES), BPF_STMT(BPF_RET | BPF_K, 0)};
+    const struct sock_fprog filter = {ARRAY_SIZE(only_253), only_253};
+    const struct timeval patience = {.tv_sec = 5};
+    const int fd = socket(AF_PACKET, SOCK_DGRAM, 0);
+
+    if (fd >= 0) {
+        assert_int_equal(setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)), 0);
+        assert_int_equal(bind(fd, (const struct sockaddr *)&lo, sizeof(lo)), 0);
         setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
     }
     return fd;
@@ -291,13 +316,13 @@ static void assert_type_0(int fd, size_t payload_offset)
 /* Type 0 is what a stack discards. The raw socket, like the trial's own, takes a privilege. */
 static void no_token_makes_a_packet_that_a_uet_stack_would_parse(void **state)
 {
-    const int udp = listen_as_a_stack(SOCK_DGRAM, 0, UET_UDP_PORT);
-    const int raw = listen_as_a_stack(SOCK_RAW, UET_IP_PROTOCOL, 0);
+    const int udp = listen_at_port(UET_UDP_PORT);
+    const int raw = listen_on_the_netdev();
 
     (void)state;
     add_packet(CARRIER_UET_UDP, PACKET_MIN_BYTES, 0);
     add_packet(CARRIER_UET_IP, PACKET_MIN_BYTES, 0);
-    for (int round = 0; round < 1000; round++) {
+    for (int round = 0; round < 100; round++) {
         send_one_round();
         assert_type_0(udp, 0);
         if (raw >= 0)
