@@ -100,7 +100,7 @@ install: all
 	install -D -m 644 $(BUILD)/uetdiag.1 "$(MAN_PAGE)"
 	install -D -m 644 $(BUILD)/completion.bash "$(COMPLETION)"
 	install -D -m 644 -t "$(SHARED_DIR)" docs/report.schema.json
-	install -D -m 755 -t "$(SHARED_DIR)" contrib/capture-tree
+	install -D -m 755 -t "$(SHARED_DIR)" contrib/capture-tree contrib/run-uet-rdma-test.sh
 	install -D -m 644 -t "$(SHARED_DIR)/systemd" contrib/systemd/*
 	install -D -m 644 -t "$(SHARED_DIR)/prometheus" contrib/prometheus/*
 	install -D -m 755 -t "$(SHARED_DIR)/slurm" contrib/slurm/*

@@ -1,5 +1,6 @@
 /* --config: `long-name = value`, one a line. */
 #include "core/base/file.h"
+#include "core/model/search.h"
 #include "runner/cli/parser.h"
 
 #include <ctype.h>
@@ -115,6 +116,23 @@ static int add_line(struct arena *arena, const char *line,
     return overruled(info, command_line) ? 0 : add_setting(arena, info, value, uses, error);
 }
 
+/* In a file that measures, the stages build what is measured, and the checks have no use for that.
+ */
+static bool builds_in_vain(const struct option_use_list *command_line, struct arena *arena,
+                           const struct text_list *lines)
+{
+    const struct option_use_list none = {0};
+    struct option_use_list all = {0};
+    struct error ignored;
+
+    if (!ANY_OF(use, command_line, use->info->section == SECTION_MODES) ||
+        ANY_OF(use, command_line, use->info->asks))
+        return false;
+    FOR_EACH (line, lines)
+        add_line(arena, *line, &none, &all, &ignored);
+    return ANY_OF(use, &all, use->info->asks & (RUN_BIT(RUN_MATRIX) | RUN_BIT(RUN_TROUBLESHOOT)));
+}
+
 int config_read(struct arena *arena, const char *path, struct option_use_list *uses,
                 struct error *error)
 {
@@ -133,7 +151,11 @@ int config_read(struct arena *arena, const char *path, struct option_use_list *u
         if (own.count > known)
             own.items[known].origin = arena_printf(arena, "%s line %zu", path, i + 1);
     }
-    FOR_EACH (use, &own)
-        *LIST_ADD(arena, uses) = *use;
+    const bool skips_stages = builds_in_vain(uses, arena, &lines);
+
+    FOR_EACH (use, &own) {
+        if (!skips_stages || !text_equal(use->info->name, "prepare"))
+            *LIST_ADD(arena, uses) = *use;
+    }
     return 0;
 }

@@ -96,6 +96,7 @@ const struct option_info option_table[] = {
     FLAG("sudo", 0, "run the agent as root; never asks for a password", NOT_SAVED, INTO(login.sudo, set_true)),
     ROW("prepare", 0, TAKES_EACH, "COMMAND", "run first, on all hosts at once; repeat for stages",
         IN(CHECKS) | TRAFFIC | IN(RETEST), INTO(stages, set_texts), .traits = OPTION_LIVE | OPTION_REMOTE_PATH),
+    FLAG("no-prepare", 0, "leave out the stages of a configuration file", ANY, .rivals = "prepare"),
     VALUE("ensure-device", 0, "NAME", "make this software device where it is missing",
           IN(CHECKS) | TRAFFIC | IN(RETEST), INTO(ensure.name, set_device_name), .traits = OPTION_LIVE),
     VALUE("link-type", 0, "uprot|rxe|siw", "its kind",

@@ -69,6 +69,17 @@ nothing_runs() {
     assert_json '[.cells[] | select(.from.host == .to.host).result] | unique' '["SKIP"]'
 }
 
+@test "the developers' script reloads the device that the first case made" {
+    local index='rdma -d dev show uprot0 | cut -d: -f1' before
+    before=$(on 2 "$index")
+    as_ops 1 'cat >/tmp/script.sh && echo "link-type = rxe" >/tmp/uet.conf' <"$ROOT/contrib/run-uet-rdma-test.sh"
+    run as_ops 1 'bash /tmp/script.sh --config /tmp/uet.conf --server-ssh ops@n2 --client-ssh ops@n3 \
+        --client-peer 198.19.0.2 --server-peer 198.19.0.3 --remote-dir src/rdma-core --ifname eth1 \
+        --build none --reload --iters 20 --server-delay 30'
+    assert_status 0
+    (($(on 2 "$index") > before))
+}
+
 @test "a failed build is exit 1, bad usage 3, and a device that cannot be added 4" {
     run_json 1 -P ru_rma "${HOSTS[@]}" "${CHECKOUT[@]}" --prepare 'exit 2'
     assert_json '[.findings[0].cause, .cells]' '["prepare-failed",[]]'
