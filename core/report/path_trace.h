@@ -7,7 +7,7 @@
 
 #define ROCE_UDP_PORT 4791
 #define TRACE_MOST_ROUTERS 8
-#define TRACE_MOST_FLOWS 48
+#define TRACE_MOST_FLOWS 52
 
 /*
  * What one flow's packets drew at one TTL. A rate limit cuts off the end of a train, so only a gap

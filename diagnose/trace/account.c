@@ -8,6 +8,12 @@
 
 static const struct symptom_type traced;
 
+/* What the place of a symptom of that type is a part of. */
+struct traced_place {
+    struct place place;
+    struct trace_reading reading;
+};
+
 struct telling {
     struct arena *arena;
     const struct path_trace *trace;
@@ -118,7 +124,7 @@ static void give_grounds(const struct telling *telling)
                 !stops          ? "cross"
                 : reading->near ? "stop after"
                                 : "stop before",
-                reading->near ?: "the first router", reading->others, route_text(telling));
+                reading->shared ?: "the first router", reading->others, route_text(telling));
     if (reading->loss.samples)
         account_say(arena, account,
                     "%zu of %zu trace packets that cross the link were lost, against %zu of %zu "
@@ -192,18 +198,21 @@ static void join(struct arena *arena, struct symptom *earlier, const struct symp
                  const struct nodes *nodes)
 {
     bool *named = ARENA_ARRAY(arena, bool, nodes->count);
-    struct place *place = arena_copy(arena, earlier->place, sizeof(*place));
+    struct place *place = (struct place *)earlier->place;
 
     FOR_EACH (node, &earlier->place->nodes)
         named[*node] = true;
     FOR_EACH (node, &symptom->place->nodes)
         named[*node] = true;
     place->nodes = nodes_marked(arena, nodes, named);
-    earlier->place = place;
     FOR_EACH (traffic, &symptom->traffic)
         *LIST_ADD(arena, &earlier->traffic) = *traffic;
-    FOR_EACH (line, &symptom->account.evidence)
-        text_list_add_unique(arena, &earlier->account.evidence, *line);
+    for (size_t i = 0; !place->link && i < symptom->account.evidence.count; i++)
+        text_list_add_unique(arena, &earlier->account.evidence, symptom->account.evidence.items[i]);
+    if (place->link)
+        account_say(arena, &earlier->account, "flows from %s to %s fail there too",
+                    nic_text(arena, symptom->traffic.items->from),
+                    nic_text(arena, symptom->traffic.items->to));
 }
 
 void trace_explain(struct arena *arena, const struct nodes *nodes, const struct path_trace *trace,
@@ -212,7 +221,8 @@ void trace_explain(struct arena *arena, const struct nodes *nodes, const struct 
     struct symptom *symptom = symptoms->items[symptoms->count - 1];
     const struct telling telling = {arena, trace, trace_read(trace), &symptom->account};
     const enum trace_verdict verdict = telling.reading.verdict;
-    struct place *place = ARENA_NEW(arena, struct place);
+    struct traced_place *own = ARENA_NEW(arena, struct traced_place);
+    struct place *place = &own->place;
 
     if (verdict == TRACE_UNCLEAR)
         account_say(arena, &symptom->account, "a trace cannot name the link: %s",
@@ -226,12 +236,16 @@ void trace_explain(struct arena *arena, const struct nodes *nodes, const struct 
         blame_path(&telling, nodes, place);
     else
         return;
+    own->reading = telling.reading;
     symptom->place = place;
     symptom->site = (struct site){0};
     symptom->type = &traced;
 
-    struct symptom **earlier = FIRST_OF(
-        each, symptoms, (*each)->type == &traced && text_equal((*each)->place->link, place->link));
+    struct symptom **earlier =
+        FIRST_OF(each, symptoms,
+                 (*each)->type == &traced &&
+                     readings_name_one_link(&((const struct traced_place *)(*each)->place)->reading,
+                                            &own->reading));
     if (earlier && *earlier != symptom) {
         join(arena, *earlier, symptom, nodes);
         symptoms->count--;

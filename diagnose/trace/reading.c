@@ -11,7 +11,8 @@
 
 #define MOST_CHANCE 0.001
 #define LEAST_GAPS 4
-#define LOSS_CONTRAST 4 /* a lossy hop's share of gaps over its reference's */
+#define MOST_CHANCE_OF_LOSS 0.0001 /* it is looked at after every volley */
+#define LOSS_CONTRAST 8            /* a lossy hop's share of gaps over its reference's */
 #define SAMPLES_A_STRAY_GAP 8
 #define FLOWS_A_ROUTER 5 /* with so many, it is unlikely that a router was missed */
 
@@ -44,6 +45,12 @@ static const char *address_at(const struct traced_flow *flow, enum way way, unsi
     return hop->unreachable ? NULL : hop->address;
 }
 
+/* A path through a Clos network has as many routers before its top as after. */
+bool routers_are_counted(const struct path_trace *trace)
+{
+    return trace->peer_follows || (trace->routers > 1 && trace->routers % 2);
+}
+
 static bool is_beyond_chance(const struct trace_reading *reading, size_t failing)
 {
     return chance_of_overlap(failing + reading->others, failing, reading->sharing,
@@ -56,8 +63,8 @@ static bool count_sharers(const struct path_trace *trace, struct trace_reading *
     const struct router_hop *own = flow_hop(reading->example, reading->way, reading->ttl);
     size_t failing = 0;
 
-    FOR_EACH_TRACED(flow, trace)
-    {
+    reading->shared = own->address;
+    FOR_EACH_TRACED (flow, trace) {
         const struct router_hop *hop = flow_hop(flow, reading->way, reading->ttl);
         const bool same =
             text_equal(hop->address, own->address) && hop->unreachable == own->unreachable;
@@ -85,8 +92,7 @@ static const char *only_address(const struct path_trace *trace, enum way way, un
 {
     const char *only = NULL;
 
-    FOR_EACH_TRACED(flow, trace)
-    {
+    FOR_EACH_TRACED (flow, trace) {
         const char *address = address_at(flow, way, ttl);
 
         if (address && only && !text_equal(address, only))
@@ -94,6 +100,13 @@ static const char *only_address(const struct path_trace *trace, enum way way, un
         only = address ?: only;
     }
     return only;
+}
+
+/* A router that answers from its loopback has one address, however a flow comes to it. */
+static bool answers_by_port(const struct path_trace *trace, enum way way)
+{
+    return ANY_OF(flow, &trace->flows, address_at(flow, way, trace->routers)) &&
+           !only_address(trace, way, trace->routers);
 }
 
 static void add_loss(struct loss *loss, const struct router_hop *hop)
@@ -128,13 +141,15 @@ static bool share_a_link(const char *one, const char *other)
     return ip_prefix_contains(&(struct ip_prefix){a, ip_bits(a.family) - 2}, &b);
 }
 
-static bool are_one_router(const struct path_trace *trace, enum way way, unsigned int ttl,
-                           const struct traced_flow *flow, const struct traced_flow *opposite)
+/* Whether two flows of opposite ways cross one spine: they meet it or one of its links. */
+static bool meet_at_spine(enum way way, const struct traced_flow *flow,
+                          const struct traced_flow *opposite)
 {
-    const char *own = address_at(flow, way, ttl);
-    const char *other = address_at(opposite, way_reversed(way), trace->routers + 1 - ttl);
+    const char *own = address_at(flow, way, 2);
+    const char *other = address_at(opposite, way_reversed(way), 2);
 
-    return own && (text_equal(own, other) || share_a_link(address_at(flow, way, ttl + 1), other));
+    return own && (text_equal(own, other) || share_a_link(address_at(flow, way, 3), other) ||
+                   share_a_link(own, address_at(opposite, way_reversed(way), 3)));
 }
 
 /* How many addresses answered at a TTL; 0 where the flows are too few to have met them all. */
@@ -143,8 +158,7 @@ static size_t count_routers(const struct path_trace *trace, enum way way, unsign
     size_t routers = 0;
     size_t flows = 0;
 
-    FOR_EACH_TRACED(flow, trace)
-    {
+    FOR_EACH_TRACED (flow, trace) {
         const char *address = address_at(flow, way, ttl);
 
         flows += address != NULL;
@@ -154,26 +168,75 @@ static size_t count_routers(const struct path_trace *trace, enum way way, unsign
     return flows >= FLOWS_A_ROUTER * routers ? routers : 0;
 }
 
+static bool is_spine_met(const struct path_trace *trace, enum way way, const char *spine)
+{
+    FOR_EACH (opposite, &trace->flows) {
+        if (text_equal(address_at(opposite, way_reversed(way), 2), spine) &&
+            ANY_OF(flow, &trace->flows, meet_at_spine(way, flow, opposite)))
+            return true;
+    }
+    return false;
+}
+
+/* Whether one address of a spine stands for several at the other end, as with parallel links. */
+static bool spines_fan_out(const struct path_trace *trace, enum way way)
+{
+    FOR_EACH (flow, &trace->flows) {
+        const char *met = NULL;
+
+        FOR_EACH (opposite, &trace->flows) {
+            const char *spine = address_at(opposite, way_reversed(way), 2);
+
+            if (!spine || text_equal(spine, met) ||
+                !ANY_OF(alike, &trace->flows,
+                        text_equal(address_at(alike, way, 2), address_at(flow, way, 2)) &&
+                            meet_at_spine(way, alike, opposite)))
+                continue;
+            if (met)
+                return true;
+            met = spine;
+        }
+    }
+    return false;
+}
+
 /* In a leaf-spine network, the one spine that answers the peer and never this end. */
 static const char *missing_spine(const struct path_trace *trace, enum way way)
 {
     const enum way other_way = way_reversed(way);
     const size_t seen = count_routers(trace, way, 2);
     const char *missing = NULL;
+    bool several = false;
 
     if (trace->routers != 3 || !seen || count_routers(trace, other_way, 2) != seen + 1)
         return NULL;
-    FOR_EACH_TRACED(opposite, trace)
-    {
+    FOR_EACH_TRACED (opposite, trace) {
         const char *spine = address_at(opposite, other_way, 2);
 
-        if (!spine || ANY_OF(flow, &trace->flows, are_one_router(trace, way, 2, flow, opposite)))
+        if (!spine || text_equal(missing, spine) || is_spine_met(trace, way, spine))
             continue;
-        if (missing && !text_equal(missing, spine))
-            return NULL;
+        /* A cable that is dead both ways also swallows the answers that would rule others out. */
+        if (opposite->failed && hop_is_shared(trace, opposite, other_way, 2))
+            return spine;
+        several |= missing != NULL;
         missing = spine;
     }
-    return missing;
+    return several || spines_fan_out(trace, way) ? NULL : missing;
+}
+
+/*
+ * A router that passing flows cross too may have a bad one among parallel links. But an answer may
+ * also follow the flow's own way back, and be lost where that is: so the way back must be whole.
+ */
+static bool is_own_break(const struct path_trace *trace, const struct traced_flow *flow,
+                         enum way way, unsigned int ttl)
+{
+    const char *near = address_at(flow, way, ttl - 1);
+
+    return breaks_at(trace, flow, way, ttl) &&
+           (ttl <= 2 || address_at(flow, way_reversed(way), trace->routers) ||
+            !ANY_OF(other, &trace->flows,
+                    !other->failed && text_equal(address_at(other, way, ttl - 1), near)));
 }
 
 static bool read_break(const struct path_trace *trace, struct trace_reading *reading)
@@ -183,11 +246,11 @@ static bool read_break(const struct path_trace *trace, struct trace_reading *rea
     struct loss before = {0};
     size_t failing = 0;
 
-    if (!breaks_at(trace, reading->example, way, ttl))
+    if (!is_own_break(trace, reading->example, way, ttl) ||
+        (ttl > 1 && !routers_are_counted(trace)))
         return false;
-    reading->near = address_at(reading->example, way, ttl - 1);
-    FOR_EACH_TRACED(flow, trace)
-    {
+    reading->shared = reading->near = address_at(reading->example, way, ttl - 1);
+    FOR_EACH_TRACED (flow, trace) {
         const char *near = address_at(flow, way, ttl - 1);
         const bool may_be_near = !near || text_equal(near, reading->near);
 
@@ -198,7 +261,7 @@ static bool read_break(const struct path_trace *trace, struct trace_reading *rea
         if (ttl > 1 && ttl < trace->routers &&
             !address_at(flow, way_reversed(way), trace->routers + 1 - ttl))
             return false;
-        if (may_be_near && breaks_at(trace, flow, way, ttl)) {
+        if (may_be_near && is_own_break(trace, flow, way, ttl)) {
             reading->sharing++;
             add_loss(&before, flow_hop(flow, way, ttl - 1));
         }
@@ -209,10 +272,8 @@ static bool read_break(const struct path_trace *trace, struct trace_reading *rea
         return false;
     reading->verdict = ttl == 1 ? TRACE_HOST_LINK : TRACE_LINK;
     reading->by_elimination = ttl < trace->routers;
-    if (ttl == trace->routers && trace->peer_follows)
+    if (ttl == trace->routers)
         reading->far = only_address(trace, way_reversed(way), 1);
-    else if (ttl == 2)
-        reading->far = missing_spine(trace, way);
     return true;
 }
 
@@ -221,7 +282,7 @@ static bool loses_more(struct loss loss, struct loss reference)
     return loss.gaps >= LEAST_GAPS &&
            loss.gaps * reference.samples >= LOSS_CONTRAST * reference.gaps * loss.samples &&
            chance_of_overlap(loss.samples + reference.samples, loss.samples,
-                             loss.gaps + reference.gaps, loss.gaps) <= MOST_CHANCE;
+                             loss.gaps + reference.gaps, loss.gaps) <= MOST_CHANCE_OF_LOSS;
 }
 
 /*
@@ -242,13 +303,13 @@ static bool read_loss(const struct path_trace *trace, struct trace_reading *read
     const bool follows_suspect = count_sharers(trace, &before);
 
     if (follows_suspect) {
+        reading->shared = before.shared;
         reading->sharing = before.sharing;
         reading->others = before.others;
     } else if (!count_sharers(trace, reading)) {
         return false;
     }
-    FOR_EACH_TRACED(flow, trace)
-    {
+    FOR_EACH_TRACED (flow, trace) {
         const char *near = address_at(flow, way, ttl - 1);
         const bool is_near = text_equal(near, reading->near) || (!near && ttl == 2);
 
@@ -261,6 +322,7 @@ static bool read_loss(const struct path_trace *trace, struct trace_reading *read
         is_near_passed |= is_near && !flow->failed;
     }
     reading->verdict = TRACE_LINK;
+    reading->far_is_port = answers_by_port(trace, way);
     return (follows_suspect || is_near_passed) && loses_more(reading->loss, reading->reference);
 }
 
@@ -301,8 +363,7 @@ struct trace_reading trace_read(const struct path_trace *trace)
         return best;
     if (paths_vary(trace))
         return (struct trace_reading){.paths_vary = true};
-    FOR_EACH_TRACED(flow, trace)
-    {
+    FOR_EACH_TRACED (flow, trace) {
         for (enum way way = WAY_OUT; way < WAY_COUNT && flow->failed; way++) {
             for (unsigned int ttl = 1; ttl <= trace->routers; ttl++) {
                 FOR_EACH_IN_ARRAY (reader, readers) {
@@ -314,5 +375,15 @@ struct trace_reading trace_read(const struct path_trace *trace)
             }
         }
     }
+    if (best.verdict == TRACE_LINK && !best.far && best.ttl == 2)
+        best.far = missing_spine(trace, best.way);
     return best;
+}
+
+bool readings_name_one_link(const struct trace_reading *a, const struct trace_reading *b)
+{
+    return a->verdict == b->verdict &&
+           ((text_equal(a->near, b->near) && text_equal(a->far, b->far)) ||
+            (text_equal(a->near, b->far) && text_equal(a->far, b->near)) ||
+            (a->far_is_port && b->far_is_port && share_a_link(a->far, b->far)));
 }

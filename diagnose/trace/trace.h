@@ -61,9 +61,11 @@ struct trace_reading {
     unsigned int ttl; /* of the link's far end, or of the router */
     const char *near;
     const char *far;
+    bool far_is_port; /* the link's own address, and not just one of that router's */
     const struct traced_flow *example;
-    size_t sharing; /* failing flows */
-    size_t others;  /* passing flows that are known to go another way */
+    const char *shared; /* the address that failing flows cross, or stop after */
+    size_t sharing;     /* so many of them */
+    size_t others;      /* passing flows that are known to go another way */
     bool by_elimination;
     bool paths_vary;  /* one flow met several routers at one TTL */
     struct loss loss; /* none where the link is dead */
@@ -71,6 +73,11 @@ struct trace_reading {
 };
 
 struct trace_reading trace_read(const struct path_trace *trace);
+
+/* Of two traces, which may have crossed it from either side. */
+bool readings_name_one_link(const struct trace_reading *a, const struct trace_reading *b);
+
+bool routers_are_counted(const struct path_trace *trace);
 
 /* Whether this hop of a failing flow is at an address that only failing flows cross. */
 bool hop_is_shared(const struct path_trace *trace, const struct traced_flow *flow, enum way way,

@@ -7,15 +7,18 @@
 
 #include <sys/param.h>
 
-#define MOST_FAILING_FLOWS 12
+#define MOST_FAILING_FLOWS 16
 #define TRACEROUTE_PORT 33434
-#define MOST_SCOUTINGS 6
+#define FEW_SCOUTINGS 3
+#define MOST_SCOUTINGS 8
 #define MOST_VOLLEYS 70
 #define MOST_IDLE_VOLLEYS 5
 #define REST_MS 850 /* with the volley itself, over the second in which Linux allows one answer */
 #define MOST_SAMPLES 64 /* of one flow at one TTL */
 #define LOSS_TRAINS 4
 #define CONTROL_TRAINS 3
+#define FOCUS_PERIOD 4
+#define VOLLEYS_BEFORE_TURNS 6
 #define PASSING_AT_LAST_ROUTER 8
 
 /* Those that take the UDP source port from the flow label, as rdma_get_udp_sport() does. */
@@ -92,7 +95,8 @@ struct path_trace *trace_new(struct arena *arena, const struct report *report,
 
 static bool is_scouting(const struct path_trace *trace)
 {
-    return !trace->peer_follows && trace->scoutings < MOST_SCOUTINGS;
+    return !trace->peer_follows &&
+           trace->scoutings < (routers_are_counted(trace) ? FEW_SCOUTINGS : MOST_SCOUTINGS);
 }
 
 /* One end's trains at one TTL. */
@@ -159,55 +163,76 @@ static const struct traced_flow *in_turn(const struct path_trace *trace, size_t 
     return &trace->flows.items[(i + (size_t)trace->volleys * CONTROL_TRAINS) % trace->flows.count];
 }
 
-static void add_passing(const struct salvo *salvo, bool needs_control)
+static void add_unmapped_passing(const struct salvo *salvo)
+{
+    for (size_t i = 0; i < salvo->trace->flows.count; i++) {
+        const struct traced_flow *flow = in_turn(salvo->trace, i);
+
+        if (!flow->failed && !hop_of(salvo, flow, 0)->address && is_worth_mapping(salvo, flow))
+            add_train(salvo, flow, 1);
+    }
+}
+
+/* Passing flows that are known to be answered; first those that come the way of a failing one. */
+static void add_controls(const struct salvo *salvo)
 {
     const struct path_trace *trace = salvo->trace;
     size_t controls = 0;
 
-    FOR_EACH (flow, &trace->flows) {
-        if (!flow->failed && !hop_of(salvo, flow, 0)->address && is_worth_mapping(salvo, flow))
-            add_train(salvo, flow, 1);
-    }
-    /* Those that come the way of a failing flow first: only they tell of its router's limit. */
-    for (size_t i = 0; needs_control && i < 2 * trace->flows.count; i++) {
+    for (size_t i = 0; i < 2 * trace->flows.count && controls < CONTROL_TRAINS; i++) {
         const struct traced_flow *flow = in_turn(trace, i);
+
+        if (flow->failed || !hop_of(salvo, flow, 0)->address)
+            continue;
         const bool is_near =
+            salvo->ttl <= 2 ||
             ANY_OF(other, &trace->flows, other->failed && comes_the_same_way(salvo, flow, other));
 
-        if (!flow->failed && hop_of(salvo, flow, 0)->address &&
-            (is_near || salvo->ttl <= 2) == (i < trace->flows.count) && controls++ < CONTROL_TRAINS)
+        if (is_near == (i < trace->flows.count)) {
             add_train(salvo, flow, TRAIN_MOST_PACKETS);
+            controls++;
+        }
     }
 }
 
+/*
+ * Beyond a router that only failing flows cross, most volleys hold only those flows: one whose
+ * answer is lost on the way back would use up the next router's ration.
+ */
 static void add_salvo(const struct salvo *salvo)
 {
     const struct path_trace *trace = salvo->trace;
     const size_t first = salvo->trains->count;
-    struct LIST_OF(const struct traced_flow *) suspects = {0};
-    bool follows_suspect = false;
+    const bool follows_suspect =
+        ANY_OF(flow, &trace->flows, flow->failed && is_suspect(salvo, flow, -1));
+    const bool is_focused = follows_suspect && trace->volleys % FOCUS_PERIOD;
+    const bool is_passing_turn =
+        !follows_suspect && trace->volleys > VOLLEYS_BEFORE_TURNS && trace->volleys % 2;
+    struct LIST_OF(const struct traced_flow *) lossy = {0};
 
     FOR_EACH (flow, &trace->flows) {
         const struct router_hop *hop = hop_of(salvo, flow, 0);
+        const bool is_beyond = flow->failed && follows_suspect && is_suspect(salvo, flow, -1);
 
-        if (flow->failed && !hop->address)
-            add_train(salvo, flow, trace->volleys ? TRAIN_MOST_PACKETS : 1);
-        if (!flow->failed || !hop->address || hop->samples >= MOST_SAMPLES ||
-            suspects.count == LOSS_TRAINS)
+        if (!flow->failed || (is_focused && !is_beyond))
             continue;
-        follows_suspect |= is_suspect(salvo, flow, -1);
-        if (is_suspect(salvo, flow, -1) || is_suspect(salvo, flow, 0))
-            *LIST_ADD(salvo->arena, &suspects) = flow;
+        if (!hop->address && !is_passing_turn)
+            add_train(salvo, flow, trace->volleys ? TRAIN_MOST_PACKETS : 1);
+        else if (hop->address && hop->samples < MOST_SAMPLES && lossy.count < LOSS_TRAINS &&
+                 (is_beyond || is_suspect(salvo, flow, 0)))
+            *LIST_ADD(salvo->arena, &lossy) = flow;
     }
-    const bool needs_control = salvo->trains->count > first || suspects.count > 0;
-    const bool passing_first = !follows_suspect && trace->volleys % 2;
+    const bool needs_controls = salvo->trains->count > first || lossy.count > 0;
+    const bool lossy_first = follows_suspect || trace->volleys % 2 == 0;
 
-    if (passing_first)
-        add_passing(salvo, needs_control);
-    FOR_EACH (flow, &suspects)
-        add_train(salvo, *flow, TRAIN_MOST_PACKETS);
-    if (!passing_first)
-        add_passing(salvo, needs_control);
+    for (size_t i = 0; lossy_first && i < lossy.count; i++)
+        add_train(salvo, lossy.items[i], TRAIN_MOST_PACKETS);
+    if (!is_focused)
+        add_unmapped_passing(salvo);
+    if (needs_controls)
+        add_controls(salvo);
+    for (size_t i = 0; !lossy_first && i < lossy.count; i++)
+        add_train(salvo, lossy.items[i], TRAIN_MOST_PACKETS);
 }
 
 static bool is_finished(const struct path_trace *trace)
@@ -241,7 +266,8 @@ bool trace_next_volley(struct arena *arena, const struct report *report,
         for (; !is_scouting(trace) && salvo.ttl <= trace->routers; salvo.ttl++)
             add_salvo(&salvo);
     }
-    return volley->ways[WAY_OUT].count + volley->ways[WAY_BACK].count > 0;
+    return volley->ways[WAY_OUT].count + volley->ways[WAY_BACK].count > 0 ||
+           trace->volleys > VOLLEYS_BEFORE_TURNS;
 }
 
 static void record_scouts(struct path_trace *trace, const struct volley *volley,

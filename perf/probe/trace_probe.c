@@ -38,7 +38,7 @@ struct tracer {
     struct probe *probe;
     struct volley volley;
     const struct train_list *trains;
-    struct echo *echoes;
+    struct echo_list echoes;
     struct LIST_OF(struct sender) senders;
     union socket_address local;
     uint32_t token;
@@ -126,7 +126,7 @@ static void note_error(struct tracer *tracer, const struct sender *sender,
                                           : ip_from_bytes(IP_V6, &from->v6.sin6_addr);
     const char *text = ip_text(&tracer->probe->arena, &address);
     struct echo *echo =
-        &tracer->echoes[quoted ? quoted->train : sender->latest - tracer->trains->items];
+        &tracer->echoes.items[quoted ? quoted->train : sender->latest - tracer->trains->items];
 
     echo->varies |= echo->address && !text_equal(echo->address, text);
     echo->address = text;
@@ -179,7 +179,7 @@ static int send_train(struct tracer *tracer, const struct train *train)
         sender = LIST_ADD(&tracer->probe->arena, &tracer->senders);
         status = open_sender(tracer, sender, train);
     }
-    tracer->echoes[index].unsent = sender->fd < 0;
+    tracer->echoes.items[index].unsent = sender->fd < 0;
     if (sender->fd < 0)
         return status;
     read_errors(tracer, sender);
@@ -211,7 +211,8 @@ static int prepare(struct probe *probe, json_t **address)
         tracer->volley.rest_ms > VOLLEY_LONGEST_REST_MS ||
         ANY_OF(train, tracer->trains, !train->ttl || train->packets > TRAIN_MOST_PACKETS))
         return PROBE_FAIL(probe, STAGE_PREPARE, EINVAL, "the volley is out of range");
-    tracer->echoes = ARENA_ARRAY(&probe->arena, struct echo, tracer->trains->count);
+    tracer->echoes.count = tracer->trains->count;
+    tracer->echoes.items = ARENA_ARRAY(&probe->arena, struct echo, tracer->trains->count);
     *address = json_object();
     return socket_address_of(probe, &probe->request->local, 0, &tracer->local)
                ?: probe_random(probe, &tracer->token, sizeof(tracer->token));
@@ -231,10 +232,6 @@ static int run(struct probe *probe)
 
         status = send_train(tracer, train) ?: rest(probe, pause_ms);
     }
-    FOR_EACH (sender, &tracer->senders)
-        read_errors(tracer, sender);
-    probe->details = codec_encode(
-        &echo_list_codec, &(struct echo_list){tracer->echoes, trains->count, trains->count});
     return status;
 }
 
@@ -242,8 +239,11 @@ static void finish(struct probe *probe)
 {
     struct tracer *tracer = probe->state;
 
-    FOR_EACH (sender, &tracer->senders)
+    FOR_EACH (sender, &tracer->senders) {
+        read_errors(tracer, sender);
         descriptor_close(&sender->fd);
+    }
+    probe->details = codec_encode(&echo_list_codec, &tracer->echoes);
 }
 
 static int connect_to_nothing(struct probe *probe, const json_t *peer_address)

@@ -236,6 +236,16 @@ static void apply_own_fault(struct passage *passage, const struct network_fault 
     }
 }
 
+static void apply_flow_loss(struct passage *passage)
+{
+    const struct trial *trial = passage->trial;
+    const double loss = passage->network->flow_loss(passage->from, passage->to, trial->flow_label);
+
+    if (network_draw(&passage->network->seed, 0, 999999) >=
+        1e6 * pow(1 - pow(loss, trial->retry + 1), trial->count))
+        silence(passage);
+}
+
 static void pass_through(struct passage *passage)
 {
     const struct trial *trial = passage->trial;
@@ -267,6 +277,8 @@ static void pass_through(struct passage *passage)
             (!fault->one_peer || fault->peer == (from ? passage->to : passage->from)))
             apply_wire_fault(passage, fault);
     }
+    if (passage->network->flow_loss && passage->from != passage->to)
+        apply_flow_loss(passage);
     if (passage->network->cuts && passage->network->cuts & NETWORK_CUT(passage->from, passage->to))
         apply_wire_fault(passage, &(struct network_fault){FAULT_FILTER, .host = passage->to});
 }

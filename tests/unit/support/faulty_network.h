@@ -62,6 +62,8 @@ struct network {
     struct facts *facts[NETWORK_CUT_HOSTS]; /* of the first hosts, or NULL */
     struct network_fault faults[NETWORK_FAULTS_MOST];
     uint64_t cuts; /* the pairs between which RDMA is dropped */
+    /* The share of a flow's round trips that fail, or NULL. */
+    double (*flow_loss)(size_t from, size_t to, uint32_t label);
     uint64_t seed;
     uint64_t waited_ms; /* for timeouts, had the batches run one after another */
 };
