@@ -20,7 +20,7 @@ AGENT_NEEDS := jansson:libjansson-dev libibverbs:libibverbs-dev librdmacm:librdm
 COORDINATOR_NEEDS := jansson:libjansson-dev ncursesw:libncurses-dev
 # Opened only for a login or an archive, so that no other run waits for them and all that they bring.
 COORDINATOR_OPENS := libssh:libssh-dev libarchive:libarchive-dev \
-	zlib:zlib1g-dev
+	zlib:zlib1g-dev libpcap:libpcap0.8-dev
 
 library_names = $(foreach need,$(1),$(firstword $(subst :, ,$(need))))
 pkg = $(shell $(PKG_CONFIG) --silence-errors $(1) 2>/dev/null)

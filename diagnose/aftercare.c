@@ -254,8 +254,8 @@ void aftercare_add(const struct diagnosis *diagnosis)
         const struct check_row *row = fault->first->row;
 
         finding->fix = with_side_effects(diagnosis, &finding->fix);
-        if (fault->first->reader == &logs_reader)
-            continue; /* reading the log again checks nothing */
+        if (report->captures || fault->first->reader == &logs_reader)
+            continue; /* reading the log or the capture again checks nothing */
         add_check(&care, &finding->fix,
                   !row                         ? check_of_traffic(&care, fault, finding)
                   : is_repeatable(report, row) ? check_of_rows(&care, row, &finding->hosts, &names)

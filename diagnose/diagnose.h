@@ -9,6 +9,7 @@
 
 extern const struct reader checks_reader, ladder_reader, matrix_reader, post_test_reader;
 extern const struct reader unanswered_reader;
+extern const struct reader capture_reader;
 extern const struct reader logs_reader;
 
 /* Makes the rows, steps, totals, findings, `untested`, verdict and changes afresh, and adds notes.

@@ -1,6 +1,7 @@
 #include "diagnose/nodes.h"
 
 #include "core/report/observations.h"
+#include "diagnose/capture/talks.h"
 #include "diagnose/logs/events.h"
 
 #include <sys/param.h>
@@ -87,6 +88,10 @@ struct nodes nodes_of(struct arena *arena, const struct report *report)
         report->job_log ? log_host_names(arena, report->job_log) : (struct text_list){0};
 
     FOR_EACH (name, &logged)
+        add_endpoint(&collector, &(struct endpoint){.host = *name});
+    const struct text_list captured = capture_host_names(arena, report->captures);
+
+    FOR_EACH (name, &captured)
         add_endpoint(&collector, &(struct endpoint){.host = *name});
     for (size_t host = 0; host < collector.nics.count; host++) {
         const struct host *owner = collector.nodes.items[host].host;

@@ -48,7 +48,8 @@ struct text_list words_host_names(const struct diagnosis *diagnosis, const struc
         const char *name = diagnosis->nodes.items[*node].host->name;
 
         if (map_add(diagnosis->scratch, &seen, name, names.count) == names.count)
-            *LIST_ADD(diagnosis->arena, &names) = name;
+            *LIST_ADD(diagnosis->arena, &names) =
+                report_host(diagnosis->report, name) ? name : arena_strdup(diagnosis->arena, name);
     }
     return names;
 }

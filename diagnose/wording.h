@@ -18,7 +18,7 @@ const char *words_table(struct arena *arena, enum test test, uint64_t size_bytes
 /* "send_lat, n1 rxe0/1 to n2 rxe0/1" */
 const char *words_cell(struct arena *arena, const struct cell *cell);
 
-/* The nodes' hosts, each once. */
+/* The nodes' hosts, each once. They outlast the nodes, also where only a capture names them. */
 struct text_list words_host_names(const struct diagnosis *diagnosis,
                                   const struct index_list *nodes);
 

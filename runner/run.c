@@ -141,7 +141,7 @@ int run_task(const struct options *options, struct report *report, const struct 
         report_add_note(report,
                         "%s is too old to say how it measured, so this run used the defaults.",
                         options->retest);
-    if (report->mode == MODE_LOGS)
+    if (report->mode == MODE_PCAP || report->mode == MODE_LOGS)
         return 0; /* it has no host to reach */
     int status = terminal_open(&loop, options, report, &run.terminal, error);
     if (status == 0) {

@@ -319,6 +319,14 @@ CAUSE(UET_SIZE_REJECTED, "uet-size-rejected",
                 "drops every message whose size modulo 256 is 172 to 207.",
                 "Use another size, or IPv6, or a build of uet-ref-prov in which that is mended."})
 
+CAUSE(UET_REFUSED, "uet-refused",
+      .words = {"The peer's UET endpoint got a request, and answered it with an error. As INFO: "
+                "with one after which the sender tries again.",
+                "A wrong key, address, PID or index in the application, a peer that was restarted, "
+                "unequal UET_PDS settings, or a receiver that is short of resources.",
+                "Read the code in the finding, and the peer's log at that time. The network "
+                "delivered both packets."})
+
 CAUSE(SIZE_LIMIT, "size-limit",
       .words = {
           "One operation fails above a message size, whatever the packet size.",

@@ -1,5 +1,7 @@
 #include "core/model/result.h"
 
+#include "core/model/capture/capture.h"
+
 static const char *const role_names[ROLE_COUNT] = {
     [ROLE_REQUESTER] = "requester", [ROLE_RESPONDER] = "responder", [ROLE_LOOPBACK] = "loopback"};
 
@@ -20,7 +22,8 @@ CODEC_STRUCT(probe_request_codec, CODEC_FIELD(probe), CODEC_FIELD_AS(role, role_
 
 #define OWNER struct program_log
 static CODEC_STRUCT(program_log_codec, CODEC_FIELD(host), CODEC_FIELD(role), CODEC_FIELD(command),
-                    CODEC_FIELD(outcome), CODEC_FIELD(lines));
+                    CODEC_FIELD(outcome), CODEC_FIELD(lines),
+                    CODEC_OPTIONAL_AS(packets, capture_pointer_codec));
 #undef OWNER
 
 CODEC_LIST(program_log_list_codec, struct program_log_list, program_log_codec);

@@ -38,13 +38,16 @@ enum stage {
     STAGE_COUNT
 };
 
+struct capture;
+
 /* What one end's outside program printed. */
 struct program_log {
     const char *host;
     const char *role; /* "server" or "client" */
     const char *command;
-    const char *outcome;    /* "exited with status 1"... */
-    struct text_list lines; /* the first and the last, without colours */
+    const char *outcome;           /* "exited with status 1"... */
+    struct text_list lines;        /* the first and the last, without colours */
+    const struct capture *packets; /* that passed its netdev, where they were watched; or NULL */
 };
 
 struct program_log_list LIST_OF(struct program_log);

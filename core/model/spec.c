@@ -121,7 +121,8 @@ static CODEC_ENUM(rma_test_codec, enum rma_test, rma_test_names);
 
 #define OWNER struct program_settings
 static CODEC_STRUCT(program_settings_codec, CODEC_OPTIONAL(bin_dir), CODEC_OPTIONAL(arguments),
-                    CODEC_OPTIONAL_AS(rma_test, rma_test_codec), CODEC_OPTIONAL(server));
+                    CODEC_OPTIONAL_AS(rma_test, rma_test_codec), CODEC_OPTIONAL(server),
+                    CODEC_OPTIONAL(watched));
 #undef OWNER
 
 #define OWNER struct path_settings

@@ -116,6 +116,7 @@ struct program_settings {
     struct text_list arguments;
     enum rma_test rma_test;
     const char *server; /* the client's host argument; set for each flow */
+    bool watched; /* -t's: the ends follow its UET packets, and it gives way to a running stack */
 };
 
 struct test_spec {

@@ -76,10 +76,12 @@ enum ses_flag {
 enum ses_code {
     SES_CODE_NONE = 0x00, /* answers a duplicate */
     SES_CODE_OK = 0x01,
+    SES_CODE_NO_MATCH = 0x05,
     SES_CODE_BAD_JOB = 0x1b
 };
 
 #define UET_NACK_UNKNOWN_CONTEXT 0x0e
+#define UET_NACK_STILL_IN_PROGRESS 0x18
 
 /* What a NACK makes the sender do. */
 enum nack_effect {

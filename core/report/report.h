@@ -12,6 +12,7 @@
 #include "core/report/run_settings.h"
 #include "core/report/workload.h"
 
+struct capture_files;
 struct difference_list;
 struct earlier_finding;
 struct facts;
@@ -34,6 +35,7 @@ enum mode {
     MODE_TROUBLESHOOT,
     MODE_JOB,
     MODE_LOGS,
+    MODE_PCAP,
     MODE_COUNT
 };
 
@@ -240,7 +242,8 @@ struct report {
     struct difference_list *changes; /* NULL without --baseline or --history */
     bool judged_expectations[EXPECT_KEY_COUNT];
     bool unanswered; /* an expectation, or --baseline, met nothing that it could judge */
-    const struct job_log *job_log; /* what --logs read, or NULL */
+    const struct job_log *job_log;        /* what --logs read, or NULL */
+    const struct capture_files *captures; /* what --pcap read, or NULL */
     struct finding_list findings;
     enum result verdict;  /* PASS, FAIL or SKIP */
     const char *unjudged; /* why a kind of evidence that was asked for judged nothing; or NULL */

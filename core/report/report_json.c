@@ -1,4 +1,5 @@
 /* The report's JSON form. Scripts are written against these keys: add, but never rename. */
+#include "core/model/capture/capture.h"
 #include "core/report/differences.h"
 #include "core/report/inventory.h"
 #include "core/report/retest.h"
@@ -92,6 +93,7 @@ static CODEC_STRUCT(
     CODEC_FIELD_AS(cells, cell_list_codec), CODEC_OPTIONAL_AS(workloads, workload_list_codec),
     CODEC_OPTIONAL_AS(totals, total_list_codec), CODEC_OPTIONAL_AS(rungs, rung_list_codec),
     CODEC_OPTIONAL_AS(processes, process_row_list_codec),
+    CODEC_OPTIONAL_AS(captures, capture_files_pointer_codec),
     CODEC_FIELD_AS(findings, finding_list_codec),
     CODEC_OPTIONAL_AS(compared_with, earlier_run_list_codec),
     CODEC_OPTIONAL_AS(changes, differences_codec), CODEC_OPTIONAL_AS(retest, retest_outcome_codec),

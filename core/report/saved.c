@@ -2,6 +2,7 @@
 
 #include "core/base/decode.h"
 #include "core/base/json_file.h"
+#include "core/model/capture/capture.h"
 #include "core/model/facts.h"
 #include "core/report/differences.h"
 #include "core/report/endpoint_table.h"
@@ -62,6 +63,7 @@ static CODEC_STRUCT(observed_codec, CODEC_FIELD_AS(mode, mode_codec),
                     CODEC_FIELD_AS(hosts, host_list_codec),
                     CODEC_OPTIONAL_AS(workloads, workload_list_codec),
                     CODEC_OPTIONAL_AS(job_log, job_log_pointer_codec),
+                    CODEC_OPTIONAL_AS(captures, capture_files_pointer_codec),
                     CODEC_OPTIONAL_AS(observations, observations_pointer_codec),
                     CODEC_OPTIONAL_AS(compared_with, earlier_run_list_codec),
                     CODEC_OPTIONAL(unlike_flags), CODEC_OPTIONAL_AS(changes, differences_codec),
@@ -233,10 +235,13 @@ static int check_report(const struct report *report, struct error *error)
 
     FOR_EACH (settings, &report->workload_settings)
         status = status ?: run_settings_check(settings, error);
-    if (!report->hosts.count && !report->interrupted && report->mode != MODE_LOGS)
+    if (!report->hosts.count && !report->interrupted && !report->captures &&
+        report->mode != MODE_LOGS)
         status = FAIL_WITH(error, EINVAL, "hosts: there are none");
     if (report->mode == MODE_LOGS && !report->job_log)
         status = FAIL_WITH(error, EINVAL, "job_log: there is none");
+    if ((report->mode == MODE_PCAP) != (report->captures != NULL))
+        status = FAIL_WITH(error, EINVAL, "captures: a run of --pcap has them, and no other");
     if (report->workloads.count > MAX_WORKLOADS)
         status = FAIL_WITH(error, EINVAL, "more than %d workloads", MAX_WORKLOADS);
     for (size_t i = 0; status == 0 && i < report->cells.count; i++) {

@@ -375,6 +375,7 @@ enum result screen_pairs(struct climb *climb);
 
 /* outer_rungs.c: the lines for what the checks and the cells found, below and above the trials. */
 void add_host_rungs(struct arena *arena, const struct report *report, struct rung_list *rungs);
+void add_ru_rung(struct arena *arena, const struct report *report, struct rung_list *rungs);
 void add_speed_rungs(struct arena *arena, const struct report *report, struct rung_list *rungs);
 
 #endif

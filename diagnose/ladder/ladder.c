@@ -327,6 +327,9 @@ struct ladder_plan ladder_next(struct report *report, struct arena *arena)
     FOR_EACH (pair, &climb.pairs) {
         if (plan.batches.count == 0 && is_sound(pair))
             *LIST_ADD(arena, &plan.sound) = pair->index;
+        if (plan.batches.count == 0 && pair->uet && pair->chosen && !pair->stopped &&
+            !pair->log->unplanned && pair->from < pair->to)
+            *LIST_ADD(arena, &plan.uet) = pair->index;
     }
     return plan;
 }
@@ -396,6 +399,7 @@ static void show_rungs(struct report *report, const struct climb *climb)
                                  arena_printf(&report->arena, "%s (waived)", rung.summary)};
         *LIST_ADD(&report->arena, &report->rungs) = rung;
     }
+    add_ru_rung(&report->arena, report, &report->rungs);
     if (climb->wanted.count == 0 && climb->has_verbs)
         add_speed_rungs(&report->arena, report, &report->rungs);
 }
@@ -429,7 +433,7 @@ static void list_untested(struct report *report, const struct climb *climb)
         *LIST_ADD(arena, &report->untested) =
             "pairs beyond each host's four nearest (-p tests all)";
     list_untried_gids(report, climb);
-    if (climb->has_uet)
+    if (climb->has_uet && !ANY_OF(cell, &report->cells, test_has(cell->test, TEST_NEEDS_RU)))
         *LIST_ADD(arena, &report->untested) = "real UET traffic (-p sends it)";
     if (climb->has_verbs)
         *LIST_ADD(arena, &report->untested) = "the libraries above verbs";

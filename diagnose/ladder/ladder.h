@@ -27,6 +27,7 @@ struct wanted_trace_list LIST_OF(struct wanted_trace);
 struct ladder_plan {
     struct batch_list batches; /* in any order; record them all before asking again */
     struct index_list sound;   /* with no batch left: the pairs whose speed is worth measuring */
+    struct index_list uet;     /* likewise: one direction of each UET pair that packets cross */
 };
 
 /* Whether the hosts at these two places in a list of `count` are to be tried against each other. */

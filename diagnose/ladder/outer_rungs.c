@@ -1,5 +1,6 @@
 /* The rungs that others judge: the checks below the trials, and the speeds above them. */
 #include "core/base/hostrange.h"
+#include "core/model/search.h"
 #include "diagnose/ladder/climb.h"
 
 #include <math.h>
@@ -64,7 +65,7 @@ static struct rung speed_rung(struct arena *arena, const struct report *report, 
     bool uneven = false;
 
     FOR_EACH (cell, &report->cells) {
-        if (test_is_bandwidth(cell->test) != bandwidth)
+        if (test_is_bandwidth(cell->test) != bandwidth || test_has(cell->test, TEST_NEEDS_RU))
             continue;
         failure |= cell->result == RESULT_FAIL;
         uneven |= cell->outlier;
@@ -98,4 +99,25 @@ void add_speed_rungs(struct arena *arena, const struct report *report, struct ru
 {
     *LIST_ADD(arena, rungs) = speed_rung(arena, report, false);
     *LIST_ADD(arena, rungs) = speed_rung(arena, report, true);
+}
+
+void add_ru_rung(struct arena *arena, const struct report *report, struct rung_list *rungs)
+{
+    struct rung rung = {"ru test", RESULT_PENDING, "the hosts' own ping-pong passes"};
+
+    FOR_EACH (cell, &report->cells) {
+        if (!test_has(cell->test, TEST_NEEDS_RU) || rung.result == RESULT_FAIL ||
+            (!cell->error && rung.result != RESULT_PENDING))
+            continue;
+        rung.result = cell->result;
+        if (cell->error)
+            rung.summary = arena_printf(
+                arena, "the hosts' own ping-pong fails from %s to %s%s", cell->from->host,
+                cell->to->host,
+                cell->error->stage < STAGE_RUN || ANY_OF(log, &cell->error->logs, log->packets)
+                    ? ""
+                    : "; its packets were not watched, which takes CAP_NET_RAW (--sudo)");
+    }
+    if (rung.result != RESULT_PENDING)
+        *LIST_ADD(arena, rungs) = rung;
 }

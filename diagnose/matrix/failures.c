@@ -2,6 +2,7 @@
 #include "core/base/units.h"
 #include "core/model/uet_wire.h"
 #include "core/model/wc_status.h"
+#include "diagnose/capture/troubles.h"
 #include "diagnose/matrix/readers.h"
 
 #include <errno.h>
@@ -221,7 +222,7 @@ void read_failures(const struct cell_index *matrix)
     for (size_t i = 0; i < matrix->cell_count; i++) {
         const struct cell *cell = &matrix->cells[i];
 
-        if (!cell->error || cell->result != RESULT_FAIL)
+        if (!cell->error || cell->result != RESULT_FAIL || packets_explain(matrix->scratch, cell))
             continue;
         if (cell->concurrent && cell->alone) {
             *LIST_ADD(matrix->scratch, &contended) = i;

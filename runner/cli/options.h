@@ -106,6 +106,7 @@ struct options {
     struct LIST_OF(struct options) workloads;
 
     struct text_list logs;
+    struct text_list captures;
     struct sysroot_list sysroots;
     const char *checks_dir;
     uint32_t pid;

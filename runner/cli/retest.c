@@ -324,6 +324,8 @@ static int narrow(struct narrowing *narrowing)
 
     if (saved->mode == MODE_JOB)
         return FAIL_WITH(narrowing->error, EINVAL, "it looked at a running job; run --job again");
+    if (saved->mode == MODE_PCAP)
+        return FAIL_WITH(narrowing->error, EINVAL, "it only read a capture; -t tests its hosts");
     if (saved->mode == MODE_LOGS)
         return FAIL_WITH(narrowing->error, EINVAL,
                          "it only read logs; -t --logs tests their hosts");

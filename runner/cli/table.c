@@ -10,9 +10,9 @@
 #define PLANS (IN(MATRIX) | IN(DRY_RUN))
 #define TRAFFIC (PLANS | IN(TROUBLESHOOT))
 #define CHECKS (IN(CHECKS) | IN(MATRIX) | IN(LOAD))
-#define REPORTS (CHECKS | IN(TROUBLESHOOT) | IN(RETEST) | IN(JOB) | IN(LOGS))
-#define NOT_SAVED (ANY & ~IN(LOAD))
-#define NOT_LOGS (ANY & ~IN(LOGS))
+#define REPORTS (CHECKS | IN(TROUBLESHOOT) | IN(RETEST) | IN(JOB) | IN(PCAP) | IN(LOGS))
+#define NOT_SAVED (ANY & ~IN(PCAP) & ~IN(LOAD))
+#define NOT_LOGS (ANY & ~IN(PCAP) & ~IN(LOGS))
 #define NOT_WATCH (ANY & ~IN(WATCH))
 #define NOT_RETEST (ANY & ~IN(RETEST)) /* it judges as the saved run did */
 
@@ -56,6 +56,8 @@ const struct option_info option_table[] = {
           IN(JOB), ASKS(JOB), .set = set_job, .rivals = "pid baseline history tolerance expect checks-dir"),
     ROW("logs", 0, TAKES_WORDS, "FILE...", "find why a job died, from its logs; -t then tests",
         IN(LOGS) | IN(TROUBLESHOOT), ASKS(LOGS), INTO(logs, set_texts), .traits = OPTION_INPUT),
+    ROW("pcap", 0, TAKES_WORDS, "FILE...", "find what went wrong in a capture of UET traffic",
+        IN(PCAP), ASKS(PCAP), INTO(captures, set_texts), .traits = OPTION_INPUT),
     VALUE("retest", 0, "FILE", "run again what failed in a saved run",
           IN(RETEST), ASKS(RETEST), INTO(retest, set_text), .traits = OPTION_INPUT),
     ROW("watch", 'w', TAKES_OPTIONAL, "[SECONDS]", "live ports, rates, counters and log (every 2 s)",

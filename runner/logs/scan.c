@@ -299,7 +299,7 @@ static size_t narrow(char *bytes, size_t length, enum encoding encoding)
     return length / 2;
 }
 
-bool scanner_read(struct scanner *scanner, const char *name, log_source *source, void *owner)
+bool scanner_read(struct scanner *scanner, const char *name, byte_source *source, void *owner)
 {
     char *buffer = scanner->buffer;
     const char *from = buffer;

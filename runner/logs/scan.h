@@ -3,18 +3,14 @@
 #define RUNNER_LOGS_SCAN_H
 
 #include "core/report/job_log.h"
-
-#include <sys/types.h>
+#include "runner/sources.h"
 
 struct scanner;
-
-/* As read(): 0 at the end, and negative for a failure. */
-typedef ssize_t log_source(void *owner, void *bytes, size_t room);
 
 struct scanner *scanner_new(struct arena *arena, struct job_log *log);
 void scanner_free(struct scanner *scanner);
 
 /* Reads one file to its end. Where the source fails, what came before is kept, and it is false. */
-bool scanner_read(struct scanner *scanner, const char *name, log_source *source, void *owner);
+bool scanner_read(struct scanner *scanner, const char *name, byte_source *source, void *owner);
 
 #endif

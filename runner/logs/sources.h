@@ -1,5 +1,4 @@
-/* Reads logs from files, folders, compressed files, archives and stdin. Nothing is unpacked to
- * disk. */
+/* Reads the logs that --logs names. */
 #ifndef RUNNER_LOGS_SOURCES_H
 #define RUNNER_LOGS_SOURCES_H
 

@@ -15,6 +15,7 @@ const struct mode_info mode_infos[RUN_MODE_COUNT] = {
     [RUN_TROUBLESHOOT] = {"-t", observe_main, mode_troubleshoot, MODE_TROUBLESHOOT,
         .has_hosts = true, .has_report = true, .runs_checks = true, .measures = true},
     [RUN_LOGS] = {"--logs", observe_main, .report_mode = MODE_LOGS, .has_report = true},
+    [RUN_PCAP] = {"--pcap", observe_main, .report_mode = MODE_PCAP, .has_report = true},
     [RUN_MATRIX] = {"-p", observe_main, mode_matrix, MODE_MATRIX,
         .has_hosts = true, .has_report = true, .measures = true, .has_workloads = true},
     [RUN_CHECKS] = {"-d", observe_main, mode_diagnose, MODE_DIAGNOSE,

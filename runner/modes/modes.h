@@ -21,6 +21,7 @@ enum run_mode {
     RUN_JOB,
     RUN_TROUBLESHOOT,
     RUN_LOGS,
+    RUN_PCAP,
     RUN_MATRIX,
     RUN_CHECKS, /* where they ask for none */
     RUN_MODE_COUNT

@@ -10,6 +10,7 @@
 #include "runner/earlier_runs.h"
 #include "runner/history.h"
 #include "runner/modes/logs.h"
+#include "runner/modes/pcap.h"
 #include "runner/program.h"
 #include "runner/redact/redact.h"
 #include "runner/run.h"
@@ -191,7 +192,8 @@ int observe_main(struct program *program)
 {
     const struct options *options = &program->options;
 
-    if (check_files(program) < 0 || (options->logs.count && logs_collect(program) < 0))
+    if (check_files(program) < 0 || (options->logs.count && logs_collect(program) < 0) ||
+        (options->captures.count && pcap_collect(program) < 0))
         return -EINVAL;
     if (options->history || file_is_replaceable(options->save ?: options->output))
         hold_signals(SIG_BLOCK);

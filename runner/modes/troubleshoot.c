@@ -11,6 +11,7 @@
 #include "runner/measure/tracing.h"
 #include "runner/modes/firewalls.h"
 #include "runner/modes/recheck.h"
+#include "runner/modes/ru_step.h"
 #include "runner/run.h"
 
 #include <inttypes.h>
@@ -218,6 +219,7 @@ void mode_troubleshoot(struct run *run)
         measure_speed(run, &sound, TEST_WRITE_BW);
         measure_suspects(run, &like);
     }
+    observe_ru_test(run);
     observe_firewalls(run);
     observe_changes(run);
     arena_free(&arena);

@@ -105,6 +105,7 @@ static void describe(const struct console *console, struct page *page, const voi
         layout_origin(page, report);
         layout_blamed_hosts(page, report);
         layout_processes(page, report);
+        layout_captures(page, report);
         layout_rungs(page, report);
         layout_reasons(page, report);
         layout_notes(page, report);

@@ -51,6 +51,7 @@ void layout_report(struct page *page, const struct report *report)
     layout_reasons(page, report);
     layout_rungs(page, report);
     layout_processes(page, report);
+    layout_captures(page, report);
     layout_notes(page, report);
     if (!page->live) {
         layout_origin(page, report);

@@ -13,6 +13,7 @@ void layout_endpoints(struct page *page, const struct report *report);
 void layout_cells(struct page *page, const struct report *report);
 void layout_reasons(struct page *page, const struct report *report);
 void layout_rungs(struct page *page, const struct report *report);
+void layout_captures(struct page *page, const struct report *report);
 void layout_processes(struct page *page, const struct report *report);
 void layout_notes(struct page *page, const struct report *report);
 void layout_origin(struct page *page, const struct report *report);

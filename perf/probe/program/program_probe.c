@@ -7,6 +7,7 @@
 #include "core/host/tree.h"
 #include "perf/probe/adapter.h"
 #include "perf/probe/program/instance.h"
+#include "perf/probe/program/watch.h"
 #include "perf/probe/socket_address.h"
 #include "perf/probe/step.h"
 
@@ -51,6 +52,7 @@ struct program_test {
     int port_claim;
     struct placement placement;
     struct instance instances[SIDE_COUNT];
+    struct packet_watch watch;
 };
 
 /* Tells a run that hangs from one that is long. The programs have no time limit of their own. */
@@ -174,6 +176,20 @@ static int claim_port(struct probe *probe, struct program_test *test)
     return status;
 }
 
+static int begin_watch(struct probe *probe, struct program_test *test)
+{
+    const char *netdev = probe->request->local.netdev;
+    const char *other = netdev_other_stack(&probe->arena, netdev);
+
+    if (other)
+        return PROBE_UNSUPPORTED(probe,
+                                 "%s has a raw socket on %s, and if that is a UET stack, a second "
+                                 "would break its connections",
+                                 other, netdev);
+    packet_watch_begin(&test->watch, netdev);
+    return 0;
+}
+
 static int prepare(struct probe *probe, json_t **address)
 {
     const struct probe_request *request = probe->request;
@@ -196,6 +212,8 @@ static int prepare(struct probe *probe, json_t **address)
                           test_names[request->spec.test]);
 
     int status = find_program(probe, test, name);
+    if (status == 0 && request->spec.program.watched)
+        status = begin_watch(probe, test);
     if (status == 0 && test->family->version_flag)
         status = ask_version(probe, test);
     if (status == 0 && plays(probe, SERVER))
@@ -335,6 +353,7 @@ static int follow(struct probe *probe, struct program_test *test)
         struct instance *running = NULL;
 
         instances_tend(probe, test->instances, SIDE_COUNT);
+        packet_watch_tend(&test->watch);
         int status = !stopped_ns && came_too_early(probe, &detector) ? start(probe, CLIENT) : 0;
         if (status == 0)
             status = review(probe, &running);
@@ -404,6 +423,11 @@ static void finish(struct probe *probe)
         if (instance->words.count)
             *LIST_ADD(&probe->arena, &logs) = log_of(probe, instance);
     }
+    const struct capture *packets =
+        packet_watch_end(&test->watch, &probe->arena, probe->request->local.netdev);
+
+    if (logs.count > 0)
+        logs.items->packets = packets;
     probe->details = json_pack("{so sI}", "logs", codec_encode(&program_log_list_codec, &logs),
                                "lines", (json_int_t)lines);
     descriptor_close(&test->port_claim);
