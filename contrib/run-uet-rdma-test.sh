@@ -66,7 +66,7 @@ while (($#)); do
 done
 
 config=${given[config]-}
-for file in uet.conf "${XDG_CONFIG_HOME:-$HOME/.config}/uetdiag/uet.conf"; do
+for file in uet.conf "${XDG_CONFIG_HOME:-${HOME-}/.config}/uetdiag/uet.conf"; do
     [[ $config || ! -e $file ]] || config=$file
 done
 [[ -z $config || (-f $config && -r $config) ]] || refuse "cannot read the file $config"

@@ -48,6 +48,14 @@ assert_completes() {
     [[ $output == "$1" ]] || fail "'${*:2}' should offer '$1'"
 }
 
+@test "the package's UET script finds the package's program, and takes the package's example" {
+    run env -i PATH=/usr/bin "$UNPACKED/usr/share/uetdiag/run-uet-rdma-test.sh" --app rma --build none \
+        --config "$UNPACKED/usr/share/doc/uetdiag/examples/uet.conf" -- --dry-run
+    assert_status 0
+    assert_output_has ru_rma
+    assert_output_has 'client>server'
+}
+
 @test "the package's program runs outside the checkout, with the package's agent" {
     run env -i PATH=/usr/bin "$UNPACKED/usr/bin/uetdiag" -P tcp_lat -i 10 --quiet
     assert_status 0

@@ -233,3 +233,20 @@ on_shared_directories() {
     assert_output_has 'cannot start with this --env'
     assert_output_has libc.so.6
 }
+
+@test "the checks skip the stages of a file that measures, and --no-prepare skips any file's" {
+    cd "$BATS_TEST_TMPDIR"
+    echo 'prepare = touch built' >plain.conf
+    printf '%s\n' 'prepare = touch built' 'perftests = tcp_lat' 'iterations = 5' >measures.conf
+    run -0 uetdiag --config measures.conf -D rdma-core-version
+    run -0 uetdiag --config measures.conf --no-prepare
+    run -0 uetdiag --config plain.conf -D rdma-core-version --no-prepare
+    [[ ! -e built ]]
+    run -0 uetdiag --config plain.conf -D rdma-core-version
+    rm built
+    run -0 uetdiag --config measures.conf
+    rm built
+    run -0 uetdiag --config measures.conf -D rdma-core-version --prepare 'touch built'
+    rm built
+    refused 'cannot be used together' --prepare true --no-prepare
+}

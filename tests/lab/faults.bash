@@ -507,9 +507,13 @@ fault_two_faults() {
     want_also=".findings[1] | .cause == \"data-corruption\" and .hosts == [\"n$b\"]"
 }
 
-# As root, for the raw socket that IP protocol 253 takes.
+# As root, for the raw socket that IP protocol 253 takes. The programs are only looked for.
 uet_hosts() {
+    local k
     make_uet 1 2 3
+    for k in 1 2 3; do
+        on "$k" 'ln -s true /usr/bin/ibv_ru_pingpong && ln -s true /usr/bin/ibv_ru_rma'
+    done
     arguments+=(-u root)
 }
 

@@ -70,7 +70,7 @@ nothing_runs() {
 }
 
 @test "the developers' script reloads the device that the first case made" {
-    local index='rdma -d dev show uprot0 | cut -d: -f1' before
+    local index='rdma dev show uprot0 | cut -d: -f1' before
     before=$(on 2 "$index")
     as_ops 1 'cat >/tmp/script.sh && echo "link-type = rxe" >/tmp/uet.conf' <"$ROOT/contrib/run-uet-rdma-test.sh"
     run as_ops 1 'bash /tmp/script.sh --config /tmp/uet.conf --server-ssh ops@n2 --client-ssh ops@n3 \

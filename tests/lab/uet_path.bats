@@ -55,9 +55,8 @@ assert_rung() {
     assert_rung 'protocol 253' SKIP 'raw socket'
     assert_output_has --sudo
     run_json 0 --load /tmp/uet.json
-    assert_json '.findings[0].result' INFO
-    assert_finding uet-filtered n2
-    assert_json '.findings[0].details.dropped' 'UDP port 4793'
+    assert_json '.findings[] | select(.cause == "uet-filtered") | [.result, .hosts[], .details.dropped]' \
+        '["INFO","n2","UDP port 4793"]'
     assert_output_lacks 4791
 }
 
@@ -69,9 +68,9 @@ assert_rung() {
     run_json 2 -t -u root -H n1 n2 n3 --save /tmp/uet.json
     assert_failures 'uet-filtered n3'
     assert_json '.findings[0].commands[0].argv[:4]' '["nft","delete","rule","netdev"]'
-    assert_json '.findings[1] | [.result, .cause, .hosts[]]' '["INFO","dscp-rewritten","n1"]'
     assert_json '.findings[0].details.dropped' 'IP protocol 253'
-    assert_json '.findings[1].details | [.sent_dscp, .received_dscp]' '[46,10]'
+    assert_json '.findings[] | select(.cause == "dscp-rewritten")
+        | [.result, .hosts[], .details.sent_dscp, .details.received_dscp]' '["INFO","n1",46,10]'
     local live=$output
     run_json 2 --load /tmp/uet.json
     [[ $output == "$live" ]] || fail "the loaded run differs"

@@ -32,7 +32,8 @@ static void put_legend(struct page *page, const struct marks *marks)
     } legend[] = {
         {marks->maximum, "*", "the maximum: under 1000 samples there is no p99.9"},
         {marks->outlier, "!", "an outlier among the pairs"},
-        {marks->missed, "FAIL", "after a figure: it misses --expect or its baseline"},
+        {marks->missed, "FAIL",
+         "after a figure: it misses --expect or its baseline, or has a finding"},
         {marks->absent && !page->live, "-", "not measured"},
         {marks->nics, "each NIC:", "the median of its cells with every peer on its rail"},
         {marks->share, "%", "the share of the link's data rate"},
