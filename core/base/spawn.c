@@ -16,7 +16,6 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <termios.h>
 #include <unistd.h>
 
 #define FIRST_REAP_PAUSE_US 50U
@@ -74,28 +73,6 @@ int spawn_channels(bool two_way, int near[2], int far[2])
     descriptor_set_nonblocking(near[0]);
     descriptor_set_nonblocking(near[1]);
     return status;
-}
-
-/* Puts a pseudo-terminal in the place of a pipe. It is raw, and nobody's controlling terminal. */
-static void use_terminal(int *near, int *far)
-{
-    const int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-    char name[sizeof("/dev/pts/4294967295")];
-    struct termios modes;
-    int ends[2] = {posix_openpt(flags | O_NONBLOCK), -1};
-
-    if (ends[0] >= 0 && unlockpt(ends[0]) == 0 && ptsname_r(ends[0], name, sizeof(name)) == 0)
-        ends[1] = open(name, flags);
-    if (ends[1] >= 0 && tcgetattr(ends[1], &modes) == 0) {
-        const int pipe_ends[2] = {*near, *far};
-
-        cfmakeraw(&modes);
-        tcsetattr(ends[1], TCSANOW, &modes);
-        *near = ends[0];
-        *far = ends[1];
-        memcpy(ends, pipe_ends, sizeof(ends));
-    }
-    close_both(ends);
 }
 
 /* libssh's sockets are inherited, and one host's proxy would hide the end of another's. */
@@ -202,8 +179,6 @@ int spawn_start(const struct spawn_request *request, int fds[2], pid_t *pid)
     *pid = 0;
     if (code)
         return -code;
-    if (request->line_buffered)
-        use_terminal(&fds[0], &far[0]);
     int input_fd = request->input ? input_file(request->input) : -1;
     const int standard_fds[] = {request->input ? input_fd : far[0], far[0], far[1]};
 
@@ -219,7 +194,7 @@ size_t spawn_read(int *fd, char *bytes, size_t room)
 {
     const ssize_t count = *fd < 0 ? -1 : read(*fd, bytes, room);
 
-    if (count == 0 || (*fd >= 0 && count < 0 && errno == EIO)) /* as a terminal ends */
+    if (count == 0)
         descriptor_close(fd);
     return count < 0 ? 0 : (size_t)count;
 }

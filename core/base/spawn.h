@@ -19,9 +19,6 @@ struct spawn_request {
     int death_signal;            /* that it gets when the calling thread ends, or 0 */
     /* It is looked up on PATH, and a failure to run it is a line on its stderr and status 127. */
     bool like_a_shell;
-    /* With `input`: its stdout is a terminal where one can be had, so that stdio flushes each line.
-     */
-    bool line_buffered;
 };
 
 /*

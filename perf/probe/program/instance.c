@@ -6,7 +6,9 @@
 
 #include <assert.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -14,6 +16,35 @@
 #define TEND_EVERY_MS 10
 #define PIPE_BYTES (1024 * 1024)
 #define CHUNK_BYTES 65536
+
+static const char *with_more(struct arena *arena, const char *variable, const char *more)
+{
+    const char *value = getenv(variable) ?: "";
+
+    return arena_printf(arena, "%s=%s%s%s", variable, value, *value ? ":" : "", more);
+}
+
+/*
+ * What `stdbuf -oL` would set; NULL on a host without it. A terminal would do too, but it holds so
+ * little that it stalls a program which logs every packet.
+ */
+static const char *const *line_buffering(struct arena *arena)
+{
+    const char **settings = NULL;
+    glob_t found = {0};
+
+    if (glob("/usr/{libexec,lib64,lib,lib/*-linux-gnu}/coreutils/libstdbuf.so", GLOB_BRACE, NULL,
+             &found) == 0) {
+        const char *const own[] = {
+            "_STDBUF_O=L", with_more(arena, "LD_PRELOAD", found.gl_pathv[0]),
+            /* A program built with ASan would refuse to start behind any other library. */
+            with_more(arena, "ASAN_OPTIONS", "verify_asan_link_order=0"), NULL};
+
+        settings = arena_copy(arena, own, sizeof(own));
+    }
+    globfree(&found);
+    return settings;
+}
 
 int instance_start(struct probe *probe, struct instance *instance, const struct family *family,
                    struct text_list words)
@@ -23,10 +54,11 @@ int instance_start(struct probe *probe, struct instance *instance, const struct 
     *instance = (struct instance){
         .role = instance->role, .shown_pid = instance->shown_pid, .transcript.family = family};
 
-    const struct spawn_request request = {.argv = words.items,
-                                          .input = "",
-                                          .death_signal = SIGKILL,
-                                          .line_buffered = family->flushes_rarely};
+    const struct spawn_request request = {
+        .argv = words.items,
+        .input = "",
+        .death_signal = SIGKILL,
+        .settings = family->flushes_rarely ? line_buffering(&probe->arena) : NULL};
     const int status = spawn_start(&request, instance->fds, &instance->pid);
     if (status < 0)
         return probe_blame(
@@ -46,11 +78,9 @@ static void drain(struct instance *instance, size_t stream)
     char chunk[CHUNK_BYTES];
     size_t count = 1;
 
-    for (size_t total = 0; count && total < PIPE_BYTES; total += count) {
+    for (int turn = 0; count && turn < PIPE_BYTES / CHUNK_BYTES; turn++) {
         count = spawn_read(&instance->fds[stream], chunk, sizeof(chunk));
         transcript_feed(&instance->transcript, stream, chunk, count);
-        if (count)
-            instance->printed_ns = clock_now_ns();
     }
 }
 
@@ -82,11 +112,7 @@ void instances_tend(struct probe *probe, struct instance *instances, size_t coun
     assert(count <= MOST_INSTANCES);
     for (size_t i = 0; i < count; i++) {
         fds[i] = (struct pollfd){.fd = instances[i].pid ? instances[i].fds[0] : -1};
-        /* A terminal holds far less than a pipe, and a program that fills it has to wait. */
-        const bool chatty = instances[i].pid && instances[i].transcript.family->flushes_rarely &&
-                            clock_now_ns() - instances[i].printed_ns < TEND_EVERY_MS * NS_PER_MS;
-
-        if (chatty || (instances[i].pid && fds[i].fd < 0))
+        if (instances[i].pid && fds[i].fd < 0)
             wait_ms = 1;
     }
     poll(fds, count, wait_ms);

@@ -17,7 +17,6 @@ struct instance {
     int wait_status;
     bool cut_short; /* it was ended, and did not end by itself */
     uint64_t started_ns;
-    uint64_t printed_ns; /* when its output was last read */
     uint64_t elapsed_ns;
     struct transcript transcript;
 };
