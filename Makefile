@@ -36,7 +36,10 @@ ALL_NEEDS = $(sort $(AGENT_NEEDS) $(COORDINATOR_NEEDS) $(COORDINATOR_OPENS))
 LIBRARY_CFLAGS = $(call once,LIBRARY_CFLAGS,$(patsubst -I%,-isystem %,$(filter -I%, \
 	$(foreach name,$(call library_names,$(ALL_NEEDS)),$(call pkg,--cflags $(name))))))
 ALL_CPPFLAGS = -I. -D_GNU_SOURCE -DUETDIAG_VERSION='"$(VERSION)"' $(LIBRARY_CFLAGS) $(CPPFLAGS)
-ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(CFLAGS)
+# Until 11.3, gcc misses fields in designated initialisers that hold a compound literal (bug 82283).
+FALSE_WARNINGS = $(call once,FALSE_WARNINGS,$(if $(filter 8 9 10 11,$(firstword \
+	$(subst ., ,$(shell $(CC) -dumpversion)))),-Wno-missing-field-initializers))
+ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(FALSE_WARNINGS) $(CFLAGS)
 SODIUM = $(call archive_or_shared,libsodium,sodium)
 COORDINATOR_LIBS = $(call pkg,--libs $(call library_names,$(COORDINATOR_NEEDS))) $(SODIUM) \
 	-ldl -lm -pthread
@@ -54,7 +57,7 @@ TOOL_SOURCES := packaging/fill_template.c
 FILLED := $(BUILD)/uetdiag.1 $(BUILD)/completion.bash
 
 .DELETE_ON_ERROR:
-.PHONY: all agent install uninstall deb clean agent-libraries coordinator-libraries
+.PHONY: all agent clean FORCE agent-libraries coordinator-libraries
 all: $(BUILD)/uetdiag $(BUILD)/uetdiag-agent $(FILLED)
 agent: $(BUILD)/uetdiag-agent
 
@@ -76,6 +79,12 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
+$(BUILD)/commit: FORCE
+	@mkdir -p $(@D) && packaging/commit $@
+
+$(call objects,runner/main.c): $(BUILD)/commit
+$(call objects,runner/main.c): ALL_CPPFLAGS += -DUETDIAG_COMMIT="\"$$(cat $(BUILD)/commit)\""
+
 $(call objects,$(AGENT_SOURCES) $(CORE_SOURCES)): | agent-libraries
 $(call objects,$(COORDINATOR_SOURCES) $(TOOL_SOURCES)): | coordinator-libraries
 
@@ -90,43 +99,10 @@ agent-libraries coordinator-libraries: | $(filter setup,$(MAKECMDGOALS))
 	@echo '#include <uthash.h>' | $(CC) $(CPPFLAGS) -E - >/dev/null 2>&1 || \
 		{ echo "missing uthash.h: install the package uthash-dev" >&2; exit 1; }
 
-SHARED_DIR = $(DESTDIR)$(DATADIR)/uetdiag
-DOC_DIR = $(DESTDIR)$(DATADIR)/doc/uetdiag
-MAN_PAGE = $(DESTDIR)$(MANDIR)/man1/uetdiag.1
-COMPLETION = $(DESTDIR)$(DATADIR)/bash-completion/completions/uetdiag
-
-install: all
-	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(BUILD)/uetdiag $(BUILD)/uetdiag-agent
-	install -D -m 644 $(BUILD)/uetdiag.1 "$(MAN_PAGE)"
-	install -D -m 644 $(BUILD)/completion.bash "$(COMPLETION)"
-	install -D -m 644 -t "$(SHARED_DIR)" docs/report.schema.json
-	install -D -m 755 -t "$(SHARED_DIR)" contrib/capture-tree contrib/run-uet-rdma-test.sh
-	install -D -m 644 -t "$(SHARED_DIR)/systemd" contrib/systemd/*
-	install -D -m 644 -t "$(SHARED_DIR)/prometheus" contrib/prometheus/*
-	install -D -m 755 -t "$(SHARED_DIR)/slurm" contrib/slurm/*
-	install -D -m 755 -t "$(SHARED_DIR)/nagios" contrib/nagios/*
-	install -D -m 644 -t "$(DOC_DIR)" README.md CHANGELOG.md LICENSE
-	install -D -m 644 -t "$(DOC_DIR)/docs" docs/*.*
-	for file in $$(find examples -type f); do \
-		install -D -m $$([ -x $$file ] && echo 755 || echo 644) $$file "$(DOC_DIR)/$$file" || exit; \
-	done
-
-uninstall:
-	rm -f "$(DESTDIR)$(BINDIR)/uetdiag" "$(DESTDIR)$(BINDIR)/uetdiag-agent" "$(MAN_PAGE)" "$(COMPLETION)"
-	rm -rf "$(SHARED_DIR)" "$(DOC_DIR)"
-
-DEB_DIR ?= $(BUILD)
-DEB_ROOT = $(abspath $(DEB_DIR))/deb-root
-
-deb: all
-	@rm -rf "$(DEB_ROOT)"
-	@$(MAKE) -s install DESTDIR="$(DEB_ROOT)" PREFIX=/usr
-	@packaging/make-deb "$(DEB_ROOT)" $(VERSION) "$(DEB_DIR)"
-	@rm -rf "$(DEB_ROOT)"
-
 clean:
 	rm -rf $(BUILD)
 
+include packaging/packaging.mk
 # setup, demo, test, bench, lint and format
 -include tests/tests.mk
 -include $(patsubst %.o,%.d,$(call objects,$(SOURCES) $(TOOL_SOURCES)))

@@ -12,6 +12,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* The Makefile tells only this file, so that a commit rebuilds no other. */
+#ifndef UETDIAG_COMMIT
+#define UETDIAG_COMMIT ""
+#endif
+
 /* A closed standard descriptor would be handed to a host's stream, and the report written there. */
 static void hold_standard_descriptors(void)
 {
@@ -46,7 +51,7 @@ static void *json_allocate(size_t bytes)
 
 int main(int argc, char *argv[])
 {
-    struct program program = {0};
+    struct program program = {.commit = UETDIAG_COMMIT};
 
     out_of_memory_handler = exit_without_memory;
     json_set_alloc_funcs(json_allocate, free);

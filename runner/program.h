@@ -14,6 +14,7 @@ enum exit_code {
 };
 
 struct program {
+    const char *commit; /* that it was built from; empty where that is not known */
     struct arena arena;
     struct options options;
     struct report report;

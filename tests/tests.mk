@@ -46,12 +46,12 @@ FUZZED = BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZER_CFLAGS) -fsanitize=fuz
 
 .PHONY: setup demo test unit cli cluster-test lab-test bench faults lint format format-check tidy shellcheck \
 	circles sanitize sanitized-programs fuzz werror preloads test-programs bench-programs all-objects tidy-stamps \
-	fresh-root
+	fresh-root agents-test
 
 setup:
 	@LIBRARIES='$(ALL_NEEDS)' tests/setup $(filter-out setup clean,$(MAKECMDGOALS))
 
-demo test unit cli cluster-test lab-test bench faults lint sanitize fuzz fresh-root: \
+demo test unit cli cluster-test lab-test bench faults lint sanitize fuzz fresh-root agents-test: \
 	| $(filter setup,$(MAKECMDGOALS))
 
 demo:
@@ -78,6 +78,10 @@ cluster-test:
 lab-test:
 	@$(MAKE) $(IN_PARALLEL) -s all preloads $(if $(filter sanitized,$(or $(T),sanitized)),sanitized-programs)
 	@$(WITH_BUILD) tests/run $(if $(T),$(T:%=tests/lab/%.bats),tests/lab)
+
+agents-test:
+	@$(MAKE) $(IN_PARALLEL) -s all preloads agents
+	@$(WITH_BUILD) LAB_GUESTS=1 tests/run tests/agents tests/lab/agents
 
 bench:
 	@$(MAKE) $(IN_PARALLEL) -s all preloads bench-programs

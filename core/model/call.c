@@ -36,11 +36,12 @@ void call_prove(const struct call_opening *opening, const char *secret, struct s
     seal_record(seal, "", 0, proof);
 }
 
-bool call_asks_for_agent(const struct call_opening *opening, const struct call_token *ticket)
+bool call_asks_for_agent(const struct call_opening *opening, const struct call_token *ticket,
+                         const char *sha256)
 {
     char expected[CALL_GREETING_BYTES];
 
-    write_greeting(expected, CALL_FOR_AGENT, ticket->hex, "");
+    write_greeting(expected, CALL_FOR_AGENT, ticket->hex, sha256);
     return sodium_memcmp(opening->greeting, expected, sizeof(expected)) == 0;
 }
 

@@ -2,7 +2,7 @@
  * How a host that srun or mpirun started calls back. It begins with a greeting: words, and then
  * spaces. All that passes in the clear has a fixed size, so no changed byte leaves an end waiting.
  *
- *   "agent TICKET"            from bash. It gets the agent's file, whose hash it already has.
+ *   "agent TICKET SHA256"     from bash. It gets the agent's file that has this hash.
  *   "stream IDENTITY NONCE"   from the agent. It gets a random challenge, and proves with an empty
  *                             sealed record that it holds the secret. All that follows is sealed.
  */
@@ -46,7 +46,8 @@ void call_prove(const struct call_opening *opening, const char *secret, struct s
                 unsigned char proof[CALL_PROOF_BYTES]);
 
 /* The listener's side. */
-bool call_asks_for_agent(const struct call_opening *opening, const struct call_token *ticket);
+bool call_asks_for_agent(const struct call_opening *opening, const struct call_token *ticket,
+                         const char *sha256);
 bool call_is_proved(const struct call_opening *opening, const char *secret, struct seal *seal,
                     const unsigned char proof[CALL_PROOF_BYTES]);
 

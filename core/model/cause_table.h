@@ -42,9 +42,11 @@ CAUSE(DEVICE_SETUP_FAILED, "device-setup-failed", .traits = IS_UNWAIVABLE,
           "Follow the finding's fix. Making a device takes root: add --sudo."})
 
 CAUSE(AGENT_INCOMPATIBLE, "agent-incompatible", .traits = IS_FATAL, .stops = ANY_STAGE,
-      .words = {"The agent that was copied to the host cannot run there.",
-                "Another CPU architecture, or an older glibc than the one it was built against.",
-                "Run `make agent` on such a host, and name the result with --agent."})
+      .words = {
+          "The agent that was copied to the host cannot run there.",
+          "Another CPU architecture, or an older glibc than the one it was built against.",
+          "`make agents` builds agents for x86_64 and aarch64 with glibc 2.28 or newer. On any "
+          "other host, run `make agent`, and name the result with --agent."})
 
 CAUSE(MODULE_MISSING, "module-missing", .traits = IS_FATAL, .stops = BEFORE_TRAFFIC,
       .explains = CAUSES(CAUSE_NO_DEVICE, CAUSE_GID_UNUSABLE, CAUSE_KERNEL_FAULT,

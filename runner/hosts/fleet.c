@@ -118,16 +118,14 @@ static int prepare_launch(struct fleet *fleet, struct error *error)
                                        .interrupted = &fleet->report->interrupted,
                                        .uploads = &fleet->uploads,
                                        .debug = fleet->options->debug};
-    fleet->uploads.agent = &context->agent;
-    int status = agent_image_find(&fleet->arena, login->agent, &context->agent, error);
+    int status = agents_find(&fleet->arena, login->agent, &context->agents, error);
     if (status == 0 && (fleet->options->sysroots.count > 1 || any_remote(targets)))
         status = claim_descriptors(targets->count ?: fleet->options->sysroots.count,
                                    targets->count && login->launcher == LAUNCHER_LIBSSH, error);
     if (status < 0 || !any_remote(targets))
         return status;
-    status = agent_image_read(&fleet->arena, &context->agent, error);
-    /* The hosts may have an --agent that is not here. */
-    if (status < 0 && !(status == -ENOENT && login->agent))
+    status = agents_read(&fleet->arena, login->agent, &context->agents, error);
+    if (status < 0)
         return status;
     context->launcher = launchers[login->launcher];
     context->limiter = login_limiter_new(context->arena, context->loop);

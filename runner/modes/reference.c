@@ -5,7 +5,12 @@
 
 int version_main(struct program *program)
 {
-    return program_print(program, (struct output){.text = "uetdiag " UETDIAG_VERSION "\n"});
+    const char *text = *program->commit ? arena_printf(&program->arena,
+                                                       "uetdiag " UETDIAG_VERSION " (commit %s)\n",
+                                                       program->commit)
+                                        : "uetdiag " UETDIAG_VERSION "\n";
+
+    return program_print(program, (struct output){.text = text});
 }
 
 static json_t *list_as_json(void)

@@ -21,7 +21,7 @@ setup() {
 assert_runs_from() {
     run -0 uetdiag "${HOST[@]}" --prepare 'readlink /proc/$PPID/exe >program' "${@:2}"
     [[ $(<program) == "$1"/* && ! -e ran ]] || fail "it ran from $(<program)" || return
-    cmp "$(<program)" "$BUILD/uetdiag-agent"
+    cmp "$(<program)" "$COPIED_AGENT"
 }
 
 @test "the copy is private, is used again, and is replaced when it has changed" {
@@ -50,7 +50,7 @@ assert_runs_from() {
     printf '#!/bin/sh\ntouch ran\n' >uetdiag-agent
     chmod +x uetdiag-agent
     assert_runs_from "$CACHE"
-    cp "$BUILD/uetdiag-agent" .
+    cp "$COPIED_AGENT" uetdiag-agent
     rm -r "$CACHE"
     assert_runs_from "$PWD"
     [[ ! -e $CACHE ]]
@@ -59,13 +59,13 @@ assert_runs_from() {
 @test "with --sudo the home is avoided, and so is an installed agent that is not root's" {
     printf '#!/bin/sh\nshift 2; exec "$@"\n' >sudo
     chmod +x sudo
-    cp "$BUILD/uetdiag-agent" .
+    cp "$COPIED_AGENT" uetdiag-agent
     ((EUID)) || chown 12345 uetdiag-agent
     assert_runs_from "$FAR_TMP/uetdiag-me" --sudo
 }
 
 @test "the path after --agent stays text" {
-    cp "$BUILD/uetdiag-agent" "$FAR_HOME"
+    cp "$COPIED_AGENT" "$FAR_HOME/uetdiag-agent"
     assert_runs_from "$FAR_HOME" --agent "$FAR_HOME/uetdiag-agent"
     [[ ! -e $CACHE ]]
 }

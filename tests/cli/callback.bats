@@ -46,13 +46,13 @@ assert_nothing_runs() {
     through_relay
     FLIP='0 to 0' launch 0 -H a --launcher mpi --prepare 'touch ran'
     [[ -e ran ]]
-    cmp cache/uetdiag/uetdiag-agent-* "$BUILD/uetdiag-agent"
+    cmp cache/uetdiag/uetdiag-agent-* "$COPIED_AGENT"
 }
 
 @test "one changed byte of the agent's file, or of the request for it, gets nothing run or kept" {
     through_relay
     for place in 'to 0' 'to 30' 'to 383' 'from 0' 'from 70000' \
-        "from $(($(stat -c %s "$BUILD/uetdiag-agent") - 1))"; do
+        "from $(($(stat -c %s "$COPIED_AGENT") - 1))"; do
         assert_nothing_runs "1 $place"
         prints_nothing find cache -type f
     done

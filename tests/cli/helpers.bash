@@ -6,6 +6,9 @@ bats_require_minimum_version 1.5.0
 ROOT=$(realpath "${BASH_SOURCE[0]%/*}/../..")
 export BUILD=${BUILD:-$ROOT/build}
 export PATH=$BUILD:$PATH
+# What a host like this machine is sent: after `make agents`, the portable one.
+COPIED_AGENT=$BUILD/uetdiag-agent-$HOSTTYPE
+[[ -e $COPIED_AGENT ]] || COPIED_AGENT=$BUILD/uetdiag-agent
 
 # Fails the test, and shows what the last `run` printed.
 fail() {

@@ -6,7 +6,7 @@ load helpers
 # From the build that is being tested, so nothing is compiled.
 setup_file() {
     export UNPACKED=$BATS_FILE_TMPDIR/unpacked
-    make -s -C "$ROOT" BUILD="$BUILD" --old-file=all DEB_DIR="$BATS_FILE_TMPDIR" deb
+    make -s -C "$ROOT" BUILD="$BUILD" --old-file=all AGENT_MACHINES= DEB_DIR="$BATS_FILE_TMPDIR" deb
     dpkg-deb --extract "$BATS_FILE_TMPDIR"/uetdiag_*.deb "$UNPACKED"
 }
 
@@ -134,4 +134,37 @@ assert_completes() {
             "$ROOT/checks/collect/link_settings.c"
     done
     cmp old.o new.o
+}
+
+@test "the spec has this version, and needs the libraries that the Makefile does" {
+    grep -qx "Version: *$(uetdiag --version | cut -d' ' -f2)" "$ROOT/packaging/uetdiag.spec"
+    make -s -C "$ROOT" --dry-run setup | grep -oP "[^ ']+(?=:)" |
+        assert_all_match '^BuildRequires: +pkgconfig\(NAME\)$' "$ROOT/packaging/uetdiag.spec"
+}
+
+@test "--version names the commit, which a source archive keeps, and a commit rebuilds one file" {
+    local git=(git -c user.name=t -c user.email=t@example.org) commit
+    [[ $(uetdiag --version) == "uetdiag "*"$(sed '/./s/.*/ (commit &)/' "$BUILD/commit")" ]]
+    unset BUILD MAKEFLAGS
+    mkdir -p source/{runner,tests/unit,core/base} unpacked
+    cd source
+    cp -R "$ROOT"/{Makefile,packaging} .
+    printf '%s\n' '#include <stdio.h>' 'int main(void) { puts(UETDIAG_COMMIT); }' >runner/main.c
+    echo 'int other;' >core/base/other.c
+    git init --quiet && git add . && "${git[@]}" commit --quiet -m first
+    make -s build/uetdiag
+    "${git[@]}" commit --quiet --allow-empty -m second
+    commit=$(git rev-parse --short=12 HEAD)
+    run -0 make --no-silent build/uetdiag
+    [[ $(grep -c ' -c -o ' <<<"$output") == 1 && $(build/uetdiag) == "$commit" ]]
+
+    touch secret.json
+    make -s dist
+    tar -x -C ../unpacked --strip-components=1 -f build/uetdiag-*.tar.gz
+    make -s -C ../unpacked build/uetdiag dist
+    [[ $(../unpacked/build/uetdiag) == "$commit" && ! -e ../unpacked/secret.json ]]
+    cmp build/uetdiag-*.tar.gz ../unpacked/build/uetdiag-*.tar.gz
+    echo >>core/base/other.c
+    make -s build/uetdiag
+    [[ $(build/uetdiag) == "$commit-modified" ]]
 }

@@ -92,6 +92,6 @@ echo >>"$HOME/pieces"
 END
     run -0 uetdiag -D environment -H n1 --launcher \
         'exec:env -i HOME="$PWD/home" PATH="$PWD/bin:/usr/bin:/bin" H={host}'
-    cmp home/.cache/uetdiag/* "$BUILD/uetdiag-agent"
+    cmp home/.cache/uetdiag/* "$COPIED_AGENT"
     [[ $(wc -l <home/pieces) -gt 1 && ! -e home/ahead ]]
 }

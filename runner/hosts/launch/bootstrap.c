@@ -1,19 +1,9 @@
 #include "runner/hosts/launch/bootstrap.h"
 
-#include "core/base/file.h"
-#include "runner/hosts/launch/upload.h"
-
-#include <elf.h>
-#include <errno.h>
-#include <limits.h>
-#include <sodium.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#define AGENT_NAME "uetdiag-agent"
-#define LARGEST_AGENT_BYTES ((size_t)256 << 20)
 #define MARK "uetdiag-boot "
+#define NEWER_GLIBC "GLIBC_"
 #define MOST_EVIDENCE_BYTES 1000
 
 /*
@@ -23,12 +13,16 @@
  * Under --sudo the home comes last, because root is often nobody there.
  * Hosts that share a home over NFS copy at the same moment, so a good copy is never replaced: that
  * would kill the agents that run from it.
+ * A pod's volume at /tmp is open to all, and not sticky. So the last resort is the user's own
+ * directory in such a /tmp, reached through a descriptor, which nobody can swap.
+ * An installed agent may be on a file system that hosts with an older glibc share, so it is tried.
  */
 static const char script[] =
     "say() { printf '\\n" MARK "%s\\n' \"$*\"; }\n"
     "start() { say starting; exec \"$1\" $flags; }\n"
     "matches() {\n"
-    "  [ -f \"$1\" ] && [ -x \"$1\" ] && sum=$(sha256sum <\"$1\") && [ \"${sum%% *}\" = $hash ]\n"
+    "  [ -f \"$1\" ] && [ -x \"$1\" ] && sum=$(sha256sum <\"$1\") &&\n"
+    "    [ \"${sum%% *}\" = ${2:-$hash} ]\n"
     "}\n"
     "private() {\n"
     "  why='cannot be made'\n"
@@ -48,7 +42,7 @@ static const char script[] =
     "copy() {\n"
     "  new=$agent.$(uname -n).$$ why='read-only or full'\n"
     "  if true >\"$new\" && why=noexec && chmod 700 \"$new\" && [ -x \"$new\" ]; then\n"
-    "    say send \"$(uname -m)\"; why=full\n"
+    "    say send \"$machine\"; why=full\n"
     "    receive\n"
     "    matches \"$new\" && { ln \"$new\" \"$agent\" || matches \"$agent\" || mv -f \"$new\" "
     "\"$agent\"; }\n"
@@ -58,17 +52,28 @@ static const char script[] =
     "if [ -n \"$named\" ] && [ -e \"$named\" ]; then\n"
     "  case $named in /*) start \"$named\" ;; *) start \"./$named\" ;; esac\n"
     "fi\n"
+    "[ -z \"$foreign\" ] || { say foreign $machine; exit; }\n"
     "[ -n \"$hash\" ] || { say absent; exit; }\n"
     "command -v sha256sum >/dev/null || { say unverifiable; exit; }\n"
-    "agent=$(command -v uetdiag-agent) && matches \"$agent\" &&\n"
+    "agent=$(command -v uetdiag-agent) && { matches \"$agent\" || { [ -n \"$native\" ] &&\n"
+    "  matches \"$agent\" $native && \"$agent\" --version >/dev/null 2>&1; }; } &&\n"
     "  { [ -z \"$sudo\" ] || [ \"$(stat -Lc %u \"$agent\")\" = 0 ]; } && start \"$agent\"\n"
-    "own=uetdiag-${USER:-$(id -u)} cache=${XDG_CACHE_HOME:-$HOME/.cache}/uetdiag tried=\n"
-    "set -- \"${TMPDIR:-/tmp}/$own\" \"/var/tmp/$own\" \"/dev/shm/$own\"\n"
-    "if [ -n \"$sudo\" ]; then set -- \"$@\" \"$cache\"; else set -- \"$cache\" \"$@\"; fi\n"
+    "own=uetdiag-${USER:-$(id -u)} cache=${XDG_CACHE_HOME:-${HOME:+$HOME/.cache}} tried= exposed=\n"
+    "tmp=${TMPDIR:-/tmp}/$own; set -- \"$tmp\" \"/var/tmp/$own\" \"/dev/shm/$own\"\n"
+    "if [ -z \"$cache\" ]; then :\n"
+    "elif [ -n \"$sudo\" ]; then set -- \"$@\" \"$cache/uetdiag\"\n"
+    "else set -- \"$cache/uetdiag\" \"$@\"; fi\n"
     "for dir; do\n"
     "  private && { matches \"$agent\" || copy; } && start \"$agent\"\n"
     "  tried=\"$tried|$dir: $why\"\n"
+    "  case $sudo$dir:$why in \"$tmp\":open*) exposed=$dir ;; esac\n"
     "done\n"
+    "[ -z \"$exposed\" ] || {\n"
+    "  agent=/proc/self/fd/7/uetdiag-agent-$short_hash\n"
+    "  case $(stat -Lc %u:%a /proc/self/fd/7) in $(id -u):700 | $(id -u):2700)\n"
+    "    { matches \"$agent\" || copy; } && start \"$agent\" ;;\n"
+    "  esac\n"
+    "} 7<\"$exposed\"\n"
     "say \"homeless$tried\"\n"
     "exit\n";
 
@@ -91,7 +96,8 @@ static const struct {
     {"unverifiable", "it has no sha256sum, so a copied agent could not be verified",
      "install coreutils there, or put uetdiag-agent there yourself and name it with --agent PATH"},
     {"homeless", "the agent has no directory to run from",
-     "make one of those usable, or install uetdiag-agent there and name it with --agent PATH"},
+     "make one of those usable (in a pod, mount an emptyDir volume at /tmp), or install "
+     "uetdiag-agent there and name it with --agent PATH"},
 };
 
 /* What the dynamic loader and the shells print, and what it means. */
@@ -99,7 +105,7 @@ static const struct {
     const char *fragment;
     const char *meaning;
 } loader_errors[] = {
-    {"GLIBC_", "the agent was built for a newer glibc than the host has"},
+    {NEWER_GLIBC, "the agent was built for a newer glibc than the host has"},
     {"xec format error", "the agent was built for another architecture"},
     {"cannot execute binary file", "the agent was built for another architecture"},
     {"error while loading shared libraries", "the host lacks a library that the agent needs"},
@@ -108,85 +114,35 @@ static const struct {
     {"not found", "the host lacks the loader or the C library that the agent was built for"},
 };
 
-static const struct {
-    uint16_t elf_machine;
-    const char *name;
-} machines[] = {
-    {EM_X86_64, "x86_64"}, {EM_AARCH64, "aarch64"}, {EM_PPC64, "ppc64le"},
-    {EM_S390, "s390x"},    {EM_RISCV, "riscv64"},
-};
-
-int agent_image_find(struct arena *arena, const char *named, struct agent_image *image,
-                     struct error *error)
+/* An arm of the script's `case`. */
+static const char *choice_for(struct arena *arena, const struct agents *agents, const char *machine)
 {
-    char self[PATH_MAX];
-    const ssize_t length = readlink("/proc/self/exe", self, sizeof(self));
-    const char *slash = length > 0 ? memrchr(self, '/', (size_t)length) : NULL;
+    const struct agent_image *agent = agents_choose(agents, machine);
+    const struct agent_image *native = &agents->native;
 
-    *image = (struct agent_image){.path = named};
-    if (named)
-        return 0;
-    image->path = slash ? arena_printf(arena, "%.*s/" AGENT_NAME, (int)(slash - self), self) : NULL;
-    if (!image->path || access(image->path, X_OK) < 0)
-        image->path = spawn_find(arena, getenv("PATH"), AGENT_NAME);
-    if (image->path)
-        return 0;
-    return FAIL_WITH(error, ENOENT,
-                     AGENT_NAME " is neither beside uetdiag nor on PATH; install the two together, "
-                                "or name it with --agent");
-}
-
-static const char *elf_machine_name(const unsigned char *bytes, size_t length)
-{
-    const size_t at = offsetof(Elf64_Ehdr, e_machine);
-
-    if (length < sizeof(Elf64_Ehdr) || memcmp(bytes, ELFMAG, SELFMAG) != 0)
-        return NULL;
-    const int machine = bytes[EI_DATA] == ELFDATA2MSB ? bytes[at] << 8 | bytes[at + 1]
-                                                      : bytes[at + 1] << 8 | bytes[at];
-    FOR_EACH_IN_ARRAY (known, machines) {
-        if (known->elf_machine == machine)
-            return known->name;
-    }
-    return NULL;
-}
-
-int agent_image_read(struct arena *arena, struct agent_image *image, struct error *error)
-{
-    unsigned char digest[crypto_hash_sha256_BYTES];
-    struct file_content content = {0};
-    const int status = file_read(arena, image->path, LARGEST_AGENT_BYTES, &content, error);
-
-    if (status < 0)
-        return status;
-    image->bytes = (const unsigned char *)content.bytes;
-    image->length = content.length;
-    image->machine = elf_machine_name(image->bytes, image->length);
-    crypto_hash_sha256(digest, image->bytes, image->length);
-    sodium_bin2hex(image->sha256, sizeof(image->sha256), digest, sizeof(digest));
-    return 0;
-}
-
-/* False only where the architectures are known to differ. */
-static bool agent_image_runs_on(const struct agent_image *image, const char *machine)
-{
-    FOR_EACH_IN_ARRAY (known, machines) {
-        if (image->machine && text_equal(known->name, machine))
-            return text_equal(image->machine, machine);
-    }
-    return true;
+    if (!agent)
+        return arena_printf(arena, "%s) foreign=yes ;;\n", machine);
+    return arena_printf(arena, "%s) hash=%s short_hash=%.16s length=%zu native=%s ;;\n", machine,
+                        agent->sha256, agent->sha256, agent->length,
+                        agent != native && text_equal(native->machine, machine) ? native->sha256
+                                                                                : "");
 }
 
 const char *bootstrap_script(struct arena *arena, const struct launch_context *context,
                              const char *flags)
 {
     const struct login_options *login = context->login;
-    const struct agent_image *agent = &context->agent;
+    struct text_list choices = agents_known_machines(arena);
 
-    return arena_printf(
-        arena, "named=%s flags=\"%s%s\" sudo=%s hash=%s short_hash=%.16s length=%zu\n%s",
-        text_shell_word(arena, login->agent ? login->agent : ""), context->debug ? "--debug " : "",
-        flags, login->sudo ? "yes" : "", agent->sha256, agent->sha256, agent->length, script);
+    *LIST_ADD(arena, &choices) = "*";
+    FOR_EACH (choice, &choices)
+        *choice = choice_for(arena, &context->agents, *choice);
+    return arena_printf(arena,
+                        "named=%s flags=\"%s%s\" sudo=%s machine=$(uname -m) foreign=\n"
+                        "case $machine in\n%sesac\n%s",
+                        text_shell_word(arena, login->agent ? login->agent : ""),
+                        context->debug ? "--debug " : "", flags, login->sudo ? "yes" : "",
+                        text_list_join(arena, &choices, ""), script);
 }
 
 void bootstrap_begin(const struct launch_context *context, struct wire *wire)
@@ -212,6 +168,34 @@ void bootstrap_fail(struct arena *arena, struct host_failure *failure, const cha
     fix_say(arena, &failure->fix, "and name the result with --agent PATH");
 }
 
+/* Puts it ahead of the advice that is there, since one build here then serves every such host. */
+static void advise_portable_agents(struct arena *arena, struct host_failure *failure)
+{
+    struct fix fix = fix_sentence(
+        arena, "for x86_64 and aarch64 hosts with glibc 2.28 or newer, build the portable agents "
+               "in uetdiag's source here, and install uetdiag again:");
+
+    fix_run(arena, &fix, COORDINATOR_HOST, AS_USER, WORDS("make", "agents"));
+    fix_say(arena, &fix, "for any other host,");
+    fix_append(arena, &fix, &failure->fix, NULL);
+    failure->fix = fix;
+}
+
+static void refuse_machine(const struct launch_context *context, const char *machine,
+                           struct arena *arena, struct host_failure *failure)
+{
+    struct text_list built = {0};
+
+    text_list_add(arena, &built, "%s", context->agents.native.machine ?: "another machine");
+    FOR_EACH (image, &context->agents.portable)
+        text_list_add_unique(arena, &built, image->machine);
+    bootstrap_fail(arena, failure, "the agent was built for %s, and the host is %.20s",
+                   text_list_join(arena, &built, " and "), machine);
+    text_list_add(arena, &failure->evidence, "uname -m: %.20s", machine);
+    if (!context->login->agent && !context->agents.portable.count)
+        advise_portable_agents(arena, failure);
+}
+
 bool bootstrap_starts_agent(const char *line)
 {
     return text_equal(line, MARK "starting");
@@ -233,22 +217,16 @@ static void take_refusal(struct arena *arena, const char *line, struct host_fail
 bool bootstrap_answer(const struct launch_context *context, struct upload *upload, const char *line,
                       struct arena *arena, struct host_failure *failure)
 {
-    const struct agent_image *agent = &context->agent;
-
     if (!text_starts_with(line, MARK))
         return false;
     line += strlen(MARK);
     take_refusal(arena, line, failure);
-    if (upload && text_equal(line, "more"))
+    if (text_starts_with(line, "foreign "))
+        refuse_machine(context, line + strlen("foreign "), arena, failure);
+    if (upload && !upload->agent && text_starts_with(line, "send "))
+        upload->agent = agents_choose(&context->agents, line + strlen("send "));
+    if (upload && upload->agent && text_equal(line, "more"))
         upload_next_piece(upload);
-    if (!text_starts_with(line, "send "))
-        return true;
-    const char *machine = line + strlen("send ");
-    if (!agent_image_runs_on(agent, machine)) {
-        bootstrap_fail(arena, failure, "the agent was built for %s, and the host is %s",
-                       agent->machine, machine);
-        text_list_add(arena, &failure->evidence, "uname -m: %s", machine);
-    }
     return true;
 }
 
@@ -258,6 +236,8 @@ void bootstrap_explain_silence(struct arena *arena, struct host_failure *failure
         FOR_EACH (line, &failure->evidence) {
             if (text_contains(*line, known->fragment)) {
                 bootstrap_fail(arena, failure, "%s", known->meaning);
+                if (text_equal(known->fragment, NEWER_GLIBC))
+                    advise_portable_agents(arena, failure);
                 return;
             }
         }

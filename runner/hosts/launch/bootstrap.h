@@ -1,5 +1,5 @@
 /*
- * Finds the agent here, and turns a remote shell into it. The script travels on the stream or in
+ * Turns a remote shell into the agent that fits its host. The script travels on the stream or in
  * the environment, not on a command line, so it is the same for every login shell and every
  * launcher, and `ps` shows none of it.
  */
@@ -7,13 +7,6 @@
 #define RUNNER_HOSTS_LAUNCH_BOOTSTRAP_H
 
 #include "runner/hosts/launch/upload.h"
-
-/* `named` (--agent), or the one beside this program, or the one on PATH. */
-int agent_image_find(struct arena *arena, const char *named, struct agent_image *image,
-                     struct error *error);
-
-/* Only a run that may copy it needs its content. */
-int agent_image_read(struct arena *arena, struct agent_image *image, struct error *error);
 
 /*
  * For a shell that has a function `receive`, which pipes $length bytes of the agent into `keep`.

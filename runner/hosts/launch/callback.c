@@ -30,7 +30,7 @@ static const char script_before[] =
     "  exec 8<>\"/dev/tcp/$address/$port\" ||\n"
     "    abandon \"" CALL_UNANSWERED_MARK "$address port $port\"\n"
     "  { printf \"%-${greeting_bytes}s\" \"" CALL_FOR_AGENT
-    " $ticket\" >&8; head -c $length <&8; } |\n"
+    " $ticket $hash\" >&8; head -c $length <&8; } |\n"
     "    keep && ! matches \"$new\" &&\n"
     "    abandon '" CALL_CUT_MARK ": the copy of the agent has the wrong SHA-256'\n"
     "  exec 8<&-\n"
@@ -53,7 +53,8 @@ struct caller {
     int fd;
     char address[INET6_ADDRSTRLEN + 16];
     enum call_step step;
-    size_t passed_bytes; /* in this step */
+    size_t passed_bytes;             /* in this step */
+    const struct agent_image *agent; /* that it fetches */
     struct call_opening opening;
     unsigned char proof[CALL_PROOF_BYTES];
 };
@@ -104,7 +105,7 @@ static bool receive(const struct callback *callback, struct caller *caller, void
 
 static void send_agent(const struct callback *callback, struct caller *caller)
 {
-    const struct agent_image *agent = &callback->context->agent;
+    const struct agent_image *agent = caller->agent;
     const size_t done = caller->passed_bytes;
     const ssize_t sent =
         agent->bytes ? send(caller->fd, agent->bytes + done, agent->length - done, MSG_NOSIGNAL)
@@ -116,13 +117,27 @@ static void send_agent(const struct callback *callback, struct caller *caller)
         callback->request.note_progress(callback->request.owner);
 }
 
+static const struct agent_image *agent_asked_for(const struct callback *callback,
+                                                 const struct call_opening *opening)
+{
+    const struct agents *agents = &callback->context->agents;
+
+    FOR_EACH (image, &agents->portable) {
+        if (call_asks_for_agent(opening, &callback->ticket, image->sha256))
+            return image;
+    }
+    return call_asks_for_agent(opening, &callback->ticket, agents->native.sha256) ? &agents->native
+                                                                                  : NULL;
+}
+
 /* False where the caller is to be dropped. */
 static bool answer_greeting(const struct callback *callback, struct caller *caller)
 {
     struct call_opening *opening = &caller->opening;
     struct epoll_event writable = {EPOLLOUT, {.ptr = caller}};
 
-    if (call_asks_for_agent(opening, &callback->ticket)) {
+    caller->agent = agent_asked_for(callback, opening);
+    if (caller->agent) {
         caller->step = CALL_FETCHING;
         setsockopt(caller->fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){MOST_UNSENT_BYTES},
                    sizeof(int));

@@ -2,6 +2,10 @@
  */
 #include "runner/hosts/launch/launcher.h"
 
+#include "core/model/search.h"
+
+#include <string.h>
+
 static int start(const struct launch_context *context, const struct target *target,
                  struct stream *stream, struct error *error)
 {
@@ -16,15 +20,31 @@ static int start(const struct launch_context *context, const struct target *targ
     return process_start_stream(context, &command, stream, error);
 }
 
+/* As runc, crun, chroot and bubblewrap say it. What this host's shell says begins with its name. */
+static bool says_no_shell(const char *line)
+{
+    return !text_starts_with(line, "/bin/sh") && text_contains(line, "/bin/sh") &&
+           (strcasestr(line, "no such file") || text_contains(line, "not found"));
+}
+
 /* The template may hold a password, so it is not quoted. */
 static enum outlook explain(const struct stream *stream, struct arena *arena,
                             struct host_failure *failure)
 {
+    (void)stream;
+    if (ANY_OF(line, &failure->evidence, says_no_shell(*line))) {
+        failure->cause = CAUSE_AGENT_INCOMPATIBLE;
+        failure->suspect = SUSPECT_LOGIN;
+        failure->summary = "it has no /bin/sh, which starts the agent";
+        failure->fix = fix_sentence(
+            arena, "name a container that has a shell; in Kubernetes, add one to the pod with "
+                   "kubectl debug, and give its name after -c in the template");
+        return OUTLOOK_FINAL;
+    }
     failure->summary = "the launcher's command ended before the agent could be started";
     failure->fix =
         fix_sentence(arena, "with your template in it, this must work and pass its stdin on:");
     fix_run(arena, &failure->fix, COORDINATOR_HOST, AS_USER, WORDS("sh", "-c", "TEMPLATE true"));
-    (void)stream;
     return OUTLOOK_FINAL;
 }
 

@@ -6,6 +6,7 @@
 #include "core/base/wire.h"
 #include "core/report/report.h"
 #include "runner/cli/options.h"
+#include "runner/hosts/launch/agents.h"
 #include "runner/loop.h"
 
 #define LOGIN_ADDRESSES_MARK "uetdiag-login " /* then $SSH_CONNECTION, as a line of the stream */
@@ -21,19 +22,10 @@ struct command {
 
 struct pid_list LIST_OF(pid_t);
 
-/* The agent's program file on this host. */
-struct agent_image {
-    const char *path;
-    const unsigned char *bytes; /* NULL until it is read, and for one that only the hosts have */
-    size_t length;
-    char sha256[65];
-    const char *machine; /* as `uname -m` says it; NULL where that is not known */
-};
-
 /* What all hosts of a run share. */
 struct launch_context {
     const struct login_options *login;
-    struct agent_image agent;
+    struct agents agents;
     struct arena *arena; /* lasts until the launcher is closed */
     struct loop *loop;
     const bool *interrupted;

@@ -7,7 +7,8 @@
 static int start(const struct launch_context *context, const struct target *target,
                  struct stream *stream, struct error *error)
 {
-    const char *const argv[] = {context->agent.path, context->debug ? "--debug" : NULL, NULL};
+    const char *const argv[] = {context->agents.native.path, context->debug ? "--debug" : NULL,
+                                NULL};
     /* With no death signal: it outlives the coordinator, to clean up when its stream ends. */
     const struct spawn_request request = {.argv = argv, .own_session = true};
     const int code = -process_spawn(&request, stream);

@@ -11,7 +11,7 @@
 /* Never two at once: a host could otherwise make us queue pieces without end. */
 static void send_piece(struct upload *upload)
 {
-    const struct agent_image *agent = upload->all->agent;
+    const struct agent_image *agent = upload->agent;
     const size_t length = MIN(agent->length - upload->sent_bytes, UPLOAD_PIECE_BYTES);
 
     if (!length || wire_write_events(upload->wire))
@@ -58,6 +58,7 @@ void upload_end(struct upload *upload)
 {
     struct uploads *all = upload->all;
 
+    upload->agent = NULL;
     if (upload->state == UPLOAD_NONE)
         return;
     if (upload->state == UPLOAD_WAITING)

@@ -14,7 +14,8 @@
 struct upload {
     struct uploads *all;
     struct wire *wire;
-    struct watch *watch; /* that flushes the wire */
+    struct watch *watch;             /* that flushes the wire */
+    const struct agent_image *agent; /* once the host has said what machine it is */
     enum {
         UPLOAD_NONE,
         UPLOAD_WAITING,
@@ -25,7 +26,6 @@ struct upload {
 };
 
 struct uploads {
-    const struct agent_image *agent;
     struct upload *waiting;
     size_t sending;
     size_t begun;

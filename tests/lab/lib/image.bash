@@ -9,11 +9,10 @@ make_keys() {
     echo "lab $(<"$LAB_DIR/host-key.pub")" >"$LAB_DIR/known_hosts"
 }
 
-# What the first stage needs to mount the root, numbered in loading order.
-copy_boot_modules() {
+# copy_modules DIRECTORY MODULE...: with those that they need, numbered in loading order.
+copy_modules() {
     local into=$1 module name number=10
-    modprobe -a -C /dev/null -d "$kernel" -S "$(kernel_release)" --show-depends \
-        virtio_pci 9pnet_virtio 9p overlay virtio_net virtio_rng |
+    modprobe -a -C /dev/null -d "$kernel" -S "$(kernel_release)" --show-depends "${@:2}" |
         sed -n 's/^insmod \(.*[^ ]\) *$/\1/p' | awk '!seen[$0]++' |
         while read -r module; do
             name=${module##*/}
@@ -49,7 +48,7 @@ make_initramfs() {
     mkdir -p "$root"/{bin,modules}
     cp /bin/busybox "$root/bin"
     install -m 755 "$lab_source/guest/init" "$root"
-    copy_boot_modules "$root/modules"
+    copy_modules "$root/modules" virtio_pci 9pnet_virtio 9p overlay virtio_net virtio_rng
     make_layer "$root/layer"
     (cd "$root" && find . | cpio --quiet -o -H newc -R 0:0) >"$LAB_DIR/initrd"
     rm -rf "$root"

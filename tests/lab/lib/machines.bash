@@ -58,21 +58,29 @@ start_switches() {
     done
 }
 
-# run_qemu K PORT. eth3 only admits SSH from PORT on this machine's loopback; nothing can leave.
-run_qemu() {
-    local k=$1 port=$2 i mac options
-    local share=security_model=none,readonly=on,multidevs=remap
-    local door=hostfwd=tcp:127.0.0.1:$port-198.18.255.15:2222
-    case ${LAB_ACCEL:-tcg} in
-    tcg) options=(-accel tcg -cpu 'qemu64,+rdtscp') ;;
-    kvm) options=(-accel kvm -cpu host) ;;
-    *) die "LAB_ACCEL is tcg or kvm, not '$LAB_ACCEL'" ;;
-    esac
+# add_network_options K PORT, to the array `options`. eth3 only admits SSH from PORT on this
+# machine's loopback; nothing can leave.
+add_network_options() {
+    local k=$1 door=hostfwd=tcp:127.0.0.1:$2-198.18.255.15:2222 i mac
     for i in "${!networks[@]}"; do
         printf -v mac '52:54:00:00:%02x:%02x' "$i" "$k"
         options+=(-netdev "vde,id=net$i,sock=$LAB_DIR/${networks[i]}"
             -device "virtio-net-pci,netdev=net$i,romfile=,mac=$mac")
     done
+    options+=(-netdev "user,id=door,restrict=on,ipv6=off,net=198.18.255.0/24,$door"
+        -device 'virtio-net-pci,netdev=door,romfile=')
+}
+
+# run_qemu K PORT
+run_qemu() {
+    local k=$1 options
+    local share=security_model=none,readonly=on,multidevs=remap
+    case ${LAB_ACCEL:-tcg} in
+    tcg) options=(-accel tcg -cpu 'qemu64,+rdtscp') ;;
+    kvm) options=(-accel kvm -cpu host) ;;
+    *) die "LAB_ACCEL is tcg or kvm, not '$LAB_ACCEL'" ;;
+    esac
+    add_network_options "$@"
     # QEMU before 8.1 drops a guest's memory barriers unless it could have a second CPU, and a virtio
     # queue then stalls for good now and then. nr_cpus hides the spare one from the guest.
     local cpus=${LAB_CPUS:-1}
@@ -82,16 +90,15 @@ run_qemu() {
         -initrd "$LAB_DIR/initrd" -append "$kernel_options nr_cpus=$cpus guest=$k" \
         -virtfs "local,path=/,mount_tag=machine,$share" \
         -virtfs "local,path=$kernel/lib/modules,mount_tag=modules,$share" "${options[@]}" \
-        -netdev "user,id=door,restrict=on,ipv6=off,net=198.18.255.0/24,$door" \
-        -device virtio-net-pci,netdev=door,romfile= -device virtio-rng-pci
+        -device virtio-rng-pci
 }
 
-# Binding is the only test of a free port that has no race, so QEMU itself tries them.
+# start_guest K [FUNCTION]. Binding is the only test of a free port that has no race, so QEMU tries them.
 start_guest() {
     local k=$1 port errors=$LAB_DIR/n$1.errors
     for _ in {1..20}; do
         port=$((20000 + SRANDOM % 12000))
-        if (run_qemu "$k" "$port") >"$errors" 2>&1; then
+        if ("${2:-run_qemu}" "$k" "$port") >"$errors" 2>&1; then
             echo "$port" >"$LAB_DIR/n$k.port"
             return
         fi

@@ -145,11 +145,11 @@ static void only_the_very_request_gets_the_agents_file(void **state)
 
     (void)state;
     memset(&opening, ' ', sizeof(opening));
-    opening.greeting[sprintf(opening.greeting, CALL_FOR_AGENT " %s", ticket.hex)] = ' ';
-    assert_true(call_asks_for_agent(&opening, &ticket));
+    opening.greeting[sprintf(opening.greeting, CALL_FOR_AGENT " %s 0a1b", ticket.hex)] = ' ';
+    assert_true(call_asks_for_agent(&opening, &ticket, "0a1b"));
     for (size_t i = 0; i < CALL_GREETING_BYTES; i++) {
         opening.greeting[i] ^= 1;
-        assert_false(call_asks_for_agent(&opening, &ticket));
+        assert_false(call_asks_for_agent(&opening, &ticket, "0a1b"));
         opening.greeting[i] ^= 1;
     }
 }
