@@ -28,10 +28,12 @@ END
     add_mlx5_roce mlx5_0 eth0 192.0.2.1
     [[ -z ${UETDIAG_TEST_ROOTS:-} ]] || roots=("$UETDIAG_TEST_ROOTS"/*.tar.*)
     for root in built "${roots[@]}"; do
-        run uetdiag -d --hpc-check --json --sysroot "$root"
+        ln -sf "$BUILD/uetdiag-agent" agent
+        run uetdiag -d --hpc-check --json --sysroot "$root" --agent "$PWD/agent"
         local expected=$status native=$output
         assert_json '.checks | length > 5'
-        run "-$expected" uetdiag -d --hpc-check --json --sysroot "$root" --agent "$PWD/old-agent"
+        ln -sf old-agent agent
+        run "-$expected" uetdiag -d --hpc-check --json --sysroot "$root" --agent "$PWD/agent"
         diff <(jq 'del(.run)' <<<"$native") <(jq 'del(.run)' <<<"$output")
     done
 }

@@ -11,7 +11,7 @@ unpack_arm_image() {
     local package archive kernel=$PWD/kernel
     echo "lab: fetching an arm64 guest into $cache" >&2
     debian_open apt arm64
-    package=$(LC_ALL=C apt-cache "${apt_options[@]}" depends linux-image-cloud-arm64 |
+    package=$(LC_ALL=C apt-cache "${apt_options[@]}" depends linux-image-arm64 |
         awk '$1 == "Depends:" && $2 ~ /^linux-image/ { print $2 }')
     debian_unpack "$kernel" "$package" >/dev/null
     depmod -b "$kernel" "${package#linux-image-}"
