@@ -3,6 +3,7 @@
 #include "diagnose/changes.h"
 #include "diagnose/job/reader.h"
 #include "diagnose/retest.h"
+#include "diagnose/soak/reader.h"
 #include "diagnose/stages.h"
 #include "diagnose/verdict.h"
 
@@ -10,7 +11,7 @@
 
 #define EVIDENCE_READERS                                                                \
     &checks_reader, &ladder_reader, &matrix_reader, &capture_reader, &post_test_reader, \
-        &job_reader, &retest_reader, &unanswered_reader
+        &job_reader, &soak_reader, &retest_reader, &unanswered_reader
 
 /* A log comes last, since what is found on its hosts now explains it; and it cannot be retested. */
 static const struct reader *const all_readers[] = {EVIDENCE_READERS, &logs_reader};

@@ -3,6 +3,7 @@
 #include "core/base/hostrange.h"
 #include "core/report/observations.h"
 #include "core/report/scope.h"
+#include "core/report/soak.h"
 #include "diagnose/wording.h"
 #include "perf/plan/plan.h"
 
@@ -51,6 +52,9 @@ static void find_ports_in_use(struct omissions *omissions)
         if (report->observations->pairs.items[i].observations.count > 0)
             note_use(omissions, &report->observations->pairs.items[i].from);
     }
+    omissions->crossed_rails |= report->soak && report->criteria.cross_rail;
+    for (size_t i = 0; report->soak && i < report->soak->members.count; i++)
+        note_use(omissions, &report->soak->members.items[i].endpoint);
 }
 
 /* The first host's reason stands for all that leave out ports of one kind. */

@@ -1,6 +1,7 @@
 #include "diagnose/nodes.h"
 
 #include "core/report/observations.h"
+#include "core/report/soak.h"
 #include "diagnose/capture/talks.h"
 #include "diagnose/logs/events.h"
 
@@ -84,6 +85,8 @@ struct nodes nodes_of(struct arena *arena, const struct report *report)
         add_endpoint(&collector, &report->observations->pairs.items[i].from);
         add_endpoint(&collector, &report->observations->pairs.items[i].to);
     }
+    for (size_t i = 0; report->soak && i < report->soak->members.count; i++)
+        add_endpoint(&collector, &report->soak->members.items[i].endpoint);
     const struct text_list logged =
         report->job_log ? log_host_names(arena, report->job_log) : (struct text_list){0};
 

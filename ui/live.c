@@ -1,5 +1,6 @@
 /* The report as it fills in. It may share a CPU with a measurement, so it works only on change. */
 #include "core/base/clock.h"
+#include "core/report/soak.h"
 #include "ui/layout/layout.h"
 #include "ui/terminal.h"
 #include "ui/ui.h"
@@ -84,6 +85,7 @@ static uint64_t digest_report(const struct report *report)
     uint64_t digest = mix(1, report->checks.count);
 
     digest = mix(mix(digest, report->findings.count), report->notes.count);
+    digest = mix(digest, report->soak ? report->soak->version : 0);
     FOR_EACH (rung, &report->rungs)
         digest = mix(mix(digest, rung->result), (uintptr_t)rung->summary);
     FOR_EACH (cell, &report->cells)

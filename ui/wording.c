@@ -4,6 +4,7 @@
 #include "core/base/hostrange.h"
 #include "core/base/units.h"
 #include "core/report/retest.h"
+#include "core/report/soak.h"
 #include "ui/groups.h"
 
 #include <math.h>
@@ -173,6 +174,9 @@ static const char *count_work(struct page *page, const struct report *report)
         [UNIT_CHECKS] = "checks", [UNIT_CELLS] = "cells", [UNIT_STEPS] = "steps"};
     size_t counts[UNIT_COUNT][RESULT_COUNT] = {0};
 
+    if (report_unit(report) == UNIT_EPISODES)
+        return report->soak && report->soak->probes ? soak_counts(&page->arena, report->soak)
+                                                    : NULL;
     if (report_unit(report) == UNIT_RANKS)
         return count_ranks(page, report);
     FOR_EACH (row, &report->checks)

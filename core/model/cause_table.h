@@ -356,7 +356,7 @@ CAUSE(INTERMITTENT_LOSS, "intermittent-loss",
                 "A link that went down and came back, a route or a spanning tree that changed, or "
                 "a storm of pause frames.",
                 "Look for the stall's time in the kernel logs of both hosts, and in the switches' "
-                "logs."})
+                "logs. `uetdiag --soak 10m` times each one, and tells whether they have a period."})
 
 CAUSE(DATA_CORRUPTION, "data-corruption",
       .words = {"The bytes that arrived are not those that were sent.",

@@ -20,12 +20,15 @@ static CODEC_STRUCT(neighbour_room_codec, CODEC_OPTIONAL(prefix_length), CODEC_O
                     CODEC_OPTIONAL(limit));
 #undef OWNER
 
+static CODEC_LIST(source_port_list_codec, struct source_port_list, codec_u16);
+
 #define OWNER struct mesh_address
 CODEC_STRUCT(mesh_address_codec, CODEC_ENTRY("gid", peer.gid, &gid_codec, false),
              CODEC_ENTRY("number", peer.number, &codec_u32, false),
              CODEC_ENTRY("lid", peer.lid, &codec_u16, true),
              CODEC_ENTRY("global", peer.global, &codec_bool, true),
-             CODEC_OPTIONAL_AS(neighbours, neighbour_room_codec), CODEC_OPTIONAL(stamped));
+             CODEC_OPTIONAL_AS(neighbours, neighbour_room_codec), CODEC_OPTIONAL(stamped),
+             CODEC_OPTIONAL_AS(source_ports, source_port_list_codec));
 #undef OWNER
 
 #define OWNER struct mesh_table
@@ -199,7 +202,8 @@ const char *soak_probes_pack(struct arena *arena, const struct soak_probe_list *
     FOR_EACH (probe, probes) {
         put(&cursor, (uint32_t)(now_ms - probe->at_ms));
         put(&cursor, probe->peer);
-        put(&cursor, (uint32_t)probe->label << 2 | (uint32_t)probe->repeated << 1 | probe->lost);
+        put(&cursor, (uint32_t)probe->label << 3 | (uint32_t)probe->slow << 2 |
+                         (uint32_t)probe->repeated << 1 | probe->lost);
         put(&cursor, probe->latency_ns);
     }
     const char *text = to_text(arena, start, cursor.at);
@@ -218,8 +222,9 @@ int soak_probes_unpack(struct arena *arena, const struct mesh_answer *answer, si
 
         probe->at_ms = answer->now_ms - take(&cursor, (uint32_t)MIN(answer->now_ms, UINT32_MAX));
         probe->peer = take(&cursor, (uint32_t)peer_count - 1);
-        const uint32_t flow = take(&cursor, UINT16_MAX << 2 | 3);
-        probe->label = (uint16_t)(flow >> 2);
+        const uint32_t flow = take(&cursor, UINT16_MAX << 3 | 7);
+        probe->label = (uint16_t)(flow >> 3);
+        probe->slow = (flow & 5) == 4;
         probe->repeated = flow & 2;
         probe->lost = flow & 1;
         probe->latency_ns = take(&cursor, UINT32_MAX);

@@ -48,10 +48,13 @@ struct neighbour_room {
     uint32_t limit; /* of all entries, at which new ones are refused; 0 without such a table */
 };
 
+struct source_port_list LIST_OF(uint16_t);
+
 struct mesh_address {
     struct mesh_peer peer;
     struct neighbour_room neighbours;
-    bool stamped; /* the adapter or the kernel tells when a datagram came */
+    bool stamped;                         /* the adapter or the kernel tells when a datagram came */
+    struct source_port_list source_ports; /* of a soak's flows, where they ignore the label */
 };
 
 /*
@@ -85,6 +88,7 @@ struct soak_probe {
     uint16_t label;
     bool repeated; /* it was sent because one with this label had no answer */
     bool lost;
+    bool slow;           /* far slower than its sender's probes usually are */
     uint32_t latency_ns; /* half the round trip; 0 where it could not be timed */
 };
 

@@ -9,7 +9,8 @@ const char *const result_names[RESULT_COUNT] = {
 
 const char *const mode_names[MODE_COUNT] = {
     [MODE_DIAGNOSE] = "diagnose", [MODE_MATRIX] = "matrix", [MODE_TROUBLESHOOT] = "troubleshoot",
-    [MODE_JOB] = "job",           [MODE_PCAP] = "pcap",     [MODE_LOGS] = "logs"};
+    [MODE_JOB] = "job",           [MODE_SOAK] = "soak",     [MODE_PCAP] = "pcap",
+    [MODE_LOGS] = "logs"};
 
 struct host *report_add_host(struct report *report, struct host host)
 {
@@ -29,8 +30,10 @@ void report_name_host(struct report *report, struct host *host, const char *name
 enum work_unit report_unit(const struct report *report)
 {
     static const enum work_unit units[MODE_COUNT] = {
-        [MODE_DIAGNOSE] = UNIT_CHECKS, [MODE_MATRIX] = UNIT_CELLS, [MODE_TROUBLESHOOT] = UNIT_STEPS,
-        [MODE_JOB] = UNIT_RANKS,       [MODE_PCAP] = UNIT_STEPS,   [MODE_LOGS] = UNIT_STEPS};
+        [MODE_DIAGNOSE] = UNIT_CHECKS,    [MODE_MATRIX] = UNIT_CELLS,
+        [MODE_TROUBLESHOOT] = UNIT_STEPS, [MODE_JOB] = UNIT_RANKS,
+        [MODE_SOAK] = UNIT_EPISODES,      [MODE_PCAP] = UNIT_STEPS,
+        [MODE_LOGS] = UNIT_STEPS};
 
     return units[report->mode];
 }

@@ -19,6 +19,7 @@ struct facts;
 struct inventory_row_list;
 struct job_log;
 struct observations;
+struct soak;
 
 enum result {
     RESULT_PASS,
@@ -36,6 +37,7 @@ enum mode {
     MODE_JOB,
     MODE_LOGS,
     MODE_PCAP,
+    MODE_SOAK,
     MODE_COUNT
 };
 
@@ -45,6 +47,7 @@ enum work_unit {
     UNIT_CELLS,
     UNIT_STEPS,
     UNIT_RANKS,
+    UNIT_EPISODES,
     UNIT_COUNT
 };
 
@@ -234,6 +237,7 @@ struct report {
     struct total_list totals;
     struct mesh_list meshes; /* those of one test and size stand together */
     struct rung_list rungs;
+    struct soak *soak;                     /* what --soak saw, or NULL */
     struct process_row_list processes;     /* of --job */
     struct observations *observations;     /* what -t tried and saw, or NULL */
     struct earlier_finding_list retest;    /* what --retest tries again */

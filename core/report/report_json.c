@@ -3,6 +3,7 @@
 #include "core/report/differences.h"
 #include "core/report/inventory.h"
 #include "core/report/retest.h"
+#include "core/report/soak.h"
 #include "core/report/ticket.h"
 
 #define SCHEMA_VERSION 1
@@ -94,7 +95,7 @@ static CODEC_STRUCT(
     CODEC_OPTIONAL_AS(totals, total_list_codec), CODEC_OPTIONAL_AS(rungs, rung_list_codec),
     CODEC_OPTIONAL_AS(processes, process_row_list_codec),
     CODEC_OPTIONAL_AS(captures, capture_files_pointer_codec),
-    CODEC_FIELD_AS(findings, finding_list_codec),
+    CODEC_OPTIONAL_AS(soak, soak_outcome_codec), CODEC_FIELD_AS(findings, finding_list_codec),
     CODEC_OPTIONAL_AS(compared_with, earlier_run_list_codec),
     CODEC_OPTIONAL_AS(changes, differences_codec), CODEC_OPTIONAL_AS(retest, retest_outcome_codec),
     CODEC_FIELD(untested), CODEC_OPTIONAL(notes));

@@ -9,6 +9,7 @@
 #include "core/report/job_log.h"
 #include "core/report/observations.h"
 #include "core/report/retest.h"
+#include "core/report/soak.h"
 #include "core/report/withhold.h"
 
 #include <errno.h>
@@ -64,6 +65,7 @@ static CODEC_STRUCT(observed_codec, CODEC_FIELD_AS(mode, mode_codec),
                     CODEC_OPTIONAL_AS(workloads, workload_list_codec),
                     CODEC_OPTIONAL_AS(job_log, job_log_pointer_codec),
                     CODEC_OPTIONAL_AS(captures, capture_files_pointer_codec),
+                    CODEC_OPTIONAL_AS(soak, soak_evidence_codec),
                     CODEC_OPTIONAL_AS(observations, observations_pointer_codec),
                     CODEC_OPTIONAL_AS(compared_with, earlier_run_list_codec),
                     CODEC_OPTIONAL(unlike_flags), CODEC_OPTIONAL_AS(changes, differences_codec),
@@ -290,6 +292,7 @@ static int read_run(FILE *file, struct report *report, struct error *error)
 
     status = status ?: assemble(&loading, json, report, error);
     status = status ?: check_report(report, error);
+    status = status ?: soak_check(report, error);
     if (status == 0 && !report->origin.version) {
         recover_origin(report, json);
         report_withhold_kept_commands(report);

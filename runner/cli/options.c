@@ -279,6 +279,8 @@ int options_parse(struct arena *arena, int argc, char *const argv[], struct opti
         engine_options_check(arena, &uses, options, error) < 0 ||
         (options->retest && retest_read(arena, options, error) < 0))
         return -EINVAL;
+    if (soak_settle(arena, &uses, options, error) < 0)
+        return -EINVAL;
     apply_defaults(arena, options);
     if (job_settle(arena, options, error) < 0 ||
         launching_settle(arena, &uses, options, error) < 0 ||

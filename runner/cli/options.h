@@ -83,6 +83,7 @@ struct options {
     enum mode report_mode;
     struct text_list explain;
     uint32_t watch_ms; /* 0 for the default */
+    uint32_t soak_ms;  /* 0 without --soak */
     struct criteria criteria;
 
     struct target_list targets; /* empty without -H */

@@ -41,6 +41,9 @@ option_setter set_checks, set_hpc_set, set_hpc_checks, set_tests, set_hosts, set
     set_failed_hosts, set_environment, set_device_name, set_netdev_name;
 
 option_setter set_job;
+option_setter set_soak;
+int soak_settle(struct arena *arena, const struct option_use_list *uses, struct options *options,
+                struct error *error);
 
 /* Asks Slurm for the hosts of --job ID, unless -H has named them. */
 int job_settle(struct arena *arena, struct options *options, struct error *error);

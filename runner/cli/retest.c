@@ -7,6 +7,7 @@
 #include "checks/registry.h"
 #include "core/model/facts.h"
 #include "core/report/saved.h"
+#include "core/report/soak.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/next_run.h"
 #include "runner/cli/parser.h"
@@ -317,6 +318,7 @@ static int narrow(struct narrowing *narrowing)
 {
     static const enum run_mode modes[MODE_COUNT] = {[MODE_DIAGNOSE] = RUN_CHECKS,
                                                     [MODE_MATRIX] = RUN_MATRIX,
+                                                    [MODE_SOAK] = RUN_SOAK,
                                                     [MODE_TROUBLESHOOT] = RUN_TROUBLESHOOT};
     const struct report *saved = narrowing->saved;
     struct options *options = narrowing->options;
@@ -353,6 +355,13 @@ static int narrow(struct narrowing *narrowing)
     options->criteria.typed_expectations = (struct text_list){0}; /* only what failed runs again */
     criteria_override(narrowing->arena, &options->criteria, &asked);
     take_settings(&saved->settings, options);
+    if (saved->mode == MODE_SOAK && !saved->soak)
+        return FAIL_WITH(narrowing->error, EINVAL, "it ended before any probe; run --soak again");
+    if (saved->mode == MODE_SOAK) {
+        options->soak_ms = saved->soak->asked_ms;
+        *LIST_ADD(narrowing->arena, &options->tests) = saved->soak->test;
+        *LIST_ADD(narrowing->arena, &options->sizes) = saved->soak->size_bytes;
+    }
     return saved->mode == MODE_MATRIX ? choose_tables(narrowing) : 0;
 }
 

@@ -10,7 +10,7 @@
 #define PLANS (IN(MATRIX) | IN(DRY_RUN))
 #define TRAFFIC (PLANS | IN(TROUBLESHOOT))
 #define CHECKS (IN(CHECKS) | IN(MATRIX) | IN(LOAD))
-#define REPORTS (CHECKS | IN(TROUBLESHOOT) | IN(RETEST) | IN(JOB) | IN(PCAP) | IN(LOGS))
+#define REPORTS (CHECKS | IN(TROUBLESHOOT) | IN(RETEST) | IN(JOB) | IN(SOAK) | IN(PCAP) | IN(LOGS))
 #define NOT_SAVED (ANY & ~IN(PCAP) & ~IN(LOAD))
 #define NOT_LOGS (ANY & ~IN(PCAP) & ~IN(LOGS))
 #define NOT_WATCH (ANY & ~IN(WATCH))
@@ -46,7 +46,7 @@ const struct option_info option_table[] = {
     FLAG("perftest", 'p', "measure send, read and write latency for every pair",
          PLANS | IN(LOAD), ASKS(MATRIX)),
     LIST("perftests", 'P', "TEST...", "measure only these tests",
-         PLANS, ASKS(MATRIX), .set = set_tests, PER_TEST(0)),
+         PLANS | IN(SOAK), ASKS(MATRIX), .set = set_tests, PER_TEST(0)),
     VALUE("scenario", 0, "FILE", "run a JSON list of tests, for one report",
           PLANS, ASKS(MATRIX), INTO(scenario, set_text), .traits = OPTION_INPUT,
           .rivals = "perftests pattern concurrent sample"),
@@ -54,6 +54,9 @@ const struct option_info option_table[] = {
          IN(TROUBLESHOOT) | IN(LOAD), ASKS(TROUBLESHOOT)),
     VALUE("job", 0, "NAME|ID", "why a running job hangs: by program or Slurm job id",
           IN(JOB), ASKS(JOB), .set = set_job, .rivals = "pid baseline history tolerance expect checks-dir"),
+    VALUE("soak", 0, "DURATION", "light probes for 90, 10m or 8h, with a timeline",
+          IN(SOAK), ASKS(SOAK), .set = set_soak, .traits = OPTION_LIVE,
+          .rivals = "pid interval tolerance expect checks-dir"),
     ROW("logs", 0, TAKES_WORDS, "FILE...", "find why a job died, from its logs; -t then tests",
         IN(LOGS) | IN(TROUBLESHOOT), ASKS(LOGS), INTO(logs, set_texts), .traits = OPTION_INPUT),
     ROW("pcap", 0, TAKES_WORDS, "FILE...", "find what went wrong in a capture of UET traffic",
@@ -143,13 +146,13 @@ const struct option_info option_table[] = {
 
 #define SECTION SECTION_MEASURING
     LIST("message-size", 's', "N...", "bytes, 4k, 1M; A:B sweeps by doubling",
-         PLANS, .set = set_sizes, PER_TEST(0)),
+         PLANS | IN(SOAK), .set = set_sizes, PER_TEST(0)),
     VALUE("iterations", 'i', "N", "messages a cell (10000 or 1 s; bandwidth 1 s)",
           TRAFFIC, RANGE(spec.iterations, set_u64, 1, MAX_ITERATIONS), PER_TEST(0)),
     VALUE("duration", 0, "SECONDS", "time a cell",
           TRAFFIC | IN(WATCH), RANGE(spec.duration_ms, set_milliseconds, 1, DAY_MS), PER_TEST(OPTION_NOT_UET)),
     VALUE("timeout", 0, "SECONDS", "how long a cell may make no progress (5)",
-          TRAFFIC, RANGE(spec.timeout_ms, set_milliseconds, 100, DAY_MS), PER_TEST(0)),
+          TRAFFIC | IN(SOAK), RANGE(spec.timeout_ms, set_milliseconds, 100, DAY_MS), PER_TEST(0)),
     VALUE("repeat", 0, "N", "runs of each cell; shows their median and spread",
           TRAFFIC, RANGE(repeat, set_u32, 1, MAX_REPEAT), PER_TEST(0)),
     VALUE("parallel", 0, "N", "most pairs at once", TRAFFIC, RANGE(parallel, set_u32, 1, UINT16_MAX)),
@@ -162,7 +165,7 @@ const struct option_info option_table[] = {
     VALUE("seed", 0, "N", "draw the same sample again",
           PLANS, RANGE(workload.seed, set_u32, 1, UINT32_MAX), PER_TEST(0)),
     FLAG("cross-rail", 0, "every NIC against every NIC; shows swapped cables",
-         PLANS, INTO(criteria.cross_rail, set_true), PER_TEST(0)),
+         PLANS | IN(SOAK), INTO(criteria.cross_rail, set_true), PER_TEST(0)),
     FLAG("dry-run", 0, "print the rounds and the time, and send nothing", IN(DRY_RUN), ASKS(DRY_RUN)),
     VALUE("qps", 0, "N", "queue pairs in a bandwidth test",
           TRAFFIC, RANGE(spec.qps, set_u32, 1, MAX_QPS), PER_TEST(OPTION_NOT_UET)),
@@ -184,7 +187,7 @@ const struct option_info option_table[] = {
     VALUE("tos", 0, "N", "traffic class byte (DSCP times 4)",
           NOT_WATCH & NOT_RETEST, RANGE(criteria.tos, set_setting, 0, UINT8_MAX), PER_TEST(OPTION_NOT_UET)),
     VALUE("sl", 0, "N", "service level",
-          TRAFFIC, RANGE(spec.path.sl, set_setting, 0, 15), PER_TEST(OPTION_NOT_UET)),
+          TRAFFIC | IN(SOAK), RANGE(spec.path.sl, set_setting, 0, 15), PER_TEST(OPTION_NOT_UET)),
     VALUE("pkey", 0, "N", "partition key, such as 0x8001",
           NOT_WATCH & NOT_RETEST, RANGE(criteria.pkey, set_setting, 1, UINT16_MAX), PER_TEST(OPTION_NOT_UET)),
     VALUE("mtu", 0, "N", "path MTU, 256 to 4096 (the ports' smaller)", TRAFFIC, .set = set_mtu, PER_TEST(0)),

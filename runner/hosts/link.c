@@ -310,7 +310,8 @@ static void answer_request(struct link *link, size_t index, const struct reply *
     memmove(&link->requests.items[index], &link->requests.items[index + 1],
             (--link->requests.count - index) * sizeof(request));
     json_decref(request.unsent);
-    request.handler(request.owner, request.op, reply);
+    if (request.handler)
+        request.handler(request.owner, request.op, reply);
     if (request.op == OP_ENTER)
         send_waiting(link);
 }
@@ -477,11 +478,11 @@ void link_request(struct link *link, struct request request, reply_handler *hand
     send_waiting(link);
 }
 
-void link_hand_over(struct link *link, const void *owner, reply_handler *handler)
+void link_disown(struct link *link, const void *owner)
 {
     FOR_EACH (request, &link->requests) {
         if (request->owner == owner)
-            request->handler = handler;
+            request->handler = NULL;
     }
 }
 

@@ -21,8 +21,8 @@ struct link *link_open(struct loop *loop, struct arena *arena, struct host *host
  */
 void link_request(struct link *link, struct request request, reply_handler *handler, void *owner);
 
-/* For an owner that leaves: the replies that it still awaits go to `handler` instead. */
-void link_hand_over(struct link *link, const void *owner, reply_handler *handler);
+/* For an owner that leaves: the replies that it still awaits are dropped. */
+void link_disown(struct link *link, const void *owner);
 
 /* Logs in again, to a host that was lost and has no request open. */
 void link_reopen(struct link *link);

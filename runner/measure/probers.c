@@ -7,6 +7,7 @@
 #include "runner/measure/neighbours.h"
 
 #include <sodium.h>
+#include <string.h>
 #include <sys/param.h>
 
 #define SETUP_GRACE_MS 10000 /* opening a device is slow, and gives no pulse meanwhile */
@@ -36,8 +37,9 @@ static void set_state(struct remote_prober *prober, enum prober_state state)
     prober->state = state;
 }
 
-void prober_revive(struct remote_prober *prober, const struct endpoint *endpoint)
+void prober_revive(struct remote_prober *prober)
 {
+    const struct endpoint *endpoint = prober->member->endpoint;
     const struct probers *probers = prober->probers;
     const struct probe_request request = {MESH_PROBE, ROLE_REQUESTER, probers->spec, *endpoint,
                                           *endpoint};
@@ -85,7 +87,6 @@ static void ask_to_run(struct remote_prober *prober)
     if (prober->version != prober->group->version)
         send_table(prober);
     set_state(prober, PROBER_RUNNING);
-    prober->asked_ms = clock_now_ms();
     ask(prober, OP_RUN, NULL);
 }
 
@@ -114,12 +115,22 @@ static int take_address(struct remote_prober *prober, const json_t *json, struct
                         struct error *error)
 {
     struct prober_group *group = prober->group;
-    const int status = codec_decode(&mesh_address_codec, json, &prober->address, scratch, error);
+    const struct mesh_peer *known = &prober->address.peer;
+    struct mesh_address address;
+    const int status = codec_decode(&mesh_address_codec, json, &address, scratch, error);
 
     if (status < 0)
         return status;
-    if (!prober->address.peer.number || prober->address.peer.number > MOST_MESH_NUMBER)
-        return FAIL_WITH(error, EPROTO, "its number is out of range");
+    if (!address.peer.number || address.peer.number > MOST_MESH_NUMBER ||
+        address.source_ports.count > MESH_FLOWS)
+        return FAIL_WITH(error, EPROTO, "a number is out of range");
+    /* Indexes move when addresses are added in another order, as after a reboot. */
+    if (known->number && memcmp(&known->gid, &address.peer.gid, sizeof(known->gid)) != 0)
+        return FAIL_WITH(error, EPROTO, "its GID index has another address now");
+    for (size_t i = 0; i < address.source_ports.count; i++)
+        prober->source_ports[i] = address.source_ports.items[i];
+    address.source_ports.items = prober->source_ports;
+    prober->address = address;
     prober->address.peer.host = (uint32_t)prober->host;
     group->peers.items[prober->index] = prober->address.peer;
     json_decref(group->packed);
@@ -168,7 +179,7 @@ static void take_reply(void *owner, enum operation op, const struct reply *reply
     else if (prober->state == PROBER_PREPARED)
         set_state(prober, PROBER_CONNECTED);
     if (status < 0) {
-        error_prefix(&error, "its agent's reply makes no sense");
+        error_prefix(&error, "its agent's reply cannot be used");
         prober_give_up(prober, &(struct probe_error){STAGE_AGENT, error.text, .code = EPROTO});
     }
     if (op == OP_CONNECT && !probers->started)
@@ -230,7 +241,7 @@ void probers_start(struct probers *probers, struct mesh *meshes, size_t count)
         (uint32_t)MAX(LEAST_SLICE_MS, probers->all.count * MS_PER_S / MOST_ANSWERS_PER_S);
     FOR_EACH (prober, &probers->all) {
         if (!prober->member->error)
-            prober_revive(prober, prober->member->endpoint);
+            prober_revive(prober);
     }
     wait_for_replies(probers, "opening the ports");
     neighbours_spare(probers);
@@ -247,13 +258,6 @@ void probers_start(struct probers *probers, struct mesh *meshes, size_t count)
     }
 }
 
-static void ignore_reply(void *owner, enum operation op, const struct reply *reply)
-{
-    (void)owner;
-    (void)op;
-    (void)reply;
-}
-
 /* After Ctrl-C nothing waits, so the requests that are open are left with no owner. */
 void probers_stop(struct probers *probers)
 {
@@ -265,7 +269,7 @@ void probers_stop(struct probers *probers)
     wait_for_replies(probers, NULL);
     FOR_EACH (prober, &probers->all) {
         if (prober->open_requests)
-            link_hand_over(fleet_link(probers->run->fleet, prober->host), prober, ignore_reply);
+            link_disown(fleet_link(probers->run->fleet, prober->host), prober);
     }
     FOR_EACH (group, &probers->groups)
         json_decref(group->packed);

@@ -35,9 +35,9 @@ struct remote_prober {
     struct remote_prober *next_on_host;
     enum prober_state state;
     struct mesh_address address;
-    uint64_t version; /* of the table that it has */
+    uint16_t source_ports[MESH_FLOWS]; /* which the address refers to */
+    uint64_t version;                  /* of the table that it has */
     uint32_t open_requests;
-    uint64_t asked_ms; /* when the last `run` was sent */
 };
 
 struct probers {
@@ -64,8 +64,8 @@ struct probers {
 /* Returns once every member without an error is probing, or has failed. */
 void probers_start(struct probers *probers, struct mesh *meshes, size_t count);
 
-/* Starts one that is off again, as `endpoint`, unless it still has a request open. */
-void prober_revive(struct remote_prober *prober, const struct endpoint *endpoint);
+/* Starts one that is off again, unless it still has a request open. */
+void prober_revive(struct remote_prober *prober);
 
 void prober_give_up(struct remote_prober *prober, const struct probe_error *error);
 

@@ -12,6 +12,8 @@ const struct mode_info mode_infos[RUN_MODE_COUNT] = {
     [RUN_DRY_RUN] = {"--dry-run", dry_run_main, .refines = RUN_BIT(RUN_MATRIX),
         .has_hosts = true, .measures = true, .has_workloads = true},
     [RUN_JOB] = {"--job", observe_main, mode_job, MODE_JOB, .has_hosts = true, .has_report = true},
+    [RUN_SOAK] = {"--soak", observe_main, mode_soak, MODE_SOAK,
+        .has_hosts = true, .has_report = true, .measures = true},
     [RUN_TROUBLESHOOT] = {"-t", observe_main, mode_troubleshoot, MODE_TROUBLESHOOT,
         .has_hosts = true, .has_report = true, .runs_checks = true, .measures = true},
     [RUN_LOGS] = {"--logs", observe_main, .report_mode = MODE_LOGS, .has_report = true},

@@ -19,6 +19,7 @@ enum run_mode {
     RUN_RETEST, /* until its file is read; then the mode of that run */
     RUN_DRY_RUN,
     RUN_JOB,
+    RUN_SOAK,
     RUN_TROUBLESHOOT,
     RUN_LOGS,
     RUN_PCAP,
@@ -53,7 +54,7 @@ extern const struct mode_info mode_infos[RUN_MODE_COUNT];
 
 mode_main help_main, version_main, list_main, explain_main, watch_main, load_main, dry_run_main,
     observe_main;
-mode_observer mode_job, mode_diagnose, mode_matrix, mode_troubleshoot;
+mode_observer mode_job, mode_soak, mode_diagnose, mode_matrix, mode_troubleshoot;
 
 /* Waits, and then each host's `facts` become its `earlier`. One that fails keeps what it had. */
 void read_hosts_again(struct run *run, struct collect_request request, uint32_t interval_ms);

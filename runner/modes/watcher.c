@@ -202,6 +202,24 @@ static void request_reading(struct run *run, size_t index, struct watched_host *
     json_decref(body);
 }
 
+void watcher_ask(struct run *run, struct watcher *watcher)
+{
+    const uint64_t now_ms = clock_now_ms();
+
+    for (size_t i = 0; i < watcher->board.hosts.count; i++) {
+        if (!watcher->hosts[i].pending && now_ms >= watcher->hosts[i].retry_at_ms)
+            request_reading(run, i, &watcher->hosts[i]);
+    }
+}
+
+void watcher_leave(struct watcher *watcher)
+{
+    for (size_t i = 0; i < watcher->board.hosts.count; i++) {
+        if (watcher->hosts[i].pending)
+            link_disown(watcher->hosts[i].link, &watcher->hosts[i]);
+    }
+}
+
 void watcher_work(struct run *run, void *owner)
 {
     struct watcher *watcher = owner;
@@ -215,10 +233,7 @@ void watcher_work(struct run *run, void *owner)
 
         if (now_ms >= due_ms) {
             due_ms = now_ms + watcher->board.interval_ms;
-            for (size_t i = 0; i < count; i++) {
-                if (!watcher->hosts[i].pending && now_ms >= watcher->hosts[i].retry_at_ms)
-                    request_reading(run, i, &watcher->hosts[i]);
-            }
+            watcher_ask(run, watcher);
             watcher->over = watcher->on_change && !watcher->on_change(watcher, NULL);
         }
         loop_turn(run->loop, MIN(due_ms, watcher->end_ms ?: due_ms));

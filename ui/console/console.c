@@ -18,7 +18,7 @@ static enum tab_id first_tab(const struct report *report)
 {
     if (!report)
         return TAB_PORTS;
-    if (report_unit(report) == UNIT_STEPS || report_unit(report) == UNIT_RANKS ||
+    if (report_unit(report) == UNIT_STEPS || report_unit(report) == UNIT_RANKS || report->soak ||
         (report->findings.count > 0 && report->findings.items->result == RESULT_FAIL))
         return TAB_FINDINGS;
     return report->cells.count > 0 ? TAB_MATRIX : TAB_CHECKS;

@@ -98,6 +98,7 @@ static void describe(const struct console *console, struct page *page, const voi
 
     if (row->finding) {
         layout_finding(page, report, row->finding);
+        layout_timeline(page, report);
     } else if (row->ladder_run) {
         layout_ladder_run(page, row->ladder_run);
     } else {
@@ -106,6 +107,9 @@ static void describe(const struct console *console, struct page *page, const voi
         layout_blamed_hosts(page, report);
         layout_processes(page, report);
         layout_captures(page, report);
+        layout_timeline(page, report);
+        layout_episodes(page, report);
+        layout_soak_events(page, report);
         layout_rungs(page, report);
         layout_reasons(page, report);
         layout_notes(page, report);

@@ -1,5 +1,6 @@
 /* RFC 4180, with one line a record. Scripts read these columns: append, and never rename. */
 #include "core/report/inventory.h"
+#include "core/report/soak.h"
 #include "core/report/ticket.h"
 #include "ui/formats/formats.h"
 #include "ui/paste.h"
@@ -227,6 +228,29 @@ static void put_findings(struct writer *writer, const struct report *report)
     }
 }
 
+static void put_episodes(struct writer *writer, const struct soak *soak)
+{
+    fputs("started,seconds,kind,result,cause,place,hosts,placed,probes,bad_probes,worst_us,"
+          "coincided" TICKET_COLUMNS "\n",
+          writer->out);
+    FOR_EACH (episode, &soak->episodes) {
+        put_time(writer, episode->started_ms);
+        put_figure(writer, episode->seconds);
+        put_text(writer, episode_kind_names[episode->kind]);
+        put_text(writer, result_names[episode->result]);
+        put_text(writer, cause_names[episode->cause]);
+        put_text(writer, episode->place);
+        put_text(writer, text_list_join(&writer->scratch, &episode->hosts, " "));
+        put_flag(writer, episode->placed);
+        put_count(writer, episode->probes);
+        put_count(writer, episode->bad_probes);
+        put_figure(writer, episode->worst_us);
+        put_text(writer, text_list_join(&writer->scratch, &episode->coincided, LIST_SEPARATOR));
+        put_ticket(writer, episode->hosts.items, episode->hosts.count);
+        end_record(writer);
+    }
+}
+
 static void put_inventory(struct writer *writer, const struct inventory_row_list *rows)
 {
     fputs("host,device,port", writer->out);
@@ -251,6 +275,8 @@ void ui_print_csv(const struct report *report, FILE *out)
     describe_blamed_hosts(&writer);
     if (report->inventory)
         put_inventory(&writer, report->inventory);
+    else if (report->soak)
+        put_episodes(&writer, report->soak);
     else if (report_unit(report) == UNIT_CELLS)
         put_cells(&writer, report);
     else if (report_unit(report) != UNIT_CHECKS)

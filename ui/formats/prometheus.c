@@ -1,6 +1,7 @@
 /* Alerts are written against these names and labels: add, but never rename. */
 #include "core/base/clock.h"
 #include "core/report/inventory.h"
+#include "core/report/soak.h"
 #include "ui/formats/formats.h"
 #include "ui/groups.h"
 #include "ui/statistic.h"
@@ -334,6 +335,24 @@ static void put_error_counts(struct writer *writer, const struct report *report)
     }
 }
 
+static void put_soak(struct writer *writer, const struct soak *soak)
+{
+    size_t counts[EPISODE_KIND_COUNT] = {0};
+
+    begin_metric(writer, "soak_duration_seconds", "How long the soak ran.");
+    put_sample(writer, "", "", soak->seconds);
+    begin_metric(writer, "soak_probes", "The probes that the soak sent.");
+    put_sample(writer, "", "", (double)soak->probes);
+    begin_metric(writer, "soak_lost_probes", "Those of them that got no answer.");
+    put_sample(writer, "", "", (double)soak->lost_probes);
+    FOR_EACH (episode, &soak->episodes)
+        counts[episode->kind]++;
+    begin_metric(writer, "soak_episodes", "The soak's outages, and its times of loss or latency.");
+    for (size_t kind = 0; kind < EPISODE_KIND_COUNT; kind++)
+        put_sample(writer, label(&writer->arena, "kind", episode_kind_names[kind]), "",
+                   (double)counts[kind]);
+}
+
 void ui_print_prometheus(const struct report *report, FILE *out)
 {
     struct writer writer = {.out = out,
@@ -346,6 +365,8 @@ void ui_print_prometheus(const struct report *report, FILE *out)
     put_checks(&writer, report);
     put_cells(&writer, report);
     put_totals(&writer, report);
+    if (report->soak)
+        put_soak(&writer, report->soak);
     put_inventory(&writer, report);
     put_error_counts(&writer, report);
     arena_free(&writer.arena);

@@ -118,6 +118,7 @@ void ui_print_html(const struct report *report, FILE *out)
     put_findings(&html);
     if (report->inventory)
         html_put_inventory(&html);
+    html_put_timeline(&html);
     html_put_section(&html, layout_blamed_hosts);
     html_put_section(&html, layout_retest);
     html_put_section(&html, layout_changes);

@@ -52,6 +52,9 @@ void layout_report(struct page *page, const struct report *report)
     layout_rungs(page, report);
     layout_processes(page, report);
     layout_captures(page, report);
+    layout_timeline(page, report);
+    layout_episodes(page, report);
+    layout_soak_events(page, report);
     layout_notes(page, report);
     if (!page->live) {
         layout_origin(page, report);

@@ -1,7 +1,8 @@
 /*
  * The schedule of a soak: one probe a tick, to each peer in turn, each under a new flow label. A
- * probe that stays unanswered is chased: sent again under the same label, and beside it one under a
- * new label. That times an outage among any number of peers, and tells it from one bad path.
+ * probe that is slow or unanswered is chased: sent again under the same label, and beside it one
+ * under a new label. That times an outage among any number of peers, and tells it from one bad
+ * path.
  */
 #include "perf/probe/mesh/prober.h"
 
@@ -13,6 +14,9 @@
 #define LONGEST_CHASE_NS (30 * NS_PER_S) /* or every endpoint would end up chasing a dead one */
 #define STALL_NS NS_PER_S
 #define LAST_LABEL 0x3fff /* up to here, a label's UDP source port is 0xc000 more */
+#define SLOW_TIMES 10
+#define SLOW_MARGIN_NS (200 * NS_PER_US)    /* of a round trip: more than any number of hops adds */
+#define UNSTAMPED_MARGIN_NS (4 * NS_PER_MS) /* the figure then has both hosts' interrupts in it */
 #define MOST_REPORTED 4096
 
 struct chase {
@@ -32,6 +36,7 @@ struct patrol {
     uint32_t looked_at; /* the sequence number from which on probes have not been overdue yet */
     struct chase chases[SOAK_CHASES];
 
+    uint64_t usual_ns; /* follows the median round trip */
     uint64_t stepped_ns;
     struct mesh_answer news;
     struct soak_probe settled[MOST_REPORTED];
@@ -42,6 +47,35 @@ static void probe_anew(struct patrol *patrol, struct prober *prober, uint32_t pe
 {
     patrol->labels[peer] = (uint16_t)(patrol->labels[peer] % LAST_LABEL + 1);
     prober_send(prober, peer, patrol->labels[peer], true);
+}
+
+static bool is_slow(const struct patrol *patrol, const struct prober *prober,
+                    const struct attempt *attempt)
+{
+    const uint64_t margin_ns =
+        prober->carrier->address.stamped ? SLOW_MARGIN_NS : UNSTAMPED_MARGIN_NS;
+
+    return patrol->usual_ns && prober_round_trip_ns(prober, attempt) >
+                                   MAX(SLOW_TIMES * patrol->usual_ns, patrol->usual_ns + margin_ns);
+}
+
+static bool went_well(const struct patrol *patrol, const struct prober *prober,
+                      const struct attempt *attempt)
+{
+    return attempt->answered && !is_slow(patrol, prober, attempt);
+}
+
+/* The first ones wait for neighbour look-ups, so it falls quickly. */
+static void learn_usual(struct patrol *patrol, uint64_t round_trip_ns)
+{
+    const uint64_t step_ns = patrol->usual_ns / 16;
+
+    if (!patrol->usual_ns || SLOW_TIMES * round_trip_ns < patrol->usual_ns)
+        patrol->usual_ns = patrol->usual_ns ? patrol->usual_ns / 2 : round_trip_ns;
+    else if (round_trip_ns > patrol->usual_ns)
+        patrol->usual_ns += step_ns + 1;
+    else
+        patrol->usual_ns -= step_ns;
 }
 
 static void start_chase(struct patrol *patrol, const struct prober *prober,
@@ -59,14 +93,16 @@ static void start_chase(struct patrol *patrol, const struct prober *prober,
         *idle = (struct chase){now_ns, now_ns, attempt->peer, attempt->label, prober->next};
 }
 
-static bool is_over(const struct chase *chase, const struct prober *prober, uint64_t now_ns)
+static bool is_over(const struct patrol *patrol, const struct chase *chase,
+                    const struct prober *prober, uint64_t now_ns)
 {
     const struct attempt *attempt;
 
     for (uint32_t i = prober->next; i-- != chase->first_sequence;) {
         if (!(attempt = prober_attempt(prober, i)))
             break;
-        if (attempt->answered && attempt->peer == chase->peer && attempt->label == chase->label)
+        if (went_well(patrol, prober, attempt) && attempt->peer == chase->peer &&
+            attempt->label == chase->label)
             return true;
     }
     return now_ns - chase->since_ns > LONGEST_CHASE_NS;
@@ -85,7 +121,7 @@ static void chase_losses(struct patrol *patrol, struct prober *prober, uint64_t 
     FOR_EACH_IN_ARRAY (chase, patrol->chases) {
         if (!chase->since_ns || now_ns < chase->due_ns)
             continue;
-        if (is_over(chase, prober, now_ns)) {
+        if (is_over(patrol, chase, prober, now_ns)) {
             chase->since_ns = 0;
             continue;
         }
@@ -124,20 +160,28 @@ static uint64_t step(struct schedule *schedule, struct prober *prober, uint64_t 
 static void settle(struct schedule *schedule, struct prober *prober, const struct attempt *attempt)
 {
     struct patrol *patrol = (struct patrol *)schedule;
+    const uint64_t round_trip_ns = prober_round_trip_ns(prober, attempt);
+    const bool slow = is_slow(patrol, prober, attempt);
 
+    if (slow && attempt->counts)
+        start_chase(patrol, prober, attempt, clock_now_ns());
+    else if (!slow && round_trip_ns)
+        learn_usual(patrol, round_trip_ns);
     FOR_EACH_IN_ARRAY (chase, patrol->chases) {
-        if (attempt->answered && attempt->peer == chase->peer && attempt->label == chase->label)
+        if (went_well(patrol, prober, attempt) && attempt->peer == chase->peer &&
+            attempt->label == chase->label)
             chase->since_ns = 0;
     }
     if (patrol->settled_count == MOST_REPORTED)
         return;
-    patrol->settled[patrol->settled_count++] = (struct soak_probe){
-        .at_ms = attempt->asked_ns / NS_PER_MS,
-        .peer = attempt->peer,
-        .label = attempt->label,
-        .repeated = !attempt->counts,
-        .lost = !attempt->answered,
-        .latency_ns = (uint32_t)MIN((prober_round_trip_ns(prober, attempt) + 1) / 2, UINT32_MAX)};
+    patrol->settled[patrol->settled_count++] =
+        (struct soak_probe){.at_ms = attempt->asked_ns / NS_PER_MS,
+                            .peer = attempt->peer,
+                            .label = attempt->label,
+                            .repeated = !attempt->counts,
+                            .lost = !attempt->answered,
+                            .slow = slow,
+                            .latency_ns = (uint32_t)MIN((round_trip_ns + 1) / 2, UINT32_MAX)};
 }
 
 static struct mesh_answer answer(struct schedule *schedule, const struct prober *prober,

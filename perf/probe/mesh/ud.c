@@ -15,6 +15,7 @@
 #define RECEIVE_SLOTS 1024U /* what comes while this process waits for a CPU must find room */
 #define RECEIVE_BYTES (512U << 10)
 #define NEGLIGIBLE_WAIT_NS (5 * NS_PER_US)
+#define SOFT_ROCE_VENDOR 0xffffff
 #define OTHER_TEST "use send_lat, with --sample on many hosts"
 
 struct send_slot {
@@ -86,6 +87,12 @@ static int create_queues(struct probe *probe, const struct carrier *carrier, str
     return status;
 }
 
+/* As rxe_qp_init_req() has it: only a connected queue pair takes its port from the flow label. */
+static uint16_t soft_roce_source_port(uint32_t qp_number)
+{
+    return (uint16_t)(0xc000U + (qp_number * 0x61c88647U >> 18));
+}
+
 static int ud_open(struct probe *probe, struct carrier *carrier)
 {
     struct ud *ud = carrier->state = ARENA_NEW(&probe->arena, struct ud);
@@ -108,6 +115,10 @@ static int ud_open(struct probe *probe, struct carrier *carrier)
     carrier->resolves_slowly = port.fabric == FABRIC_ROCE;
     if (port.fabric == FABRIC_ROCE)
         carrier->address.neighbours = neighbour_room_of(&probe->request->local);
+    for (uint32_t i = 0; ud->device->limits.vendor_id == SOFT_ROCE_VENDOR && i < carrier->flows;
+         i++)
+        *LIST_ADD(&probe->arena, &carrier->address.source_ports) =
+            soft_roce_source_port(ud->qps[i].pair->qp_num);
     carrier->fds[0] = cq->channel->fd;
     carrier->fds[1] = ud->device->context->async_fd;
     if (cq->stamped) {

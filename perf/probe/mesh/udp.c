@@ -51,10 +51,13 @@ static int udp_open(struct probe *probe, struct carrier *carrier)
         status = open_socket(probe, udp, &udp->fds[i]);
     if (status < 0)
         return status;
-    if (getsockname(udp->fds[0], &bound.any, &length) != 0)
-        return probe_fail_call(probe, STAGE_PREPARE, errno, "cannot read a UDP socket's port");
+    for (uint32_t i = 0; i < carrier->flows; i++) {
+        if (getsockname(udp->fds[i], &bound.any, &length) != 0)
+            return probe_fail_call(probe, STAGE_PREPARE, errno, "cannot read a UDP socket's port");
+        *LIST_ADD(&probe->arena, &carrier->address.source_ports) = socket_address_port(&bound.any);
+    }
     udp->message = arena_alloc(&probe->arena, carrier->size_bytes);
-    own->number = socket_address_port(&bound.any);
+    own->number = carrier->address.source_ports.items[0];
     if (bound.any.sa_family == AF_INET) {
         own->gid.bytes[10] = own->gid.bytes[11] = 0xff;
         memcpy(own->gid.bytes + 12, &bound.v4.sin_addr, sizeof(bound.v4.sin_addr));

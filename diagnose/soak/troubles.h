@@ -1,0 +1,27 @@
+/* A trouble is all that a soak saw of one cause at one place, and becomes one symptom. */
+#ifndef DIAGNOSE_SOAK_TROUBLES_H
+#define DIAGNOSE_SOAK_TROUBLES_H
+
+#include "diagnose/soak/episodes.h"
+#include "diagnose/symptom.h"
+
+struct trouble {
+    enum cause cause;
+    enum result result;
+    struct place place;
+    struct index_list incidents;   /* into the view's, and the soak's episodes */
+    struct event_pointers events;  /* faults that coincided with no incident */
+    const struct incident *strays; /* single losses, added up; or NULL */
+    uint64_t stray_probes;         /* all that its nodes sent */
+    const struct symptom *symptom;
+};
+
+struct trouble_list LIST_OF(struct trouble);
+
+/* The spell that shows best which flows fail, or any; NULL where it has only events. */
+const struct spell *trouble_example(const struct soak_view *view, const struct trouble *trouble);
+
+struct account trouble_account(const struct diagnosis *diagnosis, const struct soak_view *view,
+                               const struct trouble *trouble);
+
+#endif
