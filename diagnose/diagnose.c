@@ -9,9 +9,9 @@
 
 #include <string.h>
 
-#define EVIDENCE_READERS                                                                \
-    &checks_reader, &ladder_reader, &matrix_reader, &capture_reader, &post_test_reader, \
-        &job_reader, &soak_reader, &retest_reader, &unanswered_reader
+#define EVIDENCE_READERS                                                           \
+    &checks_reader, &mesh_reader, &ladder_reader, &matrix_reader, &capture_reader, \
+        &post_test_reader, &job_reader, &soak_reader, &retest_reader, &unanswered_reader
 
 /* A log comes last, since what is found on its hosts now explains it; and it cannot be retested. */
 static const struct reader *const all_readers[] = {EVIDENCE_READERS, &logs_reader};

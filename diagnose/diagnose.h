@@ -8,6 +8,7 @@
 #include "diagnose/symptom.h"
 
 extern const struct reader checks_reader, ladder_reader, matrix_reader, post_test_reader;
+extern const struct reader mesh_reader;
 extern const struct reader unanswered_reader;
 extern const struct reader capture_reader;
 extern const struct reader logs_reader;

@@ -48,6 +48,13 @@ static void find_ports_in_use(struct omissions *omissions)
         note_use(omissions, cell->from);
         note_use(omissions, cell->to);
     }
+    FOR_EACH (mesh, &report->meshes) {
+        FOR_EACH (member, &mesh->members) {
+            omissions->crossed_rails |= member->endpoint->rail != mesh->rail;
+            if (!member->error || !member->error->unsupported)
+                note_use(omissions, member->endpoint);
+        }
+    }
     for (size_t i = 0; report->observations && i < report->observations->pairs.count; i++) {
         if (report->observations->pairs.items[i].observations.count > 0)
             note_use(omissions, &report->observations->pairs.items[i].from);

@@ -81,6 +81,10 @@ struct nodes nodes_of(struct arena *arena, const struct report *report)
         add_endpoint(&collector, cell->from);
         add_endpoint(&collector, cell->to);
     }
+    FOR_EACH (mesh, &report->meshes) {
+        FOR_EACH (member, &mesh->members)
+            add_endpoint(&collector, member->endpoint);
+    }
     for (size_t i = 0; report->observations && i < report->observations->pairs.count; i++) {
         add_endpoint(&collector, &report->observations->pairs.items[i].from);
         add_endpoint(&collector, &report->observations->pairs.items[i].to);

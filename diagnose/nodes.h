@@ -52,7 +52,7 @@ struct path_list LIST_OF(struct path);
     for (const size_t *member = (path)->members; member < (path)->members + (path)->member_count; \
          member++)
 
-/* Of all the endpoints in the report's cells and trials. */
+/* Of all the endpoints in the report's cells, meshes and trials. */
 struct nodes nodes_of(struct arena *arena, const struct report *report);
 
 /* Both must be of the report that gave the nodes. */

@@ -105,7 +105,8 @@ static void list_tests(struct diagnosis *diagnosis, const struct fault *fault,
 
             if (earlier->finding.placed)
                 forget_peer(test, &blamed);
-            if (cause_has((*symptom)->cause, IS_DEMANDED))
+            /* Lost packets leave the median as it was. */
+            if (cause_has((*symptom)->cause, IS_DEMANDED) || (*symptom)->cause == CAUSE_PACKET_LOSS)
                 test->figure = 0;
             if (map_add(scratch, &seen, key_of(scratch, test->name, test->from, test->to), fresh) ==
                 fresh)

@@ -39,6 +39,7 @@ static bool was_tried(const struct report *report, enum expectation_key key)
         return runs_checks(report) &&
                check_is_wanted(check_by_name(key_infos[key].check), &report->criteria);
     return report_unit(report) == UNIT_STEPS ||
+           (key == EXPECT_LATENCY && report->meshes.count > 0) ||
            ANY_OF(cell, &report->cells, test_is_bandwidth(cell->test) == (key == EXPECT_BANDWIDTH));
 }
 
@@ -93,11 +94,16 @@ static struct unmatched unmatched_in(const struct diagnosis *diagnosis)
             has_cell[node_of_host(&diagnosis->nodes, cell->from->host)] = true;
             has_cell[node_of_host(&diagnosis->nodes, cell->to->host)] = true;
         }
-        if (!cell_measured(cell))
+        if (!cell_measured(cell) || cell_follows_mesh(cell))
             continue;
         unmatched.any_cell_matched |= cell->baseline != NULL;
         unmatched.cells += !cell->baseline;
         unmatched.concurrent_cells += cell->concurrent;
+    }
+    FOR_EACH (mesh, &report->meshes) {
+        unmatched.any_cell_matched |= mesh->totals.compared > 0;
+        if (report_unit(report) == UNIT_CELLS)
+            unmatched.cells += mesh->totals.measured - mesh->totals.compared;
     }
     FOR_EACH (host, &report->hosts) {
         unmatched.any_host_matched |= host->facts && host->earlier;
@@ -148,8 +154,9 @@ static const char *sum_up_unanswered(struct diagnosis *diagnosis, void *state)
     const char *expectation = idle_expectation(report);
     const char *baseline = idle_baseline(diagnosis);
     /* A matrix with no figure at all has a graver reason, and its own exit code. */
-    const bool ran =
-        report_unit(report) != UNIT_CELLS || ANY_OF(cell, &report->cells, cell_measured(cell));
+    const bool ran = report_unit(report) != UNIT_CELLS ||
+                     ANY_OF(cell, &report->cells, cell_measured(cell)) ||
+                     ANY_OF(mesh, &report->meshes, mesh->totals.measured > 0);
 
     (void)state;
     report->unanswered = ran && (expectation || baseline);

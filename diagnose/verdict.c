@@ -19,8 +19,8 @@ static void list_unread_hosts(struct report *report)
 void verdict_list_gaps(const struct diagnosis *diagnosis)
 {
     struct report *report = diagnosis->report;
-    const bool has_traffic =
-        report->cells.count > 0 || report->captures || report->observations || report->soak;
+    const bool has_traffic = report->cells.count > 0 || report->meshes.count > 0 ||
+                             report->captures || report->observations || report->soak;
 
     if (!has_traffic)
         *LIST_ADD(&report->arena, &report->untested) = "traffic (-t tests it)";

@@ -95,7 +95,7 @@ static bool fits(const struct report *report, const struct report *earlier)
     struct arena arena = {0};
     const struct counterparts found = baseline_match(&arena, report, earlier);
     size_t hosts = 0;
-    bool any_cell = false;
+    bool any_cell = found.shares_a_mesh;
 
     for (size_t i = 0; i < report->hosts.count; i++)
         hosts += found.hosts[i] != NULL;
@@ -262,6 +262,8 @@ static void attach_through_aliases(struct earlier_runs *runs, struct report *rep
     }
     if (report_redacted_copy(&so_far, runs->key, &copy, &ignored) == 0) {
         attach(runs, &copy);
+        for (size_t i = 0; i < report->meshes.count; i++)
+            mesh_copy_rows(&report->arena, &copy.meshes.items[i], &report->meshes.items[i]);
         FOR_EACH (cell, &report->cells) {
             if (cell->result != RESULT_PENDING) {
                 cell->baseline = copy.cells.items[next].baseline;

@@ -117,6 +117,13 @@ uint32_t history_coverage(const struct report *report)
         if (!cell->follow_up && (i == 0 || !cell_same_table(cell - 1, cell)))
             *LIST_ADD(&arena, &parts) = table_text(&arena, report, cell);
     }
+    for (size_t i = 0; report_unit(report) == UNIT_CELLS && i < report->meshes.count; i++) {
+        const struct mesh *mesh = &report->meshes.items[i];
+        const struct cell like = {.test = mesh->test, .size_bytes = mesh->size_bytes};
+
+        if (i == 0 || !mesh_same_table(mesh - 1, mesh))
+            *LIST_ADD(&arena, &parts) = table_text(&arena, report, &like);
+    }
     for (const char *byte = text_list_join(&arena, &parts, "\n"); *byte; byte++)
         hash = (hash ^ (unsigned char)*byte) * FNV_PRIME;
     arena_free(&arena);

@@ -152,6 +152,7 @@ $(RELAY) $(RESPONDER): $(BUILD)/%: $(BUILD)/obj/%.o
 $(BUILD)/tests/unit/perf/probe/program_probe_test: | $(STANDINS)
 
 preloads: $(PRELOADS) $(STANDINS) $(RELAY) $(RESPONDER)
+preloads: $(BUILD)/tests/bench/standin_agent
 test-programs: $(UNIT_PROGRAMS)
 bench-programs: $(BENCH_PROGRAMS)
 all-objects: $(call objects,$(SOURCES) $(TOOL_SOURCES) $(TEST_SOURCES))

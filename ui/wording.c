@@ -17,6 +17,15 @@ const char *word_figure_or_dash(struct page *page, double figure)
     return figure > 0 ? units_figure(&page->arena, figure) : "-";
 }
 
+const char *word_share(struct page *page, uint64_t part, uint64_t whole)
+{
+    const double percent = 100 * (double)part / (double)whole;
+
+    if (part > 0 && percent < 0.001)
+        return "<0.001%";
+    return page_format(page, percent < 10 ? "%.2g%%" : "%.0f%%", percent);
+}
+
 const char *word_percent(struct page *page, double percent)
 {
     return page_format(page, "%+.*f%%", fabs(percent) < 9.95 ? 1 : 0, percent);
@@ -183,6 +192,15 @@ static const char *count_work(struct page *page, const struct report *report)
         counts[UNIT_CHECKS][row->result]++;
     FOR_EACH (cell, &report->cells)
         counts[UNIT_CELLS][cell->result]++;
+    FOR_EACH (mesh, &report->meshes) {
+        const struct mesh_totals *totals = &mesh->totals;
+
+        counts[UNIT_CELLS][RESULT_PASS] += totals->passed;
+        counts[UNIT_CELLS][RESULT_FAIL] += totals->failed;
+        counts[UNIT_CELLS][RESULT_SKIP] += totals->skipped;
+        counts[UNIT_CELLS][RESULT_INFO] +=
+            totals->cells - totals->passed - totals->failed - totals->skipped;
+    }
     FOR_EACH (rung, &report->rungs)
         counts[UNIT_STEPS][rung->result]++;
     const char *results = word_results(page, counts[report_unit(report)]);

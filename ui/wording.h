@@ -10,6 +10,9 @@ const char *word_figure_or_dash(struct page *page, double figure);
 /* A change, with its sign: "-49%", "+2.5%". */
 const char *word_percent(struct page *page, double percent);
 
+/* "0.4%"; never "0%" for a part that there is. */
+const char *word_share(struct page *page, uint64_t part, uint64_t whole);
+
 /* A host range, with a space after each comma outside brackets, so that it can be wrapped. */
 const char *word_range(struct page *page, struct text_list names);
 

@@ -58,6 +58,12 @@ void json_write_value(struct json_writer *writer, const char *key, json_t *value
     json_decref(value);
 }
 
+void json_write_text(struct json_writer *writer, const char *key, const char *json)
+{
+    start_member(writer, key);
+    put_text(writer, json);
+}
+
 static json_t *encode(const struct json_writer *writer, const char *key, const struct codec *codec,
                       const void *value)
 {
@@ -81,6 +87,8 @@ static void write_items(struct json_writer *writer, const char *key, const struc
             writer->edit_item(writer->owner, codec, item);
         json_write_value(writer, NULL, item);
     }
+    if (writer->add_items)
+        writer->add_items(writer, codec);
 }
 
 /* NOLINTBEGIN(misc-no-recursion): as deep as the codecs nest */

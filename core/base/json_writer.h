@@ -10,6 +10,8 @@ struct json_writer {
     FILE *file;
     size_t flags; /* json_dumpf()'s. With no indentation, each item of a list is one line */
     void (*edit_item)(void *owner, const struct codec *codec, json_t *item); /* or NULL */
+    void (*add_items)(struct json_writer *writer,
+                      const struct codec *codec); /* after a list's own */
     void *owner;
     const struct text_editor *editor; /* for all that a codec writes; or NULL */
     unsigned int level;
@@ -29,6 +31,9 @@ void json_write_close(struct json_writer *writer, char bracket);
 
 /* Releases the value. */
 void json_write_value(struct json_writer *writer, const char *key, json_t *value);
+
+/* One that is JSON already. */
+void json_write_text(struct json_writer *writer, const char *key, const char *json);
 
 /* Adds the fields of a struct to the open object. */
 void json_write_fields(struct json_writer *writer, const struct codec *codec, const void *value);

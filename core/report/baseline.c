@@ -120,6 +120,116 @@ static void match_cells(const struct report *report, const struct report *earlie
     arena_free(&arena);
 }
 
+/* A member of one of a report's meshes. */
+struct seat {
+    const struct mesh *mesh;
+    size_t index;
+};
+
+struct seating {
+    struct map indexes; /* by seat_key() */
+    struct LIST_OF(struct seat) seats;
+};
+
+static const char *seat_key(struct arena *arena, enum test test, uint64_t size_bytes,
+                            const char *host, const struct endpoint *port)
+{
+    return arena_printf(arena, "%d %llu\n%s\n%s/%u", test, (unsigned long long)size_bytes, host,
+                        port->device ?: "", port->port);
+}
+
+static struct seating *seating_of(struct arena *arena, const struct report *earlier)
+{
+    struct seating *seating = ARENA_NEW(arena, struct seating);
+
+    FOR_EACH (mesh, &earlier->meshes) {
+        for (size_t i = 0; i < mesh->members.count; i++) {
+            const struct endpoint *port = mesh->members.items[i].endpoint;
+
+            map_add(arena, &seating->indexes,
+                    seat_key(arena, mesh->test, mesh->size_bytes, port->host, port),
+                    seating->seats.count);
+            *LIST_ADD(arena, &seating->seats) = (struct seat){mesh, i};
+        }
+    }
+    return seating;
+}
+
+/* Its `mesh` is NULL where the earlier run did not have that port in the cell's test. */
+static struct seat earlier_seat(struct arena *arena, const struct report *report,
+                                const struct counterparts *found, const struct cell *like,
+                                const struct endpoint *port)
+{
+    const struct host *host = found->hosts[report_host_index(report, port->host)];
+    size_t index = 0;
+
+    if (host && map_find(&found->seating->indexes,
+                         seat_key(arena, like->test, like->size_bytes, host->name, port), &index))
+        return found->seating->seats.items[index];
+    return (struct seat){0};
+}
+
+static const struct seat *earlier_seats(struct arena *arena, const struct report *report,
+                                        const struct counterparts *found, const struct mesh *mesh)
+{
+    const struct cell like = {.test = mesh->test, .size_bytes = mesh->size_bytes};
+    struct seat *seats = ARENA_ARRAY(arena, struct seat, mesh->members.count);
+
+    for (size_t i = 0; i < mesh->members.count; i++)
+        seats[i] = earlier_seat(arena, report, found, &like, mesh->members.items[i].endpoint);
+    return seats;
+}
+
+/* A pair that was probed again is held to its cell in the earlier mesh. */
+static void match_meshes(struct arena *arena, const struct report *report,
+                         const struct report *earlier, struct counterparts *found)
+{
+    found->seating = seating_of(arena, earlier);
+    FOR_EACH (mesh, &report->meshes) {
+        const struct seat *seats = earlier_seats(arena, report, found, mesh);
+
+        for (size_t i = 0; i < mesh->members.count; i++)
+            found->shares_a_mesh |= seats[i].mesh != NULL;
+    }
+    FOR_EACH (cell, &report->cells) {
+        if (!test_has(cell->test, TEST_IS_MESH))
+            continue;
+        const struct seat from = earlier_seat(arena, report, found, cell, cell->from);
+        const struct seat to = earlier_seat(arena, report, found, cell, cell->to);
+        struct cell *old = ARENA_NEW(arena, struct cell);
+        const bool there = from.mesh && from.mesh == to.mesh &&
+                           mesh_expand(NULL, from.mesh, from.index, to.index, old);
+
+        found->cells[cell - report->cells.items] = there && cell_measured(old) ? old : NULL;
+    }
+}
+
+static void attach_mesh(const struct seat *seats, struct mesh *mesh)
+{
+    for (size_t from = 0; from < mesh->members.count; from++) {
+        struct mesh_cell *row = mesh->members.items[from].row;
+        const struct mesh *earlier = seats[from].mesh;
+
+        for (size_t to = 0; row && earlier && to < mesh->members.count; to++) {
+            const struct mesh_cell *old =
+                seats[to].mesh == earlier
+                    ? mesh_cell_at(earlier, seats[from].index, seats[to].index)
+                    : NULL;
+
+            if (old && !row[to].baseline_p50)
+                row[to].baseline_p50 = old->p50;
+        }
+    }
+}
+
+static void detach_mesh(struct mesh *mesh)
+{
+    FOR_EACH (member, &mesh->members) {
+        for (size_t to = 0; member->row && to < mesh->members.count; to++)
+            member->row[to].baseline_p50 = 0;
+    }
+}
+
 struct counterparts baseline_match(struct arena *arena, const struct report *report,
                                    const struct report *earlier)
 {
@@ -128,6 +238,7 @@ struct counterparts baseline_match(struct arena *arena, const struct report *rep
                                      ARENA_ARRAY(arena, const struct cell *, report->cells.count)};
 
     match_cells(report, earlier, &found);
+    match_meshes(arena, report, earlier, &found);
     return found;
 }
 
@@ -168,10 +279,15 @@ static void attach_run(struct report *report, const struct earlier_run *run)
         const struct cell *old = found.cells[i];
 
         if (old && (!cell->baseline || (passed && is_a_gain(report, old, cell->baseline)))) {
-            cell->baseline = &old->measurement;
+            cell->baseline =
+                test_has(cell->test, TEST_IS_MESH)
+                    ? arena_copy(&report->arena, &old->measurement, sizeof(old->measurement))
+                    : &old->measurement;
             cell->baseline_spread = old->spread;
         }
     }
+    FOR_EACH (mesh, &report->meshes)
+        attach_mesh(earlier_seats(&arena, report, &found, mesh), mesh);
     arena_free(&arena);
 }
 
@@ -185,6 +301,8 @@ void baseline_attach(struct report *report)
         cell->baseline = NULL;
         cell->baseline_spread = (struct spread){0};
     }
+    FOR_EACH (mesh, &report->meshes)
+        detach_mesh(mesh);
     FOR_EACH (host, &report->hosts) {
         host->earlier = by_history ? host->earlier : NULL;
         host->last_good = NULL;

@@ -9,8 +9,10 @@
 /* Both are parallel to the later run's lists, with NULL where the earlier has no counterpart. */
 struct counterparts {
     const struct host **hosts;
-    const struct cell **cells; /* only those that were measured, and in the same way */
-    const char *unlike_flags;  /* as in a report */
+    const struct cell **cells;     /* only those that were measured, and in the same way */
+    const char *unlike_flags;      /* as in a report */
+    bool shares_a_mesh;            /* some port was a member of the same one in both */
+    const struct seating *seating; /* of the earlier run's meshes */
 };
 
 struct counterparts baseline_match(struct arena *arena, const struct report *report,

@@ -219,6 +219,7 @@ void report_into_inventory(struct report *report)
     }
     report->inventory = rows;
     report->findings = findings;
+    report->meshes.count = 0;
     report->checks.count = report->cells.count = report->workloads.count = report->totals.count = 0;
     report->rungs.count = report->retest.count = report->untested.count = report->notes.count = 0;
 }

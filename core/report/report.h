@@ -114,6 +114,12 @@ struct spread {
     double max;
 };
 
+/* Of a mesh's probes. */
+struct probe_counts {
+    uint32_t sent;
+    uint32_t lost;
+};
+
 struct cell {
     enum test test;
     uint16_t workload; /* from 1, into report->workloads; 0 in a plain matrix */
@@ -134,6 +140,7 @@ struct cell {
     const struct measurement *again;
     const struct byte_counts *bytes; /* NULL unless both ends could count bytes */
     double reverse_gbps;             /* the responder's part of a two-way bandwidth */
+    struct probe_counts loss;
     bool outlier;
 };
 
@@ -294,6 +301,12 @@ static inline bool cell_same_table(const struct cell *a, const struct cell *b)
 {
     return a->test == b->test && a->size_bytes == b->size_bytes && a->workload == b->workload &&
            a->concurrent == b->concurrent;
+}
+
+/* It was measured because of what a mesh showed. */
+static inline bool cell_follows_mesh(const struct cell *cell)
+{
+    return cell->follow_up && !cell->workload;
 }
 
 static inline bool cell_is_loopback(const struct cell *cell)

@@ -2,6 +2,7 @@
 #include "core/model/capture/capture.h"
 #include "core/report/differences.h"
 #include "core/report/inventory.h"
+#include "core/report/mesh_json.h"
 #include "core/report/retest.h"
 #include "core/report/soak.h"
 #include "core/report/ticket.h"
@@ -26,6 +27,10 @@ static CODEC_STRUCT(check_row_codec, CODEC_FIELD(host), CODEC_FIELD(check), CODE
 static CODEC_STRUCT(spread_codec, CODEC_FIELD(runs), CODEC_FIELD(min), CODEC_FIELD(max));
 #undef OWNER
 
+#define OWNER struct probe_counts
+static CODEC_STRUCT(probe_counts_codec, CODEC_FIELD(sent), CODEC_FIELD(lost));
+#undef OWNER
+
 static CODEC_POINTER(measurement_pointer_codec, measurement_codec);
 
 /* `from` and `to` are always there, but loading takes them out first (endpoint_table.h). */
@@ -48,7 +53,8 @@ CODEC_STRUCT(cell_codec, CODEC_FIELD_AS(test, test_codec),
              CODEC_OPTIONAL_AS(bytes, byte_counts_pointer_codec), CODEC_OPTIONAL(reverse_gbps),
              CODEC_OPTIONAL(workload), CODEC_OPTIONAL(concurrent), CODEC_OPTIONAL(follow_up),
              CODEC_OPTIONAL_AS(baseline_spread, spread_codec),
-             CODEC_OPTIONAL_AS(again, measurement_pointer_codec));
+             CODEC_OPTIONAL_AS(again, measurement_pointer_codec),
+             CODEC_OPTIONAL_AS(loss, probe_counts_codec));
 #undef OWNER
 
 static json_t *encode_details(const struct codec *codec, const void *value)
@@ -95,7 +101,8 @@ static CODEC_STRUCT(
     CODEC_OPTIONAL_AS(totals, total_list_codec), CODEC_OPTIONAL_AS(rungs, rung_list_codec),
     CODEC_OPTIONAL_AS(processes, process_row_list_codec),
     CODEC_OPTIONAL_AS(captures, capture_files_pointer_codec),
-    CODEC_OPTIONAL_AS(soak, soak_outcome_codec), CODEC_FIELD_AS(findings, finding_list_codec),
+    CODEC_OPTIONAL_AS(meshes, mesh_summaries_codec), CODEC_OPTIONAL_AS(soak, soak_outcome_codec),
+    CODEC_FIELD_AS(findings, finding_list_codec),
     CODEC_OPTIONAL_AS(compared_with, earlier_run_list_codec),
     CODEC_OPTIONAL_AS(changes, differences_codec), CODEC_OPTIONAL_AS(retest, retest_outcome_codec),
     CODEC_FIELD(untested), CODEC_OPTIONAL(notes));
@@ -141,9 +148,23 @@ void report_write_fields(struct json_writer *writer, const struct report *report
         inventory_write(writer, report->inventory);
 }
 
+/* Under -t a mesh only chooses what to test, and its summary has to do. */
+static void add_mesh_cells(struct json_writer *writer, const struct codec *codec)
+{
+    const struct report *report = writer->owner;
+
+    if (codec != &cell_codec || report_unit(report) != UNIT_CELLS)
+        return;
+    FOR_EACH (mesh, &report->meshes)
+        mesh_write_cells(writer, mesh);
+}
+
 int report_print_json(const struct report *report, FILE *file)
 {
-    struct json_writer writer = {.file = file, .flags = REPORT_JSON_FLAGS};
+    struct json_writer writer = {.file = file,
+                                 .flags = REPORT_JSON_FLAGS,
+                                 .add_items = add_mesh_cells,
+                                 .owner = (void *)report};
 
     json_writer_begin(&writer);
     report_write_fields(&writer, report);

@@ -7,6 +7,7 @@
 #include "core/report/differences.h"
 #include "core/report/endpoint_table.h"
 #include "core/report/job_log.h"
+#include "core/report/mesh_json.h"
 #include "core/report/observations.h"
 #include "core/report/retest.h"
 #include "core/report/soak.h"
@@ -17,9 +18,10 @@
 
 /*
  * Raise it only for a change that an earlier release would misread, and keep reading the old.
- * Format 2 brought the table of endpoints.
+ * Format 2 brought the table of endpoints, and format 3 meshes: a run without one is still 2.
  */
-#define SAVED_FORMAT 2
+#define SAVED_FORMAT 3
+#define FORMAT_WITHOUT_MESHES 2
 
 static CODEC_ENUM(mode_codec, enum mode, mode_names);
 
@@ -115,7 +117,9 @@ static int write_run(FILE *file, const void *content)
         json_write_value(&writer, NULL, json_incref(entry->json));
     json_write_close(&writer, ']');
     json_write_open(&writer, "saved", '{');
-    json_write_value(&writer, "format", json_integer(SAVED_FORMAT));
+    json_write_value(&writer, "format",
+                     json_integer(observed.meshes.count ? SAVED_FORMAT : FORMAT_WITHOUT_MESHES));
+    meshes_save(&writer, &observed.meshes, !saving->editor);
     json_write_fields(&writer, &observed_codec, &observed);
     json_write_close(&writer, '}');
     endpoint_table_free(&table);
@@ -134,6 +138,7 @@ struct loading {
     struct cell_list cells;
     struct host_list hosts;
     struct pair_log_list pairs;
+    struct mesh_list meshes;
     struct endpoint_table endpoints;
     bool damaged;
     struct error damage; /* the first; it waits, since a later format may be the reason */
@@ -173,6 +178,9 @@ static bool take_item(void *owner, const char *list, json_t *item)
         status = codec_decode(&host_codec, item, LIST_ADD(arena, &loading->hosts), arena,
                               &loading->damage);
         number = loading->hosts.count;
+    } else if (text_equal(list, "saved.meshes")) {
+        status = mesh_load(arena, item, LIST_ADD(arena, &loading->meshes), &loading->damage);
+        number = loading->meshes.count;
     } else if (text_equal(list, "saved.observations.pairs")) {
         status = codec_decode(&pair_log_codec, item, LIST_ADD(arena, &loading->pairs), arena,
                               &loading->damage);
@@ -220,6 +228,7 @@ static int assemble(struct loading *loading, const json_t *json, struct report *
                      error) < 0)
         return -EINVAL;
     report->cells = loading->cells;
+    report->meshes = loading->meshes;
     if (report->observations)
         report->observations->pairs = loading->pairs;
     FOR_EACH (host, &loading->hosts) {
@@ -246,6 +255,10 @@ static int check_report(const struct report *report, struct error *error)
         status = FAIL_WITH(error, EINVAL, "captures: a run of --pcap has them, and no other");
     if (report->workloads.count > MAX_WORKLOADS)
         status = FAIL_WITH(error, EINVAL, "more than %d workloads", MAX_WORKLOADS);
+    FOR_EACH (mesh, &report->meshes) {
+        if (ANY_OF(member, &mesh->members, !report_host(report, member->endpoint->host)))
+            status = FAIL_WITH(error, EINVAL, "a mesh names a host that the run lacks");
+    }
     for (size_t i = 0; status == 0 && i < report->cells.count; i++) {
         const struct cell *cell = &report->cells.items[i];
 
@@ -330,5 +343,8 @@ int saved_copy(const struct report *report, const struct text_editor *editor, st
     const int status = copy ? read_run(file, copy, error) : 0;
 
     free(bytes);
+    /* They hold no text to edit. */
+    for (size_t i = 0; copy && status == 0 && i < report->meshes.count; i++)
+        mesh_copy_rows(&copy->arena, &report->meshes.items[i], &copy->meshes.items[i]);
     return status;
 }

@@ -431,7 +431,9 @@ static void list_untested(struct report *report, const struct climb *climb)
         *LIST_ADD(arena, &report->untested) = LOOPBACK_ONLY;
     if (!ladder_pairs_hosts(0, report->hosts.count / 2, report->hosts.count))
         *LIST_ADD(arena, &report->untested) =
-            "pairs beyond each host's four nearest (-p tests all)";
+            ANY_OF(mesh, &report->meshes, mesh->totals.measured > 0)
+                ? "more than small datagrams between pairs beyond each host's four nearest"
+                : "pairs beyond each host's four nearest (-p tests all)";
     list_untried_gids(report, climb);
     if (climb->has_uet && !ANY_OF(cell, &report->cells, test_has(cell->test, TEST_NEEDS_RU)))
         *LIST_ADD(arena, &report->untested) = "real UET traffic (-p sends it)";

@@ -68,13 +68,19 @@ bool matrix_has_other_size(const struct cell_index *matrix, const struct table *
     return false;
 }
 
+bool port_runs_on_cpu(const struct host *host, const struct endpoint *port, enum test test)
+{
+    const struct rdma_device *device = host->facts ? facts_device(host->facts, port->device) : NULL;
+
+    if (!test_has(test, TEST_NEEDS_DEVICE))
+        return true;
+    return device ? device_is_software(device) : port->link_gbps == 0;
+}
+
 bool matrix_runs_on_cpu(const struct cell_index *matrix, size_t index)
 {
     const struct cell *cell = &matrix->cells[index];
-    const struct facts *facts = matrix->nodes->items[matrix->ends[index].from].host->facts;
-    const struct rdma_device *device = facts ? facts_device(facts, cell->from->device) : NULL;
 
-    if (!test_has(cell->test, TEST_NEEDS_DEVICE))
-        return true;
-    return device ? device_is_software(device) : cell->from->link_gbps == 0;
+    return port_runs_on_cpu(matrix->nodes->items[matrix->ends[index].from].host, cell->from,
+                            cell->test);
 }

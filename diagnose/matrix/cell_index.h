@@ -39,6 +39,7 @@ struct symptom *matrix_add_placed(const struct cell_index *matrix, enum cause ca
 bool matrix_has_other_size(const struct cell_index *matrix, const struct table *table, bool larger);
 
 /* TCP or a software device, whose figures follow the CPU's load. */
+bool port_runs_on_cpu(const struct host *host, const struct endpoint *port, enum test test);
 bool matrix_runs_on_cpu(const struct cell_index *matrix, size_t index);
 
 static inline bool matrix_is_loopback(const struct cell_index *matrix, size_t cell)

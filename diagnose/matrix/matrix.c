@@ -192,6 +192,11 @@ static const char *sum_up_matrix(struct diagnosis *diagnosis, void *state)
         large |= counts && cell->size_bytes >= LARGE_MESSAGE_BYTES;
         load |= counts && test_is_bandwidth(cell->test);
     }
+    FOR_EACH (mesh, &report->meshes) {
+        skipped += mesh->totals.skipped;
+        measured |= mesh->totals.measured > 0;
+        rdma |= mesh->totals.measured > 0 && test_has(mesh->test, TEST_NEEDS_DEVICE);
+    }
     if (!rdma)
         *LIST_ADD(diagnosis->scratch, &missing) = "RDMA";
     if (rdma && !large)

@@ -89,24 +89,30 @@ bool reference_missed(const struct report *report, const struct reference_value 
     return is_beyond(reference, reference_figure_of(reference, measurement));
 }
 
+static double slow_from_us(double factor, double healthy_us, bool on_cpu)
+{
+    return healthy_us > 0 ? fmax(factor * healthy_us, healthy_us + slow_margin_us(on_cpu)) : 0;
+}
+
+struct latency_us slow_latency(const struct latency_us *healthy, bool on_cpu)
+{
+    return (struct latency_us){.min = on_cpu ? slow_from_us(MINIMUM_FACTOR, healthy->min, true) : 0,
+                               .p50 =
+                                   slow_from_us(SLOW_FACTOR, latency_typical_us(healthy), on_cpu)};
+}
+
 bool stands_out(const struct cell *cell, const struct measurement *measurement,
                 const struct measurement *healthy)
 {
     const bool on_cpu = !test_has(cell->test, TEST_NEEDS_DEVICE) || cell->from->link_gbps == 0;
-    struct reference_value reference = {AGAINST_PEERS, cell->test, SLOW_FACTOR,
-                                        .figure = figure_of(cell->test, healthy),
-                                        .margin_us = slow_margin_us(on_cpu)};
+    const struct latency_us slow = slow_latency(&healthy->latency_us, on_cpu);
 
-    if (test_is_bandwidth(cell->test)) {
-        reference.factor = on_cpu ? NARROW_FACTOR_ON_CPU : NARROW_FACTOR;
+    if (test_is_bandwidth(cell->test))
         return cell->size_bytes >= PEER_BANDWIDTH_MIN_BYTES &&
-               is_beyond(&reference, measurement->bandwidth_gbps);
-    }
-    const struct reference_value minimums = {AGAINST_PEERS,      cell->test,
-                                             MINIMUM_FACTOR,     healthy->latency_us.min,
-                                             .by_minimum = true, .margin_us = reference.margin_us};
-    return is_beyond(&reference, figure_of(cell->test, measurement)) ||
-           (on_cpu && minimums.figure > 0 && is_beyond(&minimums, measurement->latency_us.min));
+               times_worse(cell->test, measurement->bandwidth_gbps, healthy->bandwidth_gbps) >=
+                   (on_cpu ? NARROW_FACTOR_ON_CPU : NARROW_FACTOR);
+    return (slow.p50 > 0 && figure_of(cell->test, measurement) >= slow.p50) ||
+           (slow.min > 0 && measurement->latency_us.min >= slow.min);
 }
 
 static double minimum_at(const struct scan *scan, size_t cell)

@@ -50,6 +50,9 @@ bool reference_trailed(const struct reference_value *reference, double gbps);
 /* Whether a latency is no further above the reference than a few switches may put it. */
 bool within_switch_hops(const struct reference_value *reference, double figure_us);
 
+/* The median and the minimum from which on a pair stands out; 0 for one that does not count. */
+struct latency_us slow_latency(const struct latency_us *healthy, bool on_cpu);
+
 /* Whether one measurement of a cell is so far from a healthy one that a table would show it. */
 bool stands_out(const struct cell *cell, const struct measurement *measurement,
                 const struct measurement *healthy);

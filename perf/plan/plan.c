@@ -429,6 +429,20 @@ static void skip_unjoined_rails(const struct planner *planner, size_t first, enu
     arena_free(&scratch);
 }
 
+struct cell plan_cell(const struct pairing *pairing, enum test test, uint64_t size_bytes)
+{
+    struct cell cell = {.test = test,
+                        .size_bytes = size_bytes,
+                        .result = RESULT_PENDING,
+                        .from = pairing->from,
+                        .to = pairing->to,
+                        .error = pairing->error};
+
+    if (cell.error)
+        cell.result = cell.error->unsupported ? RESULT_SKIP : RESULT_FAIL;
+    return cell;
+}
+
 size_t plan_cells(struct planner *planner, const struct host_pair_list *pairs, enum test test,
                   uint64_t size_bytes)
 {
@@ -439,18 +453,8 @@ size_t plan_cells(struct planner *planner, const struct host_pair_list *pairs, e
     FOR_EACH (pair, pairs) {
         const struct pairing_list pairings = plan_pairings(planner, *pair, test);
 
-        FOR_EACH (pairing, &pairings) {
-            struct cell *cell = LIST_ADD(&report->arena, &report->cells);
-
-            *cell = (struct cell){.test = test,
-                                  .size_bytes = size_bytes,
-                                  .result = RESULT_PENDING,
-                                  .from = pairing->from,
-                                  .to = pairing->to,
-                                  .error = pairing->error};
-            if (cell->error)
-                cell->result = cell->error->unsupported ? RESULT_SKIP : RESULT_FAIL;
-        }
+        FOR_EACH (pairing, &pairings)
+            *LIST_ADD(&report->arena, &report->cells) = plan_cell(pairing, test, size_bytes);
     }
     if (planner->first_cell == SIZE_MAX)
         planner->first_cell = first;
@@ -495,10 +499,32 @@ static struct mesh_member member_of(struct planner *planner, size_t rail, size_t
     return (struct mesh_member){.endpoint = itself.from, .error = itself.error};
 }
 
+struct planner *planner_for_meshes(struct report *report)
+{
+    return planner_after(report, &(struct map){0}, true);
+}
+
+static const struct host_candidates *candidates_at(const struct planner *planner,
+                                                   const struct endpoint *member)
+{
+    const size_t host = report_host_index(planner->report, member->host);
+
+    return (member->rail && member->rail <= planner->rails.count
+                ? on_rail(planner, member->rail - 1U, host)
+                : NULL)
+               ?: &planner->hosts[host];
+}
+
+struct pairing plan_members(struct planner *planner, const struct endpoint *from,
+                            const struct endpoint *to, enum test test)
+{
+    return pair_up(planner, candidates_at(planner, from), candidates_at(planner, to), test);
+}
+
 size_t plan_meshes(struct report *report, struct mesh_list *meshes, enum test test,
                    uint64_t size_bytes)
 {
-    struct planner *planner = planner_after(report, &(struct map){0}, true);
+    struct planner *planner = planner_for_meshes(report);
     const bool crossing = report->criteria.cross_rail;
     const size_t first = meshes->count;
 

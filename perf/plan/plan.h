@@ -48,6 +48,11 @@ typedef bool hosts_meet(size_t a, size_t b, size_t count);
  */
 void plan_trials(struct report *report, enum test test, hosts_meet *meet);
 
+/* Adds those of these pairs that the observations lack. */
+void plan_further_trials(struct report *report, const struct pairing_list *pairings);
+
+struct cell plan_cell(const struct pairing *pairing, enum test test, uint64_t size_bytes);
+
 /* How many cells plan_cells() makes of these pairs. */
 size_t plan_cell_count(struct planner *planner, const struct host_pair_list *pairs);
 
@@ -65,6 +70,12 @@ size_t plan_cells(struct planner *planner, const struct host_pair_list *pairs, e
  */
 size_t plan_meshes(struct report *report, struct mesh_list *meshes, enum test test,
                    uint64_t size_bytes);
+
+struct planner *planner_for_meshes(struct report *report);
+
+/* With such a planner: the ports for an ordinary test between two members of a mesh. */
+struct pairing plan_members(struct planner *planner, const struct endpoint *from,
+                            const struct endpoint *to, enum test test);
 
 static inline bool cell_crosses_rails(const struct cell *cell)
 {

@@ -57,3 +57,25 @@ void plan_trials(struct report *report, enum test test, hosts_meet *meet)
         }
     }
 }
+
+static const char *key_of(struct arena *arena, const struct endpoint *from,
+                          const struct endpoint *to)
+{
+    return arena_printf(arena, "%s\n%u\n%s\n%u", from->host, from->rail, to->host, to->rail);
+}
+
+void plan_further_trials(struct report *report, const struct pairing_list *pairings)
+{
+    struct pair_log_list *logs = &report->observations->pairs;
+    struct arena scratch = {0};
+    struct map known = {0};
+
+    FOR_EACH (log, logs)
+        map_add(&scratch, &known, key_of(&scratch, &log->from, &log->to), 0);
+    FOR_EACH (pairing, pairings) {
+        if (!map_find(&known, key_of(&scratch, pairing->from, pairing->to), NULL))
+            *LIST_ADD(&report->arena, logs) = (struct pair_log){
+                .from = *pairing->from, .to = *pairing->to, .unplanned = pairing->error};
+    }
+    arena_free(&scratch);
+}

@@ -245,7 +245,8 @@ static void take_tables(struct arena *arena, const struct cell_list *cells, bool
         const size_t fresh = options->sizes.count;
         char size[sizeof("18446744073709551615")];
 
-        if (cell->concurrent != concurrent || (only_failed && !cell_went_wrong(cell)))
+        if (cell->concurrent != concurrent || cell_follows_mesh(cell) ||
+            (only_failed && !cell_went_wrong(cell)))
             continue;
         if (!taken[cell->test])
             *LIST_ADD(arena, &options->tests) = cell->test;
@@ -283,6 +284,20 @@ static int add_workload(struct narrowing *narrowing, uint16_t number, bool concu
     return status ?: workload_check(test, "", narrowing->error);
 }
 
+/* A mesh is run again where its suspects went wrong, and chooses their cells again itself. */
+static struct cell_list cells_and_meshes(struct arena *arena, const struct report *saved)
+{
+    const bool failed =
+        ANY_OF(cell, &saved->cells, cell_follows_mesh(cell) && cell_went_wrong(cell));
+    struct cell_list cells = saved->cells;
+
+    FOR_EACH (mesh, &saved->meshes)
+        *LIST_ADD(arena, &cells) = (struct cell){.test = mesh->test,
+                                                 .size_bytes = mesh->size_bytes,
+                                                 .result = failed ? RESULT_FAIL : RESULT_PASS};
+    return cells;
+}
+
 /* Where only a host or a check failed, no table has been tried with it in good order. */
 static int choose_tables(struct narrowing *narrowing)
 {
@@ -290,14 +305,15 @@ static int choose_tables(struct narrowing *narrowing)
     const struct report *saved = narrowing->saved;
     const struct options shared = *options;
     bool only_failed = false;
+    const struct cell_list tables = cells_and_meshes(narrowing->arena, saved);
 
-    FOR_EACH (cell, &saved->cells) {
+    FOR_EACH (cell, &tables) {
         if (cell->size_bytes > LARGEST_MESSAGE_BYTES)
             return FAIL_WITH(narrowing->error, EINVAL, "a cell's messages are larger than 1 GiB");
         only_failed |= cell_went_wrong(cell);
     }
-    take_tables(narrowing->arena, &saved->cells, false, only_failed, options);
-    options->engine.left_to_hosts = saved->cells.count == 0;
+    take_tables(narrowing->arena, &tables, false, only_failed, options);
+    options->engine.left_to_hosts = saved->cells.count == 0 && saved->meshes.count == 0;
     for (size_t i = 0; i < 2 * saved->workloads.count; i++) {
         struct options test = shared;
 

@@ -1,5 +1,6 @@
 /* From --pattern, --concurrent and --sample to options->workloads. */
 #include "core/base/clock.h"
+#include "core/model/search.h"
 #include "perf/plan/pairs.h"
 #include "runner/cli/parser.h"
 #include "runner/measure/engine.h"
@@ -19,6 +20,14 @@ int workload_check(struct options *options, const char *mark, struct error *erro
         workload->seed = 0;
     else if (!workload->seed)
         workload->seed = 1 + (uint32_t)(clock_read_ns(CLOCK_REALTIME) % DRAWN_SEEDS);
+    FOR_EACH (test, &options->tests) {
+        if (test_has(*test, TEST_IS_MESH) &&
+            (workload->name || !workload_is_matrix(workload) || options->repeat > 1))
+            return FAIL_WITH(error, EINVAL,
+                             "%s probes every pair by a schedule of its own, so it takes no "
+                             "scenario, --pattern, --concurrent, --sample or --repeat",
+                             test_names[*test]);
+    }
     if (has_shape && workload->sample)
         return FAIL_WITH(error, EINVAL, "%ssample: it draws rounds of all-to-all, and not of %s",
                          mark, pattern);
@@ -52,6 +61,7 @@ int workloads_settle(struct arena *arena, struct options *options, bool pattern_
         return FAIL_WITH(error, EINVAL, "--seed draws the rounds of --sample, which is not given");
     if (workload_check(options, "--", error) < 0)
         return -EINVAL;
+    pattern_given &= !ANY_OF(test, &options->tests, test_has(*test, TEST_IS_MESH));
     if (pattern_given || !workload_is_matrix(&options->workload)) {
         const struct options own = *options;
 

@@ -207,6 +207,12 @@ static void replace_cell(struct arena *arena, struct cell *cell, struct cell now
     *cell = now;
 }
 
+/* Such a cell is only a copy, and its mesh stays as it was when all pairs were probed together. */
+static bool is_in_mesh(const struct cell *cell)
+{
+    return test_has(cell->test, TEST_IS_MESH) && !cell->follow_up;
+}
+
 /* False, and says why, unless every one was measured. */
 static bool measure_and_replace(struct console_state *state, struct subrun *subrun,
                                 const char *activity)
@@ -219,7 +225,7 @@ static bool measure_and_replace(struct console_state *state, struct subrun *subr
     for (size_t i = 0; i < subrun->cells.count; i++) {
         const struct cell *now = &subrun->report->cells.items[i];
 
-        if (now->error != &not_reached)
+        if (now->error != &not_reached && !is_in_mesh(subrun->cells.items[i]))
             replace_cell(&report->arena,
                          &report->cells.items[subrun->cells.items[i] - report->cells.items], *now,
                          subrun->alone);
@@ -233,13 +239,14 @@ static void measure(struct console_state *state, struct subrun *subrun,
     struct arena *arena = &state->report->arena;
     const struct cell before = *request->cell;
 
-    *LIST_ADD(arena, &subrun->cells) = request->cell;
+    *LIST_ADD(arena, &subrun->cells) = is_in_mesh(&before) ? &before : request->cell;
     subrun->alone = true;
     if (measure_and_replace(
             state, subrun,
             arena_printf(arena, "Measuring %s -> %s", before.from->host, before.to->host)))
         console_say_measured(state->attendance.console, &before,
-                             before.concurrent ? subrun->report->cells.items : request->cell);
+                             before.concurrent || is_in_mesh(&before) ? subrun->report->cells.items
+                                                                      : request->cell);
 }
 
 /* A flow that ran with others may have failed because of them, so all of those run again. */

@@ -4,6 +4,7 @@
 #include "core/model/facts.h"
 #include "perf/plan/plan.h"
 #include "runner/cli/options.h"
+#include "runner/measure/mesh.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -222,8 +223,35 @@ static void short_run_done(const struct flow *flow, const struct flow_outcome *o
     scheduler_submit(program->run->scheduler, &program->flow);
 }
 
+/* One cell of a mesh test is a mesh of two. Its failure is only the datagrams', and blames nobody.
+ */
+static void probe_pair(struct run *run, const struct flow *flow)
+{
+    struct mesh_member members[] = {{.endpoint = flow->from}, {.endpoint = flow->to}};
+    const size_t count = endpoint_same(flow->from, flow->to) ? 1 : ARRAY_SIZE(members);
+    struct mesh mesh = {flow->spec.test, flow->spec.size_bytes, .members = {members, count, count}};
+    const struct progress progress = run->report->progress;
+    struct cell cell;
+
+    mesh_measure(run, &mesh, 1, &flow->spec);
+    run->report->progress = progress;
+    if (run->report->interrupted || !mesh_expand(NULL, &mesh, 0, count - 1, &cell))
+        return;
+    struct probe_error *error =
+        cell.error ? arena_copy(&run->report->arena, cell.error, sizeof(*error)) : NULL;
+
+    if (error)
+        error->unsupported = true;
+    flow->done(flow, &(struct flow_outcome){cell.started_unix_ms, error,
+                                            .measurements[END_FROM] = cell.measurement});
+}
+
 void engine_submit(struct run *run, const struct flow *asked)
 {
+    if (test_has(asked->spec.test, TEST_IS_MESH)) {
+        probe_pair(run, asked);
+        return;
+    }
     if (!engine_runs_programs(asked->spec.engine)) {
         scheduler_submit(run->scheduler, asked);
         return;

@@ -53,6 +53,15 @@ struct test_spec measure_spec(const struct run *run, enum test test, uint64_t si
     return spec;
 }
 
+struct test_spec measure_confirming_spec(const struct run *run, enum test test, uint64_t size_bytes)
+{
+    struct test_spec spec = measure_spec(run, test, size_bytes);
+
+    spec.iterations = DEFAULT_LATENCY_ITERATIONS;
+    spec.duration_ms = DEFAULT_DURATION_MS;
+    return spec;
+}
+
 struct spec_list measure_tables(const struct run *run)
 {
     const struct options *options = run->options;
@@ -414,7 +423,9 @@ static void measure_alone(struct run *run, const struct index_list *cells,
 
     for (size_t i = 0; i < cells->count && !report->interrupted; i++) {
         const struct cell *cell = &report->cells.items[cells->items[i]];
-        const struct test_spec spec = measure_spec(run, cell->test, cell->size_bytes);
+        const bool confirms = cell_follows_mesh(cell) && !test_has(cell->test, TEST_IS_MESH);
+        const struct test_spec spec =
+            (confirms ? measure_confirming_spec : measure_spec)(run, cell->test, cell->size_bytes);
         struct flow flow = second_flow(run, cell, &spec);
         /* One queue pair may not fill a port, and uses only one member of a bond. */
         const bool widens = test_is_bandwidth(cell->test) && cell->from->link_gbps > 0 && !spec.qps;
@@ -432,6 +443,11 @@ static void measure_alone(struct run *run, const struct index_list *cells,
         engine_submit(run, &flow);
         scheduler_wait(run->scheduler, 0);
     }
+}
+
+void measure_each_alone(struct run *run, const struct index_list *cells)
+{
+    measure_alone(run, cells, NULL, false);
 }
 
 /* A cell whose second measurement failed is asked for again, and gets no third. */

@@ -2,16 +2,22 @@
 
 #include "core/base/clock.h"
 #include "core/base/hostrange.h"
+#include "core/model/search.h"
 #include "diagnose/matrix/cell_index.h"
 #include "diagnose/matrix/follow_up.h"
+#include "perf/plan/estimate.h"
 #include "perf/plan/plan.h"
 #include "runner/measure/measure.h"
+#include "runner/measure/mesh_table.h"
 #include "runner/measure/scheduler.h"
+
+#include <math.h>
 
 /* From so many rounds on, every host has peers enough for blame to settle on it. */
 #define ROUNDS_THAT_PLACE_BLAME 4
 /* Laggards come worst first, so after this many that were fine alone, the rest are too. */
 #define MOST_CLEARED_IN_A_ROW 4
+#define LONG_RUN_S 600
 
 struct planned {
     struct run run;  /* with the workload's own options */
@@ -20,6 +26,8 @@ struct planned {
     struct planner *planner;
     struct host_pair_list flows;
     struct spec_list tables;
+    struct spec_list mesh_tables; /* which have no flows */
+    double expected_s;
 };
 
 struct measured_table {
@@ -68,18 +76,57 @@ static void note_idle_hosts(struct arena *scratch, const struct planned *planned
                         name ?: "", hostrange_fold(scratch, &idle));
 }
 
+/* Each rail carries a flow for every two hosts at once. */
+static void estimate(struct planned *planned, size_t hosts, size_t cells)
+{
+    const struct options *options = planned->run.options;
+    const double flows = (double)planned->flows.count;
+    const double rails = flows > 0 ? (double)cells / flows : 1;
+    const double rounds =
+        flows / fmax((double)hosts / 2, 1) * (planned->criteria.cross_rail ? sqrt(rails) : 1);
+    const double turns = fmax(rounds, options->parallel ? (double)cells / options->parallel : 0);
+
+    FOR_EACH (spec, &planned->tables)
+        planned->expected_s +=
+            estimate_table_s(spec, spec->concurrent ? 1 : turns, cells) * options->repeat;
+}
+
+static void warn_of_long_run(struct run *run, double expected_s)
+{
+    const bool rdma = ANY_OF(test, &run->options->tests, test_has(*test, TEST_NEEDS_DEVICE));
+
+    if (expected_s <= LONG_RUN_S)
+        return;
+    run_warn(run, "These %zu cells will take about %.0f minutes.%s", run->report->progress.total,
+             expected_s / 60,
+             run->report->hosts.count <= 2 ? ""
+             : rdma
+                 ? " -P mesh_lat measures the latency and loss of every pair and rail far sooner."
+                 : " -P udp_mesh_lat measures the latency and loss of every pair far sooner.");
+}
+
 /* The report's criteria are the workload's here. */
 static void plan_workload(struct arena *scratch, struct planned *planned)
 {
     struct report *report = planned->run.report;
     const struct options *options = planned->run.options;
     const struct host_index_list named = named_hosts(scratch, planned);
+    const struct spec_list tables = measure_tables(&planned->run);
 
+    FOR_EACH (spec, &tables) {
+        struct spec_list *list =
+            test_has(spec->test, TEST_IS_MESH) ? &planned->mesh_tables : &planned->tables;
+
+        *LIST_ADD(scratch, list) = *spec;
+    }
+    if (planned->tables.count == 0)
+        return;
     planned->planner = planner_new(report);
     planned->flows = pairs_of(scratch, &options->workload, &named, &report->hosts);
-    planned->tables = measure_tables(&planned->run);
-    report->progress.total += planned->tables.count * options->repeat *
-                              plan_cell_count(planned->planner, &planned->flows);
+    const size_t cells = plan_cell_count(planned->planner, &planned->flows);
+
+    report->progress.total += planned->tables.count * options->repeat * cells;
+    estimate(planned, named.count, cells);
     note_idle_hosts(scratch, planned, &named);
 }
 
@@ -240,6 +287,7 @@ static void measure_workload(struct arena *scratch, struct planned *planned)
     }
     FOR_EACH (table, &concurrent)
         follow_up(planned, table);
+    mesh_tables_measure(run, &planned->mesh_tables);
     const struct progress progress = run->report->progress;
     measure_suspects(run, NULL);
     run->report->progress = progress;
@@ -270,6 +318,7 @@ void workloads_measure(struct run *run)
     const struct criteria shared = report->criteria;
     struct arena scratch = {0};
     struct LIST_OF(struct planned) all = {0};
+    double expected_s = 0;
 
     run->measuring_since_ms = clock_now_ms();
     FOR_EACH (options, &run->options->workloads) {
@@ -289,7 +338,9 @@ void workloads_measure(struct run *run)
     FOR_EACH (planned, &all) {
         report->criteria = planned->criteria;
         plan_workload(&scratch, planned);
+        expected_s += planned->expected_s;
     }
+    warn_of_long_run(run, expected_s);
     FOR_EACH (planned, &all) {
         report->criteria = planned->criteria;
         measure_workload(&scratch, planned);

@@ -1,4 +1,5 @@
 /* --dry-run: what -p would do, worked out from the command line alone. No host is contacted. */
+#include "perf/plan/estimate.h"
 #include "perf/plan/pairs.h"
 #include "runner/measure/measure.h"
 #include "runner/program.h"
@@ -8,11 +9,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* What the estimate assumes: a 100 Gb/s fabric, and four exchanges over SSH around each cell. */
-#define ASSUMED_ROUND_TRIP_S 10e-6
-#define ASSUMED_BYTES_PER_S 12.5e9
-#define ASSUMED_SETUP_S 0.03
-#define ASSUMED_COORDINATOR_S 0.001 /* for each cell, however many run at once */
 #define MOST_LISTED_HOSTS 64
 
 /* Of one workload. */
@@ -22,23 +18,14 @@ struct schedule {
     struct LIST_OF(struct host_pair_list) rounds; /* of one table; empty above MOST_LISTED_HOSTS */
     size_t hosts;
     size_t round_count;
-    size_t cells; /* of all its tables */
+    size_t cells; /* of one table, and once it is estimated of all */
     double expected_s;
     size_t rails;
     bool rails_unknown; /* only the hosts could tell, so one is counted */
     bool cross_rail;
-    double turns; /* rounds, or their parts under --parallel */
+    bool has_rounds; /* some table is no mesh */
+    double turns;    /* rounds, or their parts under --parallel */
 };
-
-static double cell_seconds(const struct test_spec *spec)
-{
-    const double latency_s = test_is_bandwidth(spec->test) ? 0 : ASSUMED_ROUND_TRIP_S;
-    const double message_s = latency_s + (double)spec->size_bytes / ASSUMED_BYTES_PER_S;
-    const double by_count_s = spec->iterations ? (double)spec->iterations * message_s : INFINITY;
-
-    return ASSUMED_SETUP_S +
-           fmin(by_count_s, spec->duration_ms ? spec->duration_ms / 1e3 : INFINITY);
-}
 
 /* It stands for `alike` rounds of its size. Concurrent flows are all one round. */
 static void add_round(struct arena *arena, struct schedule *schedule,
@@ -62,7 +49,7 @@ static void add_round(struct arena *arena, struct schedule *schedule,
         if (listed)
             LIST_ADD(arena, &schedule->rounds)->count = 0;
     }
-    schedule->cells += alike * schedule->tables.count * pairs->count * schedule->rails * shifts;
+    schedule->cells += alike * pairs->count * schedule->rails * shifts;
     for (size_t i = 0; listed && i < pairs->count; i++) {
         struct host_pair_list *round = &schedule->rounds.items[schedule->rounds.count - 1];
 
@@ -80,6 +67,29 @@ static void count_rails(struct schedule *schedule, const struct criteria *criter
     schedule->rails = (open ? criteria->expect.ports : criteria->devices.count) ?: 1;
     schedule->rails_unknown = open && !criteria->expect.ports;
     schedule->cross_rail = criteria->cross_rail;
+}
+
+/* A mesh takes every rail, unless the flags name ports. */
+static void estimate(struct schedule *schedule, const struct criteria *criteria)
+{
+    const size_t table_cells = schedule->cells;
+    const size_t hosts = schedule->hosts;
+    const bool named = criteria->devices.count > 0 || criteria->cross_rail;
+    const size_t mesh_rails = named ? schedule->rails : criteria->expect.ports ?: 1;
+
+    schedule->cells = 0;
+    FOR_EACH (spec, &schedule->tables) {
+        const bool mesh = test_has(spec->test, TEST_IS_MESH);
+
+        schedule->cells += mesh && !named ? table_cells * mesh_rails : table_cells;
+        schedule->rails_unknown |= mesh && !named && !criteria->expect.ports;
+        schedule->has_rounds |= !mesh;
+        schedule->expected_s +=
+            mesh ? estimate_mesh_s(spec, criteria->cross_rail ? hosts * mesh_rails : hosts)
+                 : estimate_table_s(spec, schedule->turns, table_cells) * schedule->options->repeat;
+    }
+    if (!schedule->has_rounds)
+        schedule->rounds.count = schedule->round_count = 0;
 }
 
 /* As a real run takes them: the pairs round by round, and then all loopbacks at once. */
@@ -123,10 +133,7 @@ static struct schedule make_schedule(const struct options *options, struct repor
     if (counts && workload_is_matrix(&options->workload))
         loopbacks.count = hosts.count;
     add_round(arena, &schedule, &loopbacks, 1);
-    FOR_EACH (spec, &schedule.tables)
-        schedule.expected_s += cell_seconds(spec) * schedule.turns * options->repeat;
-    schedule.expected_s =
-        fmax(schedule.expected_s, ASSUMED_COORDINATOR_S * (double)schedule.cells * options->repeat);
+    estimate(&schedule, &criteria);
     return schedule;
 }
 
@@ -206,8 +213,11 @@ static void add_schedule_text(struct arena *arena, const struct schedule *schedu
     if (schedule->rails > 1)
         text_list_add(arena, pieces, "Rails: %zu, at once%s\n", schedule->rails,
                       schedule->cross_rail ? "; a round has a turn for each" : "");
-    text_list_add(arena, pieces, "Rounds of each test (requester>responder): %zu\n",
-                  schedule->round_count);
+    if (schedule->has_rounds)
+        text_list_add(arena, pieces, "Rounds of each test (requester>responder): %zu\n",
+                      schedule->round_count);
+    else
+        text_list_add(arena, pieces, "Every NIC probes each of its peers, all NICs at once.\n");
     FOR_EACH (round, &schedule->rounds) {
         text_list_add(arena, pieces, "  round %td:", round - schedule->rounds.items + 1);
         FOR_EACH (pair, round)

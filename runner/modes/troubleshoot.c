@@ -7,6 +7,7 @@
 #include "runner/hosts/fleet.h"
 #include "runner/measure/engine.h"
 #include "runner/measure/measure.h"
+#include "runner/measure/mesh_table.h"
 #include "runner/measure/scheduler.h"
 #include "runner/measure/tracing.h"
 #include "runner/modes/firewalls.h"
@@ -196,6 +197,20 @@ static void observe_changes(struct run *run)
     recheck_disturbed_hosts(run, after, false);
 }
 
+/* Among many hosts the ladder tries only neighbours, and a mesh tells what else is worth it. */
+static void plan_pairs(struct run *run)
+{
+    struct report *report = run->report;
+    const size_t count = report->hosts.count;
+    const bool uet = engine_hosts_are_uet(report);
+    const struct pairing_list further = uet || ladder_pairs_hosts(0, count / 2, count)
+                                            ? (struct pairing_list){0}
+                                            : mesh_screen_for_ladder(run);
+
+    plan_trials(report, uet ? TEST_RU_PINGPONG : TEST_WRITE_BW, ladder_pairs_hosts);
+    plan_further_trials(report, &further);
+}
+
 void mode_troubleshoot(struct run *run)
 {
     struct report *report = run->report;
@@ -203,8 +218,7 @@ void mode_troubleshoot(struct run *run)
 
     mode_diagnose(run);
     measure_adopt_traffic_class(report);
-    plan_trials(report, engine_hosts_are_uet(report) ? TEST_RU_PINGPONG : TEST_WRITE_BW,
-                ladder_pairs_hosts);
+    plan_pairs(run);
     diagnose_rows(report); /* after the plan, which says what ports the rails need */
 
     const struct index_list sound = climb(run, &arena);

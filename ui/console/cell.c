@@ -35,7 +35,12 @@ const char *cell_summary(struct page *page, const struct heat_map *map, const st
         text_list_add(&page->arena, &parts, "loopback");
     if (cell->outlier)
         text_list_add(&page->arena, &parts, "outlier");
-    if (cell->result == RESULT_FAIL)
+    if (cell->loss.lost > 0)
+        text_list_add(&page->arena, &parts, "%" PRIu32 " of %" PRIu32 " probes lost",
+                      cell->loss.lost, cell->loss.sent);
+    else if (cell->result == RESULT_FAIL && cell_follows_mesh(cell))
+        text_list_add(&page->arena, &parts, "see the findings");
+    else if (cell->result == RESULT_FAIL)
         text_list_add(&page->arena, &parts, "misses --expect%s",
                       cell->baseline ? " or the baseline" : "");
     return text_list_join(&page->arena, &parts, ", ");
@@ -168,6 +173,10 @@ void layout_cell(struct page *page, const struct heat_map *map, const struct cel
         return;
     }
     put_figures(page, test_is_bandwidth(cell->test) ? "Figures" : "In us", &cell->measurement);
+    if (cell->loss.sent > 0)
+        put_field(page, "Lost", cell->loss.lost ? STYLE_NOTICE : STYLE_PLAIN,
+                  page_format(page, "%" PRIu32 " of %" PRIu32 " probes", cell->loss.lost,
+                              cell->loss.sent));
     put_figures(page, "Alone", cell->alone ?: cell->again);
     put_figures(page, "Baseline", cell->baseline);
     if (cell->spread.runs > 1)

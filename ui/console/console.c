@@ -21,7 +21,7 @@ static enum tab_id first_tab(const struct report *report)
     if (report_unit(report) == UNIT_STEPS || report_unit(report) == UNIT_RANKS || report->soak ||
         (report->findings.count > 0 && report->findings.items->result == RESULT_FAIL))
         return TAB_FINDINGS;
-    return report->cells.count > 0 ? TAB_MATRIX : TAB_CHECKS;
+    return report->cells.count > 0 || report->meshes.count > 0 ? TAB_MATRIX : TAB_CHECKS;
 }
 
 int console_open(const struct console_content *content, struct console **console,
@@ -57,6 +57,7 @@ void console_close(struct console *console)
         listing_clear(listing);
     arena_free(&console->matrix.tables_page.arena);
     arena_free(&console->matrix.heat_page.arena);
+    arena_free(&console->matrix.opened_arena);
     arena_free(&console->verdict_page.arena);
     arena_free(&console->request_arena);
     free(console);
@@ -218,7 +219,7 @@ static void take_tab_key(struct console *console, struct keypress press)
     struct listing *listing = &console->listings[console->tab];
 
     if (press.key == PRESSED_ENTER) {
-        if (console_selection(console))
+        if (console_selection(console) && !(tab->open && tab->open(console)))
             show_overlay(console, OVERLAY_DETAIL);
     } else if (press.letter == '/') {
         start_prompt(console, PROMPT_SEARCH, "");

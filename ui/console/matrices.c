@@ -1,12 +1,14 @@
 /* The matrix tab: one table at a time as a heat map, or its failures as a list. */
 #include "core/base/units.h"
+#include "core/model/search.h"
 #include "ui/console/state.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#define OWN_ROWS 2 /* the title, and the line on the cursor's cell */
+#define FOUND_AMONG 16 /* hosts of a mesh */
+#define OWN_ROWS 2     /* the title, and the line on the cursor's cell */
 
 struct flagged_cell {
     size_t place; /* in the grid */
@@ -108,10 +110,28 @@ static void refresh(struct console *console)
     struct page *page = &view->tables_page;
 
     arena_free(&page->arena);
-    view->tables = cells_by_table(page, report);
+    const struct cell_run_list tables = cells_by_table(page, report);
+
+    view->meshes = meshes_to_view(page, report);
+    view->tables = (struct cell_run_list){0};
+    for (size_t i = 0; i < view->meshes.count + tables.count; i++)
+        *LIST_ADD(&page->arena, &view->tables) =
+            i < view->meshes.count ? (struct cell_run){0} : tables.items[i - view->meshes.count];
     if (view->tables.count == 0)
         return;
-    view->parts = matrix_split(page, report, view->tables.items[view->table]);
+    view->table = MIN(view->table, view->tables.count - 1);
+    if (view->table < view->meshes.count) {
+        const struct mesh *mesh = view->meshes.items[view->table];
+
+        /* Measuring again may have put another rail first. */
+        if (mesh != view->mesh_view.mesh)
+            view->opened.count = 0;
+        view->mesh_view = mesh_view_of(page, mesh, &view->opened);
+        view->parts = (struct matrix_list){&view->mesh_view.matrix, 1, 1};
+    } else {
+        view->mesh_view = (struct mesh_view){0};
+        view->parts = matrix_split(page, report, view->tables.items[view->table]);
+    }
     view->part = MIN(view->part, view->parts.count - 1);
     shade(console);
     /* A pattern measures few of the pairs, and a table should not open on one that it left out. */
@@ -133,6 +153,45 @@ static const void *selected_cell(struct console *console)
         go_to(view, flagged->place);
     }
     return matrix_at(view->map.matrix, view->grid.rows.at, view->grid.columns.at);
+}
+
+static bool shows_groups(const struct matrix_view *view)
+{
+    return view->mesh_view.mesh && mesh_view_is_grouped(&view->mesh_view);
+}
+
+/* With none, the whole mesh again. The cursor stays on the cell that it was on. */
+static void open_members(struct console *console, const struct member_indexes *members)
+{
+    struct matrix_view *view = &console->matrix;
+    const struct cell *cell = view->map.matrix->grid[cursor_place(view)];
+    const struct endpoint *const ends[] = {cell ? cell->from : NULL, cell ? cell->to : NULL};
+    struct axis *const cursors[] = {&view->grid.rows, &view->grid.columns};
+
+    view->opened.count = 0;
+    FOR_EACH (member, members)
+        *LIST_ADD(&view->opened_arena, &view->opened) = *member;
+    refresh(console);
+    for (size_t i = 0; i < view->mesh_view.groups.count * ARRAY_SIZE(ends); i++) {
+        if (ANY_OF(member, &view->mesh_view.groups.items[i / 2],
+                   view->mesh_view.mesh->members.items[*member].endpoint == ends[i % 2]))
+            axis_jump(cursors[i % 2], i / 2);
+    }
+}
+
+static bool open_block(struct console *console)
+{
+    struct matrix_view *view = &console->matrix;
+    struct arena arena = {0};
+
+    if (!shows_groups(view) || console->listings[TAB_MATRIX].failures_only)
+        return false;
+    const struct member_indexes members =
+        mesh_view_block(&arena, &view->mesh_view, view->grid.rows.at, view->grid.columns.at);
+
+    open_members(console, &members);
+    arena_free(&arena);
+    return true;
 }
 
 static void put_title(const struct console *console, struct page *page)
@@ -159,9 +218,12 @@ static void put_title(const struct console *console, struct page *page)
              page_format(page, ": %s in %s%s", statistic_infos[map->statistic].name,
                          statistic_infos[map->statistic].unit,
                          trips[test_infos[first->test].metric]));
-    if (map->by_change)
+    if (shows_groups(view) || (view->mesh_view.mesh && view->opened.count > 0))
+        put_at_end(page, STYLE_COMMAND,
+                   shows_groups(view) ? "Enter opens a group" : "Esc shows all hosts");
+    else if (map->by_change)
         put_at_end(page, STYLE_PLAIN, "against the baseline");
-    if (map->usual > 0)
+    else if (map->usual > 0)
         put_at_end(page, STYLE_PLAIN,
                    page_format(page, "usual %s", units_figure(&page->arena, map->usual)));
 }
@@ -266,6 +328,9 @@ static bool take_key(struct console *console, struct keypress press)
         turn_table(console, press.letter == ']');
     } else if (console->listings[TAB_MATRIX].failures_only) {
         return false;
+    } else if (view->mesh_view.mesh &&
+               (press.key == PRESSED_ESCAPE || press.key == PRESSED_BACKSPACE)) {
+        open_members(console, &(struct member_indexes){0});
     } else if (press.letter == 'c') {
         toggle_changes(console);
     } else if (press.letter == 'z') {
@@ -294,6 +359,27 @@ static bool find_label(const struct text_list *labels, const char *word, struct 
     return found;
 }
 
+/* A host's name is in no group's label, so the groups that have the hosts are opened first. */
+static void open_hosts(struct console *console, struct arena *arena, const struct text_list *words)
+{
+    struct matrix_view *view = &console->matrix;
+    const struct mesh *mesh = view->mesh_view.mesh;
+    struct text_list hosts = {0};
+    struct axis found[] = {{.scale = 1}, {.scale = 1}};
+    struct member_indexes members = {0};
+
+    FOR_EACH (member, &mesh->members)
+        *LIST_ADD(arena, &hosts) = member->endpoint->host;
+    if (words->count == 0 || !find_label(&hosts, words->items[0], &found[0]) ||
+        !find_label(&hosts, words->items[words->count > 1], &found[1]))
+        return;
+    for (uint32_t i = 0; i < hosts.count; i++) {
+        if (ANY_IN_ARRAY(one, found, i / FOUND_AMONG == one->at / FOUND_AMONG))
+            *LIST_ADD(arena, &members) = i;
+    }
+    open_members(console, &members);
+}
+
 static void search(struct console *console)
 {
     struct matrix_view *view = &console->matrix;
@@ -306,6 +392,8 @@ static void search(struct console *console)
         listing->at = 0;
         shade(console);
     } else if (view->tables.count > 0) {
+        if (view->mesh_view.mesh && (shows_groups(view) || view->opened.count > 0))
+            open_hosts(console, &arena, &words);
         for (size_t i = 0; i < MIN(words.count, ARRAY_SIZE(cursors)); i++) {
             if (!find_label(&view->map.matrix->labels, words.items[i], cursors[i]))
                 console_say(console, STYLE_NOTICE, "No host matches '%s'.", words.items[i]);
@@ -350,6 +438,7 @@ const struct tab matrix_tab = {
     .describe = describe,
     .fill_request = fill_request,
     .selection = selected_cell,
+    .open = open_block,
     .take_key = take_key,
     .search = search,
 };

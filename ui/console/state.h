@@ -5,6 +5,7 @@
 #include "ui/console/console.h"
 #include "ui/groups.h"
 #include "ui/layout/grid.h"
+#include "ui/layout/mesh.h"
 #include "ui/viewport.h"
 #include "ui/wording.h"
 
@@ -54,6 +55,10 @@ struct matrix_view {
     struct page tables_page; /* likewise */
     struct cell_run_list tables;
     size_t table;
+    struct mesh_selection meshes; /* the first tables stand for these, and have no cells */
+    struct mesh_view mesh_view;   /* of such a table; else its `mesh` is NULL */
+    struct member_indexes opened; /* the members of the block that is open, or none */
+    struct arena opened_arena;
     struct matrix_list parts; /* of that table: one for each rail */
     size_t part;
     enum statistic statistic; /* as asked for; the map has the nearest that was measured */
@@ -129,6 +134,8 @@ struct tab {
                          const void *item);
     /* Optional. Without it, the listing's cursor selects. */
     const void *(*selection)(struct console *console);
+    /* Optional. Takes Enter, unless the selection is to be described. */
+    bool (*open)(struct console *console);
     /* Optional. Keys that it does not take move the listing. */
     bool (*take_key)(struct console *console, struct keypress press);
     /* Optional. Without it, a query only filters the listing. */

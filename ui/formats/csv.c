@@ -177,7 +177,23 @@ static void put_cell(struct writer *writer, const struct report *report, const s
     put_ticket(writer, WORDS(cell->from->host, cell->to->host), 2);
     put_figure(writer, cell->baseline ? cell->baseline->latency_us.p50 : 0);
     put_figure(writer, cell->baseline ? cell->baseline->bandwidth_gbps : 0);
+    if (cell->loss.sent)
+        fprintf(writer->out, ",%" PRIu32 ",%" PRIu32, cell->loss.sent, cell->loss.lost);
+    else
+        fputs(",,", writer->out);
     end_record(writer);
+}
+
+static void put_mesh(struct writer *writer, const struct report *report, const struct mesh *mesh)
+{
+    struct cell cell;
+
+    for (size_t from = 0; from < mesh->members.count && !ferror(writer->out); from++) {
+        for (size_t to = 0; to < mesh->members.count; to++) {
+            if (mesh_expand(&writer->scratch, mesh, from, to, &cell))
+                put_cell(writer, report, &cell);
+        }
+    }
 }
 
 static void put_cells(struct writer *writer, const struct report *report)
@@ -187,10 +203,12 @@ static void put_cells(struct writer *writer, const struct report *report)
           "min_us,p50_us,mean_us,p99_us,p999_us,max_us,bandwidth_gbps,msg_rate_mpps,"
           "outlier,error_stage,error,"
           "rail,workload,pattern,concurrent,follow_up,sent_bytes,received_bytes" TICKET_COLUMNS
-          ",baseline_p50_us,baseline_bandwidth_gbps\n",
+          ",baseline_p50_us,baseline_bandwidth_gbps,probes_sent,probes_lost\n",
           writer->out);
     FOR_EACH (cell, &report->cells)
         put_cell(writer, report, cell);
+    FOR_EACH (mesh, &report->meshes)
+        put_mesh(writer, report, mesh);
 }
 
 static void put_checks(struct writer *writer, const struct report *report)

@@ -250,6 +250,41 @@ static void put_cells(struct writer *writer, const struct report *report)
                    series_cell(one)->measurement.msg_rate_mpps * MESSAGES_PER_MILLION);
 }
 
+/* A series for each pair would be millions, so a NIC's stand for its row and its column. */
+static void put_meshes(struct writer *writer, const struct report *report)
+{
+    static const char *const metrics[][2] = {
+        {"mesh_cells", "The cells of a mesh that a NIC is in."},
+        {"mesh_cells_failed", "Those that failed."},
+        {"mesh_cells_unanswered", "Those in which no probe was answered."},
+        {"mesh_loss_ratio", "The share of the probes that were lost, in the other cells."},
+        {"mesh_latency_seconds", "The median of the cells' medians: half the round trip."},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(metrics); i++) {
+        begin_metric(writer, metrics[i][0], metrics[i][1]);
+        FOR_EACH (mesh, &report->meshes) {
+            FOR_EACH (member, &mesh->members) {
+                const struct mesh_digest *digest = &member->digest;
+                const double values[ARRAY_SIZE(metrics)] = {
+                    digest->cells, digest->failed, digest->unanswered,
+                    digest->sent ? (double)digest->lost / (double)digest->sent : -1,
+                    digest->p50_us > 0 ? digest->p50_us * SECONDS_PER_US : -1};
+                struct arena arena = {0};
+
+                if (values[i] >= 0)
+                    put_sample(
+                        writer, table_labels(&arena, report, 0, mesh->test, mesh->size_bytes),
+                        arena_printf(
+                            &arena, "%s%s", label(&arena, "host", member->endpoint->host),
+                            label(&arena, "port", endpoint_port_label(&arena, member->endpoint))),
+                        values[i]);
+                arena_free(&arena);
+            }
+        }
+    }
+}
+
 static void put_totals(struct writer *writer, const struct report *report)
 {
     struct groups series = {0};
@@ -364,6 +399,7 @@ void ui_print_prometheus(const struct report *report, FILE *out)
     put_findings(&writer, report);
     put_checks(&writer, report);
     put_cells(&writer, report);
+    put_meshes(&writer, report);
     put_totals(&writer, report);
     if (report->soak)
         put_soak(&writer, report->soak);

@@ -126,6 +126,7 @@ void ui_print_html(const struct report *report, FILE *out)
     html_put_section(&html, layout_rungs);
     html_put_section(&html, layout_processes);
     html_put_section(&html, layout_captures);
+    html_put_meshes(&html);
     html_put_tests(&html);
     html_put_section(&html, layout_reasons);
     html_put_section(&html, layout_checks);

@@ -24,6 +24,7 @@ const char *const html_style_sheet[] = {
     "figcaption { margin-top: 4px; font-size: 12px; color: var(--faint) }",
     "details { margin: 4px 0 }",
     "body > details { margin-top: 32px }",
+    "details.block { margin-left: 20px }",
     "summary { cursor: pointer }",
     "table { border-collapse: collapse }",
 

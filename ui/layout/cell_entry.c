@@ -1,6 +1,7 @@
 /* What one cell says. */
 #include "core/base/units.h"
 #include "ui/layout/matrix.h"
+#include "ui/wording.h"
 
 #include <math.h>
 
@@ -97,8 +98,11 @@ struct entry cell_entry(struct page *page, const struct cell *cell, struct marks
     const char *tail =
         (test_is_bandwidth(cell->test) ? bandwidth_tail : latency_tail)(page, cell, marks);
 
+    if (cell->loss.lost > 0)
+        tail = page_format(page, "%s %s lost", tail,
+                           word_share(page, cell->loss.lost, cell->loss.sent));
     marks->outlier |= cell->outlier;
-    marks->missed |= missed;
+    marks->missed |= missed && cell->loss.lost == 0;
     return (struct entry){
         .text = units_figure(&page->arena, cell_figure(cell)),
         .tail = page_format(page, "%s%s%s", tail, cell->outlier ? "!" : "", missed ? " FAIL" : ""),

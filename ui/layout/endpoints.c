@@ -68,6 +68,10 @@ static struct groups endpoint_lines(struct page *page, const struct report *repo
         note_endpoint(page, &used, cell->from);
         note_endpoint(page, &used, cell->to);
     }
+    FOR_EACH (mesh, &report->meshes) {
+        FOR_EACH (member, &mesh->members)
+            note_endpoint(page, &used, member->endpoint);
+    }
     FOR_EACH (group, &used) {
         const struct endpoint *endpoint = group->members.items[0];
 

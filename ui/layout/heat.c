@@ -60,6 +60,8 @@ static void find_usual(struct page *page, struct heat_map *map)
             *LIST_ADD(&page->arena, &figures) = sign * figure;
     }
     map->usual = fabs(median_of(&figures));
+    if (map->statistic == STATISTIC_P50 && map->matrix->usual_p50_us > 0)
+        map->usual = map->matrix->usual_p50_us;
 }
 
 static double earlier_figure(const struct heat_map *map, const struct cell *cell)

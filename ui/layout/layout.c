@@ -1,5 +1,6 @@
 #include "ui/layout/layout.h"
 
+#include "ui/layout/mesh.h"
 #include "ui/table.h"
 #include "ui/terminal.h"
 #include "ui/ui.h"
@@ -47,6 +48,7 @@ void layout_report(struct page *page, const struct report *report)
     layout_checks(page, report);
     if (!page->live)
         layout_endpoints(page, report);
+    layout_meshes(page, report);
     layout_cells(page, report);
     layout_reasons(page, report);
     layout_rungs(page, report);

@@ -210,15 +210,3 @@ struct noted_cell_list matrix_noted_cells(struct page *page, const struct matrix
     *left_out = outliers - MIN(outliers, most_outliers);
     return noted;
 }
-
-struct cell_run_list cells_by_table(struct page *page, const struct report *report)
-{
-    struct cell_run_list tables = {0};
-
-    FOR_EACH (cell, &report->cells) {
-        if (cell == report->cells.items || !cell_same_table(cell - 1, cell))
-            *LIST_ADD(&page->arena, &tables) = (struct cell_run){cell, 0};
-        tables.items[tables.count - 1].count++;
-    }
-    return tables;
-}

@@ -38,8 +38,9 @@ struct matrix {
     struct text_list labels;
     const struct cell **grid;
     bool by_port;
-    const char *title; /* of a part: "rail 2 (10.0.1.0/24)". NULL when it has all of `cells` */
-    uint8_t rail;      /* of a part; 0 for the cells that are on none */
+    const char *title;   /* of a part: "rail 2 (10.0.1.0/24)". NULL when it has all of `cells` */
+    uint8_t rail;        /* of a part; 0 for the cells that are on none */
+    double usual_p50_us; /* where the cells are only the worst of many; else 0 */
 };
 
 struct matrix_list LIST_OF(struct matrix);

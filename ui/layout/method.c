@@ -68,9 +68,9 @@ static void note_cell(struct extent extents[QUANTITY_COUNT], const struct cell *
 {
     const struct probe_method *method = &cell->measurement.method;
 
-    widen(&extents[SAMPLES], cell->measurement.iterations);
+    widen(&extents[SAMPLES], cell->loss.sent ?: cell->measurement.iterations);
     /* What an outside program does before it starts its clock is not known. */
-    if (!engine_runs_programs(method->engine))
+    if (!engine_runs_programs(method->engine) && !test_has(cell->test, TEST_IS_MESH))
         widen(&extents[WARMUP], method->warmup_iterations);
     widen(&extents[RETRANSMITS], method->retransmits);
     widen(&extents[LARGEST_PACKET], method->largest_packet_bytes);

@@ -1,16 +1,31 @@
 /* A report's cells by workload, and a workload's flows as a list. */
-#include "ui/layout/matrix.h"
+#include "ui/layout/mesh.h"
 
 #include <sys/param.h>
 
 #define MOST_FLOWS_LISTED 16
 #define SLOWEST_LISTED 8
 
+struct cell_run_list cells_by_table(struct page *page, const struct report *report)
+{
+    struct cell_run_list tables = mesh_tables(page, report);
+
+    FOR_EACH (cell, &report->cells) {
+        if (cell == report->cells.items || !cell_same_table(cell - 1, cell))
+            *LIST_ADD(&page->arena, &tables) = (struct cell_run){cell, 0};
+        tables.items[tables.count - 1].count++;
+    }
+    return tables;
+}
+
 static struct section section_from(struct page *page, const struct report *report,
                                    const struct cell *cell)
 {
     struct section section = {0};
 
+    if (cell_follows_mesh(cell))
+        return (struct section){"The mesh's suspects and some healthy pairs, measured again",
+                                .sparse = report->hosts.count > MAX_TABLE_HOSTS};
     if (!cell->workload)
         return section;
     const struct workload *workload = &report->workloads.items[cell->workload - 1];
@@ -37,9 +52,11 @@ struct section_list sections_of(struct page *page, const struct report *report)
     FOR_EACH (table, &tables) {
         const struct cell *cell = table->items;
         struct cell_run_list *sizes = NULL;
+        const struct cell *before = table == tables.items ? NULL : table[-1].items;
 
-        if (table == tables.items || cell[-1].workload != cell->workload ||
-            cell[-1].concurrent != cell->concurrent)
+        if (!before || before->workload != cell->workload ||
+            before->concurrent != cell->concurrent ||
+            cell_follows_mesh(before) != cell_follows_mesh(cell))
             *LIST_ADD(&page->arena, &sections) = section_from(page, report, cell);
         struct sweep_list *tests = &sections.items[sections.count - 1].tests;
         FOR_EACH (known, tests) {
