@@ -284,9 +284,11 @@ CAUSE(UET_FILTERED, "uet-filtered",
 
 CAUSE(BAD_PATH, "bad-path",
       .words = {
-          "Some queue pairs between two hosts work, and others do not.",
+          "Some queue pairs between two hosts work, and others fail or lose packets.",
           "One bad link in an ECMP group or a bond: each queue pair is hashed to one member.",
-          "Read the error counters of the uplinks between the two hosts, and drain the bad one."})
+          "On routed RoCE, -t traces the flows and names the link by its routers' addresses. Else "
+          "give the network team the flows that it lists, or read the error counters of the "
+          "uplinks between the two hosts. Take the bad link out of service."})
 
 CAUSE(MTU_MISMATCH, "mtu-mismatch", .explains = CAUSES(CAUSE_SMALL_MTU, CAUSE_UNKNOWN),
       .words = {"Hosts have different RDMA MTUs. Benchmarks take the smaller and pass, while many "

@@ -3,6 +3,8 @@
 #include "diagnose/ladder/climb.h"
 
 #define STRICT_MESSAGES 16 /* a link that loses 30% passes them all once in 300 times */
+#define MANY_STRICT_MESSAGES 256
+#define MANY_STRICT_LIMIT_MS 2000
 #define SCREEN_FLOWS 32
 #define STRAY_FAILURES 1
 #define MOST_CHANCE 1e-5
@@ -33,6 +35,7 @@ static struct trial strict_trial(const struct pair *pair, uint32_t label, uint32
 
     trial.count = messages;
     trial.flow_label = label;
+    trial.limit_ms = messages >= MANY_STRICT_MESSAGES ? MANY_STRICT_LIMIT_MS : 0;
     trial.verify = false;
     return trial;
 }
@@ -101,38 +104,52 @@ static struct flows flows_that_repeat(struct climb *climb, const struct observat
 /*
  * Loss that is the same on every path fails other flows each time; a bad link fails the same ones.
  * The second time their order is reversed, since a full queue would drop the last ones twice.
- * False while it is wanted.
+ * PASS where none lost a packet.
  */
-static bool sort_strictly(struct climb *climb, struct pair *pair, struct flows *flows)
+static enum result try_twice(struct climb *climb, struct pair *pair,
+                             const struct label_list *labels, uint32_t messages,
+                             struct flows *flows)
 {
-    const struct label_list *const lists[] = {&flows->failing, &flows->passing};
+    const char *step = arena_printf(climb->arena, "paths, %u messages strictly", messages);
     struct trial_list trials = {0};
     struct trial_list reversed = {0};
 
-    FOR_EACH_IN_ARRAY (list, lists) {
-        const size_t most = *list == &flows->failing ? PATH_COUNT / 4 : PATH_COUNT;
-
-        for (size_t i = 0; i < (*list)->count && trials.count < most; i++)
-            trials_add(climb, &trials, strict_trial(pair, (*list)->items[i], STRICT_MESSAGES), 1);
-    }
-    const struct observation *first = ask(climb, pair, "paths, strictly", trials, STRICT);
-
-    if (!first)
-        return false;
-    if (!ANY_OF(attempt, &first->attempts, was_lost(attempt)))
-        return true;
-    for (size_t i = trials.count; i-- > 0;)
+    for (size_t i = 0; i < labels->count; i++) {
+        trials_add(climb, &trials, strict_trial(pair, labels->items[i], messages), 1);
         trials_add(climb, &reversed,
-                   strict_trial(pair, trials.items[i].flow_label, 2 * STRICT_MESSAGES), 1);
-    const struct observation *again = ask(climb, pair, "paths, strictly again", reversed, STRICT);
+                   strict_trial(pair, labels->items[labels->count - 1 - i], 2 * messages), 1);
+    }
+    const struct observation *first = ask(climb, pair, step, trials, STRICT);
+
+    if (!first || !ANY_OF(attempt, &first->attempts, was_lost(attempt)))
+        return first ? RESULT_PASS : RESULT_PENDING;
+    const struct observation *again =
+        ask(climb, pair, arena_printf(climb->arena, "%s, again", step), reversed, STRICT);
 
     if (!again)
-        return false;
+        return RESULT_PENDING;
     const struct flows sorted = flows_that_repeat(climb, first, again);
 
-    if (sorted.failing.count > 0)
+    if (sorted.failing.count > 0 && sorted.chance <= flows->chance)
         *flows = sorted;
-    return true;
+    return RESULT_FAIL;
+}
+
+/* False while it is wanted. A few losses that fit no pattern get a longer look. */
+static bool sort_strictly(struct climb *climb, struct pair *pair, struct flows *flows)
+{
+    const bool some_are_dead = flows->failing.count > 0;
+    struct label_list labels = {0};
+
+    for (size_t i = 0; i < flows->failing.count && i < PATH_COUNT / 4; i++)
+        *LIST_ADD(climb->arena, &labels) = flows->failing.items[i];
+    for (size_t i = 0; i < flows->passing.count && labels.count < PATH_COUNT; i++)
+        *LIST_ADD(climb->arena, &labels) = flows->passing.items[i];
+    enum result result = try_twice(climb, pair, &labels, STRICT_MESSAGES, flows);
+
+    if (result == RESULT_FAIL && !some_are_dead && flows->chance > MOST_CHANCE)
+        result = try_twice(climb, pair, &labels, MANY_STRICT_MESSAGES, flows);
+    return result != RESULT_PENDING;
 }
 
 /* Both directions of a pair have the same flows to choose from, so one trace serves them. */
@@ -179,9 +196,8 @@ static void report_lossy_flows(struct climb *climb, struct pair *pair, const str
     symptom_failure(symptom)->predicate =
         "lose packets while others lose none: one of several paths is bad";
     account_say(climb->arena, &symptom->account,
-                "%s: %zu flows lost a packet in each of two tries, and %zu lost none in %u",
-                pair_text(climb->arena, pair), flows->failing.count, flows->passing.count,
-                3 * STRICT_MESSAGES);
+                "%s: %zu flows lost a packet in each of two tries, and %zu lost none",
+                pair_text(climb->arena, pair), flows->failing.count, flows->passing.count);
     count_queue_pairs(climb, symptom, flows->failing.count, flows->passing.count);
 }
 

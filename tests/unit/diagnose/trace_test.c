@@ -236,6 +236,16 @@ static void where_a_trace_cannot_tell_it_says_why_and_blames_no_host(void **stat
     }
 }
 
+static void a_link_that_loses_little_blames_no_host_either(void **state)
+{
+    for (uint64_t seed = 1; seed <= 3; seed++) {
+        routed = (struct routed_network){LEAF_SPINE};
+        spoil(&routed, 0.02, seed);
+        troubleshoot(*state, 2, "mlx5_ib");
+        assert_int_equal(only_failure(*state)->hosts.count, 0);
+    }
+}
+
 static void loss_that_is_the_same_on_every_path_is_no_bad_path(void **state)
 {
     static const double losses[] = {0, 0.002, 0.02, 0.08};
@@ -260,6 +270,7 @@ int main(void)
         CLUSTER_TEST(a_deeper_network_and_parallel_links_are_no_obstacle),
         CLUSTER_TEST(the_ladder_names_the_link_once_and_blames_no_host),
         CLUSTER_TEST(where_a_trace_cannot_tell_it_says_why_and_blames_no_host),
+        CLUSTER_TEST(a_link_that_loses_little_blames_no_host_either),
         CLUSTER_TEST(loss_that_is_the_same_on_every_path_is_no_bad_path),
     };
 
