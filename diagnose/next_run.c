@@ -170,5 +170,9 @@ struct text_list next_run_words(const struct next_run *next, struct report *repo
                       (struct run_flags){&next->criteria,
                                          &report_settings(report, workload_of(next))->spec,
                                          report->login_flags});
+    /* Without the programs, -t would leave out the RU test. No report keeps their path. */
+    if (report->settings.had_bin_dir && next->traffic.from &&
+        next->traffic.from->fabric == FABRIC_UET && !text_list_has(&words, "--bin-dir"))
+        arguments_add(arena, &words, "--bin-dir", "DIR");
     return words;
 }

@@ -134,9 +134,8 @@ static const char *read_capture(void *owner, const char *name, byte_source *sour
     __fsetlocking(bytes, FSETLOCKING_BYCALLER);
     pcap_t *pcap =
         reading->lib.fopen_offline_with_tstamp_precision(bytes, PCAP_TSTAMP_PRECISION_NANO, reason);
-    const char *complaint =
-        pcap ? choose_link(reading, pcap, &file.link)
-             : arena_printf(reading->arena, "it is not a pcap or pcapng file: %s", reason);
+    const char *complaint = pcap ? choose_link(reading, pcap, &file.link)
+                                 : arena_printf(reading->arena, NOT_A_CAPTURE ": %s", reason);
 
     if (!complaint)
         complaint = read_frames(reading, pcap, bytes, &file, name);

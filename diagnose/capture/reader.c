@@ -151,7 +151,8 @@ static void read_watched_cells(struct diagnosis *diagnosis)
         symptom->fails_cells = true;
         symptom->stages = AT(STAGE_RUN);
         /* Whatever the ladder found on these hosts says more than a silence. */
-        symptom->corroborates = symptom->cause == CAUSE_PEER_SILENT;
+        symptom->corroborates =
+            trouble->kind == TROUBLE_VANISHED || trouble->kind == TROUBLE_UNANSWERED;
     }
 }
 
@@ -178,7 +179,7 @@ static const struct {
     {OF(unjudged), "packet", " of flows beyond the limit (select hosts with tcpdump -r)", NULL},
     {OF(duplicates), "packet", NULL, " came twice, as from two interfaces, and counted once."},
     {OF(missed), "request", NULL, " that the capture lacks got an ACK: it dropped packets itself."},
-    {OF(unlisted), "request", NULL, " of further flows showed no trouble, and are not listed."},
+    {OF(unlisted), "request", " of further flows, beyond that they drew no resend or error", NULL},
 #undef OF
 };
 
@@ -242,6 +243,9 @@ static const char *sum_up_packets(struct diagnosis *diagnosis, void *state)
     if (!captures)
         return NULL;
     list_gaps(diagnosis, pairs);
+    /* A folder may hold other files. */
+    if (ANY_OF(unread, &captures->unread, !text_contains(*unread, NOT_A_CAPTURE)))
+        return "a capture could not be read to its end";
     if (!total_of(captures, offsetof(struct capture, packets)))
         return "the capture has no UET packet (IP protocol 253, or UDP port 4793)";
     if (total_of(captures, offsetof(struct capture, unjudged)))

@@ -60,6 +60,8 @@ static uint64_t count_of(const struct capture_flow *flow, enum trouble_kind kind
     case TROUBLE_CHANGED: /* a trimmed packet has lost its CRC */
         return less(flow->bad_crcs.count,
                     less(count_codes(flow, TROUBLE_TRIMMED), flow->trimmed.count));
+    case TROUBLE_REFUSED: /* or put off until its sender gave up */
+        return count_codes(flow, kind) + (flow->stuck && flow->stuck->nacked);
     case TROUBLE_LOSS:
         return count_losses(flow);
     case TROUBLE_TRIMMED:
@@ -151,7 +153,7 @@ static enum trouble_kind why_stuck(const struct way *way)
 /* One that drew NACKs was heard, and its codes tell the rest. */
 static bool is_silently_stuck(const struct capture_flow *flow)
 {
-    return flow->stuck && (!flow->stuck->nacked || flow->stuck->ack_frame);
+    return flow->stuck && !flow->stuck->nacked;
 }
 
 /* Of two that are stuck for one reason, the first. */
@@ -186,7 +188,6 @@ struct trouble_list troubles_of(struct arena *arena, const struct talk *talk)
     for (enum trouble_kind kind = TROUBLE_UNANSWERED + 1; kind < TROUBLE_KIND_COUNT; kind++) {
         const uint64_t counts[] = {count_of(out, kind), count_of(back, kind)};
         struct trouble trouble = {kind, &talk->ways[counts[1] > counts[0]], counts[0] + counts[1]};
-        const struct stuck_request *stuck = trouble.way->flow->stuck;
 
         if (!trouble.count || (is_stuck && kind == TROUBLE_LOSS))
             continue;
@@ -194,11 +195,6 @@ struct trouble_list troubles_of(struct arena *arena, const struct talk *talk)
             (trouble.count < LEAST_LOST ||
              trouble.count < (out->requests + back->requests) / REQUESTS_PER_LOSS))
             trouble.kind = TROUBLE_LIGHT_LOSS;
-        /* Put off until its sender gave up. */
-        if ((kind == TROUBLE_PUT_OFF || kind == TROUBLE_TRIMMED) && stuck && !is_stuck &&
-            !ANY_OF(other, &troubles, other->kind == TROUBLE_REFUSED))
-            *LIST_ADD(arena, &troubles) =
-                (struct trouble){TROUBLE_REFUSED, trouble.way, stuck->resends};
         *LIST_ADD(arena, &troubles) = trouble;
     }
     return troubles;

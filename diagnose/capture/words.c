@@ -159,7 +159,8 @@ static void cite_stuck(struct arena *arena, const struct way *way, struct accoun
         stuck->ack_frame
             ? arena_printf(arena, "that went on after its ACK with DSCP %u%s", flow->ack_dscp,
                            has_frames(way) ? in_frame(arena, way, stuck->ack_frame) : "")
-            : "no ACK came",
+        : stuck->nacked ? "only NACKs came"
+                        : "no ACK came",
         stuck->count > 1 ? arena_printf(arena, "; likewise %" PRIu64 " more", stuck->count - 1)
                          : "");
     if (way->arrived && way->arrived != flow)

@@ -112,6 +112,8 @@ struct capture {
     struct capture_flow_list flows;
 };
 
+#define NOT_A_CAPTURE "it is not a pcap or pcapng file"
+
 /* What --pcap read. */
 struct capture_files {
     struct LIST_OF(struct capture) files;

@@ -22,8 +22,9 @@
 #define CONTROL_CLOSE 4
 #define UDP_BYTES 8U
 
-/* The reference gives up after five. Under 10% loss each way, one request in 150 needs three. */
+/* Under 10% loss each way, one request in 150 needs three. The reference gives up after five. */
 #define STUCK_RESENDS 3
+#define SURELY_STUCK_RESENDS 5
 #define GIVEN_UP_NS NS_PER_S
 
 /* A packet that passes two of the captured interfaces, or both sides of a mirror, is seen twice. */
@@ -32,9 +33,10 @@
 
 struct flow {
     struct capture_flow seen;
-    uint64_t serial;         /* tells it from the flows that had its place before */
-    uint8_t copies;          /* of each packet, going by those that are never sent twice */
-    bool has_good_crc[2];    /* from the initiator, and from the target */
+    uint64_t serial; /* tells it from the flows that had its place before */
+    /* Of what the initiator sends, and of what the target does. */
+    uint8_t copies[2]; /* of each packet, going by those that are never sent twice */
+    bool has_good_crc[2];
     uint64_t answer_frame;   /* the last ACK or NACK */
     uint64_t answered_frame; /* the last request that was answered */
     struct icmp_report icmp;
@@ -47,7 +49,7 @@ struct request {
     uint16_t answer; /* what the last one said, since the request was last sent; or 0 */
     uint8_t sends, resends, resends_after_ack, answers;
     uint8_t copies; /* of the last packet */
-    bool used : 1, acked : 1, nacked : 1, is_ping : 1;
+    bool used : 1, acked : 1, is_ping : 1;
     uint64_t time_ns; /* of the last packet */
     uint64_t first_frame, resent_frame, last_frame, ack_frame;
 };
@@ -95,6 +97,7 @@ struct arrival {
     struct tracker *tracker;
     const struct uet_packet *packet;
     struct uet_header header;
+    bool is_answer;
     struct flow *flow;
 };
 
@@ -151,6 +154,12 @@ static bool is_acked(const struct context *context, const struct request *reques
     return request->acked || (!request->is_ping && covers(context->acked, request->psn));
 }
 
+/* Of one with no ACK: whether most of its sendings drew a NACK. */
+static bool is_nacked(const struct request *request)
+{
+    return 2 * request->answers > request->sends;
+}
+
 static bool is_stuck(const struct tracker *tracker, const struct context *context,
                      const struct request *request)
 {
@@ -158,9 +167,16 @@ static bool is_stuck(const struct tracker *tracker, const struct context *contex
         return false;
     if (is_acked(context, request))
         return request->resends_after_ack >= STUCK_RESENDS;
-    /* A sender may be set to give up sooner. Its silence tells, if ACKs are captured at all. */
-    return request->resends >= STUCK_RESENDS ||
-           (context->flow->seen.acks && age_ns(tracker, request->time_ns) > GIVEN_UP_NS);
+    const struct flow *flow = context->flow;
+
+    /* A sender may be set to give up sooner. Its silence tells, if no ACK can have been missed. */
+    if (age_ns(tracker, request->time_ns) > GIVEN_UP_NS)
+        return request->resends >= STUCK_RESENDS || (flow->seen.acks && !tracker->capture.missed);
+    /* Else it may only have been in flight, on a path that is busy and works. */
+    if (is_nacked(request))
+        return request->resends >= STUCK_RESENDS && !flow->seen.acks;
+    return request->resends >=
+           (flow->answer_frame > request->resent_frame ? SURELY_STUCK_RESENDS : STUCK_RESENDS);
 }
 
 /* One that was acknowledged tells most; then the smallest, since it may rule out an MTU. */
@@ -186,7 +202,7 @@ static void note_stuck(struct tracker *tracker, const struct context *context,
                                    request->resent_frame,
                                    request->last_frame,
                                    acked ? request->ack_frame ?: context->flow->answer_frame : 0,
-                                   .nacked = request->nacked};
+                                   .nacked = !acked && is_nacked(request)};
     kept->count++;
     flow->stuck = kept;
 }
@@ -297,9 +313,15 @@ static size_t use_way(struct lookup lookup, int way)
     return lookup.first + (size_t)way;
 }
 
-/* One with no trouble may give way: its sender's next resend would bring it back. Or NULL. */
+enum admission {
+    IF_KNOWN,
+    IF_THERE_IS_ROOM,
+    BEFORE_THE_UNTROUBLED /* one of those gives way, and its first resend would bring it back */
+};
+
+/* Or NULL. */
 static struct flow *find_flow(struct tracker *tracker, const struct ip_address *from,
-                              const struct ip_address *to, bool adds)
+                              const struct ip_address *to, enum admission admission)
 {
     const struct lookup lookup =
         look_up(tracker, tracker->flow_buckets, mix_address(mix_address(0, from), to));
@@ -313,9 +335,11 @@ static struct flow *find_flow(struct tracker *tracker, const struct ip_address *
             memcmp(&flows[way].seen.to, to, sizeof(*to)) == 0)
             return &tracker->flows[use_way(lookup, way)];
     }
-    while (adds && (way = oldest_way(lookup, kept)) >= 0 && flow_has_trouble(&flows[way].seen))
+    if (admission == IF_KNOWN || (admission == IF_THERE_IS_ROOM && lookup.bucket->tags[WAYS - 1]))
+        return NULL;
+    while ((way = oldest_way(lookup, kept)) >= 0 && flow_has_trouble(&flows[way].seen))
         kept |= 1U << way;
-    if (!adds || way < 0)
+    if (way < 0)
         return NULL;
     tracker->capture.unlisted += flows[way].seen.requests;
     flows[way] = (struct flow){.seen = {.from = *from, .to = *to}, .serial = ++tracker->serials};
@@ -409,16 +433,21 @@ static struct request *add_request(struct tracker *tracker, struct context *cont
 static bool is_copy(const struct arrival *arrival, const struct request *request)
 {
     const uint64_t gap_ns = age_ns(arrival->tracker, request->time_ns);
+    const uint8_t copies = arrival->flow->copies[arrival->is_answer] ?: arrival->flow->copies[0];
 
-    return gap_ns < SURE_COPY_NS ||
-           (request->copies < arrival->flow->copies && gap_ns < LATEST_COPY_NS);
+    return gap_ns < SURE_COPY_NS || (request->copies < copies && gap_ns < LATEST_COPY_NS);
 }
 
+/* The copies of a request that was sent once, and of its answer, show how many there are of all. */
 static void count_copy(const struct arrival *arrival, struct request *request)
 {
+    uint8_t *copies = &arrival->flow->copies[arrival->is_answer];
+
     arrival->tracker->capture.duplicates++;
-    if (request)
+    if (request && arrival->is_answer == (request->answer != 0))
         count_up(&request->copies);
+    if (request && request->sends && !request->resends)
+        *copies = (uint8_t)MAX(*copies, MAX(request->copies, 2));
 }
 
 /* An id is used again, with other PSNs or with the same. */
@@ -462,21 +491,14 @@ static struct context *context_of_request(const struct arrival *arrival, bool is
     return context;
 }
 
-/* A first sending is never repeated, so its copies show how many there are of every packet. */
+/* A first sending is never repeated without the flag. */
 static bool repeats_request(const struct arrival *arrival, const struct context *context,
-                            struct request *request, bool is_ping)
+                            const struct request *request, bool is_ping)
 {
-    const bool is_resend = arrival->header.flags & PDS_RETRANSMIT;
-    const bool is_repeat =
-        is_resend ? request && request->resends && !request->answer && is_copy(arrival, request)
-        : request ? request->sends > request->resends
-                  : !is_ping && covers(context->acked, arrival->header.psn);
-
-    if (is_repeat)
-        count_copy(arrival, request && !request->answer ? request : NULL);
-    if (is_repeat && !is_resend && request && !request->resends)
-        arrival->flow->copies = MAX(arrival->flow->copies, MAX(request->copies, 2));
-    return is_repeat;
+    if (arrival->header.flags & PDS_RETRANSMIT)
+        return request && request->resends && !request->answer && is_copy(arrival, request);
+    return request ? request->sends > request->resends
+                   : !is_ping && covers(context->acked, arrival->header.psn);
 }
 
 /* These return false for a duplicate. */
@@ -492,8 +514,10 @@ static bool take_request(const struct arrival *arrival)
     struct context *context = context_of_request(arrival, is_ping);
     struct request *request = find_request(context, header->psn);
 
-    if (repeats_request(arrival, context, request, is_ping))
+    if (repeats_request(arrival, context, request, is_ping)) {
+        count_copy(arrival, request);
         return false;
+    }
     request = request ?: add_request(tracker, context, header->psn);
     if (is_resend) {
         const bool acked =
@@ -609,7 +633,7 @@ static bool answers_ping(const struct uet_header *header, const struct request *
                : header->ses.code == SES_CODE_BAD_JOB && !header->destination_context;
 }
 
-static void take_nack(const struct arrival *arrival, struct request *request)
+static void take_nack(const struct arrival *arrival)
 {
     struct code_sighting_list *nacks = &arrival->flow->seen.nacks;
     const uint8_t code = arrival->header.nack_code;
@@ -618,8 +642,6 @@ static void take_nack(const struct arrival *arrival, struct request *request)
     FOR_EACH (known, nacks)
         is_new_effect &= uet_nack_effect(known->code) != uet_nack_effect(code);
     sight_code(arrival->tracker, nacks, code, is_new_effect);
-    if (request)
-        request->nacked = true;
 }
 
 static bool take_answer(const struct arrival *arrival)
@@ -650,7 +672,7 @@ static bool take_answer(const struct arrival *arrival)
         if (request)
             request->acked = true;
     } else if (header->kind == PDS_IS_NACK) {
-        take_nack(arrival, request);
+        take_nack(arrival);
     } else {
         take_ack(arrival, context, request);
     }
@@ -678,7 +700,7 @@ static bool take_control(const struct arrival *arrival)
 /* An error from the path says more than the usual one from the host; a larger packet, likewise. */
 static void take_icmp(struct tracker *tracker, const struct uet_packet *packet)
 {
-    struct flow *flow = find_flow(tracker, &packet->source, &packet->destination, false);
+    struct flow *flow = find_flow(tracker, &packet->source, &packet->destination, IF_KNOWN);
 
     if (flow &&
         (packet->icmp.news != ICMP_SAYS_ARRIVED || packet->icmp.ip_bytes >= flow->icmp.ip_bytes)) {
@@ -717,8 +739,9 @@ static enum integrity integrity_of(const struct arrival *arrival, uint32_t pds_a
                : CHANGED;
 }
 
-static void take_packet(struct arrival *arrival, uint32_t pds_at, bool is_answer)
+static void take_packet(struct arrival *arrival, uint32_t pds_at)
 {
+    const bool is_answer = arrival->is_answer;
     struct tracker *tracker = arrival->tracker;
     const struct uet_packet *packet = arrival->packet;
     struct capture_flow *flow = &arrival->flow->seen;
@@ -786,14 +809,22 @@ void tracker_add(struct tracker *tracker, const struct uet_packet *packet, uint6
     capture->datagrams += parsed && kind == PDS_IS_DATAGRAM;
     if (!parsed || kind == PDS_IS_ENCRYPTED || kind == PDS_IS_DATAGRAM)
         return;
+    const bool tells_of_trouble = is_answer
+                                      ? kind == PDS_IS_NACK || arrival.header.ses.code > SES_CODE_OK
+                                      : arrival.header.flags & PDS_RETRANSMIT;
+
     arrival.tracker = tracker;
     arrival.packet = packet;
-    arrival.flow = is_answer ? find_flow(tracker, &packet->destination, &packet->source, true)
-                             : find_flow(tracker, &packet->source, &packet->destination, true);
+    arrival.is_answer = is_answer;
+    arrival.flow = find_flow(tracker, is_answer ? &packet->destination : &packet->source,
+                             is_answer ? &packet->source : &packet->destination,
+                             tells_of_trouble ? BEFORE_THE_UNTROUBLED : IF_THERE_IS_ROOM);
     if (arrival.flow)
-        take_packet(&arrival, pds_at, is_answer);
-    else
+        take_packet(&arrival, pds_at);
+    else if (tells_of_trouble)
         capture->unjudged++;
+    else
+        capture->unlisted += !is_answer && kind != PDS_IS_CONTROL;
 }
 
 /* Its tables are large, and cost memory only where they are used. */

@@ -15,7 +15,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* IPv6, UDP and the longest PDS header with the start of SES. No payload begins sooner on IPv6. */
+/* IPv6, UDP, the longest PDS header and the start of SES. Of these, only counts are kept. */
 #define HEADER_BYTES 104U
 #define QUEUE_BYTES (8 << 20)
 #define MOST_AT_A_TIME 20000 /* so that a flood cannot keep the worker from its program */
