@@ -29,10 +29,12 @@ BuildRequires:  make
 BuildRequires:  uthash-devel
 BuildRequires:  pkgconfig(jansson)
 BuildRequires:  pkgconfig(libarchive)
+BuildRequires:  pkgconfig(libfabric)
 BuildRequires:  pkgconfig(libibverbs)
 BuildRequires:  pkgconfig(libkmod)
 BuildRequires:  pkgconfig(libnl-3.0)
 BuildRequires:  pkgconfig(libnl-route-3.0)
+BuildRequires:  pkgconfig(libpcap)
 BuildRequires:  pkgconfig(librdmacm)
 BuildRequires:  pkgconfig(libsodium)
 BuildRequires:  pkgconfig(libssh)
@@ -44,7 +46,10 @@ Requires:       libssh%{?_isa}
 Recommends:     kmod-libs%{?_isa}
 Recommends:     libarchive%{?_isa}
 Recommends:     libibverbs%{?_isa}
+Recommends:     libpcap%{?_isa}
 Recommends:     librdmacm%{?_isa}
+Suggests:       infiniband-diags%{?_isa}
+Suggests:       libfabric%{?_isa}
 Suggests:       openssh-clients
 Suggests:       perftest
 

@@ -50,6 +50,11 @@ static void fix_process(const struct check_context *context, const struct proces
         row_fix(context, "put ulimit -l unlimited in the job's script, before the job");
         return;
     }
+    if (context->facts->identity.in_container.value) {
+        row_fix(context, "start the container with --ulimit memlock=-1. A pod needs user 0 and the "
+                         "capability IPC_LOCK, or LimitMEMLOCK=infinity in its runtime's service.");
+        return;
+    }
     row_fix(context, "lift the limit for new logins:");
     append_line(context, "* - memlock unlimited", "/etc/security/limits.d/rdma.conf");
     row_fix(context, "That file reaches neither a systemd service, which needs "

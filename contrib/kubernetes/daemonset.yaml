@@ -7,8 +7,8 @@
 #
 # Whoever may exec into these pods has their privileges, so grant only what your modes need:
 #
-#   -d, --watch, --inventory    hostNetwork, and the RDMA resource
-#   -p, -t, --soak              also IPC_LOCK, unless the runtime's locked-memory limit is unlimited
+#   --watch, --inventory        hostNetwork, and the RDMA resource
+#   -d, -p, -t, --soak          also IPC_LOCK, unless the runtime's locked-memory limit is unlimited
 #   -t, to read the firewall    also NET_ADMIN
 #   Ultra Ethernet, --pcap      also NET_RAW
 #   --job                       also hostPID, SYS_PTRACE and DAC_READ_SEARCH

@@ -45,8 +45,11 @@ refused() {
 # Strings are printed bare, and arrays and objects on one line without spaces.
 assert_json() {
     local actual expected=${2-true}
+    # From 1.7 on, jq prints 15.0 as it was written.
+    local plain_numbers='(.. | numbers) |= . + 0'
     [[ $output == *[![:space:]]* ]] || fail "stdout is empty" || return
-    actual=$(jq --compact-output --raw-output "$1" <<<"$output") || fail "jq failed: $1" || return
+    actual=$(jq --compact-output --raw-output "($1"$'\n'") | $plain_numbers" <<<"$output") ||
+        fail "jq failed: $1" || return
     [[ $actual == "$expected" ]] || fail "$1 is '$actual', expected '$expected'"
 }
 

@@ -16,7 +16,7 @@ unpack_arm_image() {
     debian_unpack "$kernel" "$package" >/dev/null
     depmod -b "$kernel" "${package#linux-image-}"
     apt-get -qq "${apt_options[@]}" install --yes --download-only --no-install-recommends \
-        busybox-static dropbear-bin ibverbs-providers librdmacm1 libkmod2 libmnl0 libcap2
+        busybox-static dropbear-bin ibverbs-providers librdmacm1 libkmod2 libmnl0 libcap2 libbsd0
     mkdir -p result root/modules
     for archive in apt/cache/archives/*.deb; do
         dpkg-deb --extract "$archive" root

@@ -2,6 +2,7 @@
 #include "tests/unit/support/facts_builder.h"
 
 #include <errno.h>
+#include <string.h>
 
 static void a_host_without_rdma_has_one_finding(void **state)
 {
@@ -137,6 +138,9 @@ static void memlock_fails_under_64_mib_and_root_is_exempt(void **state)
     assert_findings("FAIL memlock n1");
     SET(facts->process.uid, 0);
     assert_findings("FAIL memlock n1"); /* root in a container, without the capability */
+    SET(facts->identity.in_container, true);
+    assert_findings("FAIL memlock n1");
+    assert_non_null(strstr(built_row("memlock", NULL)->fix.items[0].text, "IPC_LOCK"));
     SET(facts->process.ipc_lock, true);
     assert_findings("");
 
