@@ -35,7 +35,7 @@ package-agents: all
 	fi
 
 # uetdiag looks there, from its own directory.
-AGENT_DIR = $(DESTDIR)$(abspath $(BINDIR)/..)/libexec/uetdiag
+AGENT_DIR = $(DESTDIR)$(BINDIR)/../libexec/uetdiag
 SHARED_DIR = $(DESTDIR)$(DATADIR)/uetdiag
 DOC_DIR = $(DESTDIR)$(DATADIR)/doc/uetdiag
 MAN_PAGE = $(DESTDIR)$(MANDIR)/man1/uetdiag.1

@@ -19,21 +19,21 @@ assert_installed() {
 }
 
 @test "on glibc 2.28, the portable agent reads each host as the native one does" {
-    local libraries=$BUILD/portable/x86_64/glibc/lib64 root roots=()
+    local libraries=$BUILD/portable/x86_64/glibc/lib64 host hosts=()
     install /dev/stdin old-agent <<END
 #!/bin/sh
 exec '$libraries/ld-linux-x86-64.so.2' --library-path '$libraries' '$BUILD/uetdiag-agent-x86_64' "\$@"
 END
     new_tree built
     add_mlx5_roce mlx5_0 eth0 192.0.2.1
-    [[ -z ${UETDIAG_TEST_ROOTS:-} ]] || roots=("$UETDIAG_TEST_ROOTS"/*.tar.*)
-    for root in built "${roots[@]}"; do
+    [[ -z ${UETDIAG_TEST_ROOTS:-} ]] || hosts=("$UETDIAG_TEST_ROOTS"/*.tar.*)
+    for host in built "${hosts[@]}"; do
         ln -sf "$BUILD/uetdiag-agent" agent
-        run uetdiag -d --hpc-check --json --sysroot "$root" --agent "$PWD/agent"
+        run uetdiag -d --hpc-check --json --sysroot "$host" --agent "$PWD/agent"
         local expected=$status native=$output
         assert_json '.checks | length > 5'
         ln -sf old-agent agent
-        run "-$expected" uetdiag -d --hpc-check --json --sysroot "$root" --agent "$PWD/agent"
+        run "-$expected" uetdiag -d --hpc-check --json --sysroot "$host" --agent "$PWD/agent"
         diff <(jq 'del(.run)' <<<"$native") <(jq 'del(.run)' <<<"$output")
     done
 }

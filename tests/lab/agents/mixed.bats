@@ -62,5 +62,6 @@ teardown_file() {
     assert_json '[.saved.hosts[].facts.identity.machine]' '["x86_64","aarch64"]'
     run -0 as_ops 1 'ssh -p 2200 n1 /lib64/libc.so.6'
     assert_output_has 'version 2.28'
-    on 1 'cat /run/old/home/ops/.cache/uetdiag/*' | cmp - "$BUILD/uetdiag-agent-x86_64"
+    on 1 'sha256sum /run/old/home/ops/.cache/uetdiag/*' |
+        grep -F "$(sha256sum <"$BUILD/uetdiag-agent-x86_64" | cut -c -64)"
 }
