@@ -156,27 +156,31 @@ static void blame_link(const struct telling *telling, struct place *place)
     *place = (struct place){PLACE_LINK, .link = link_text(arena, reading)};
     account->summary =
         reading->verdict == TRACE_ROUTER
-            ? arena_printf(arena, "the flows that fail all cross the router at %s", reading->near)
-            : arena_printf(arena, "the link %s, between two switches, %s", place->link,
+            ? arena_printf(arena, "flows that cross the router at %s fail", reading->near)
+            : arena_printf(arena, "the link between the switch at %s and %s %s", reading->near,
+                           reading->far ? arena_printf(arena, "the one at %s", reading->far)
+                                        : "its next hop",
                            reading->loss.samples ? "loses packets"
                                                  : "drops the flows that cross it");
     account->advice = (struct advice_list){0};
     fix_say(arena, &account->fix,
-            "drain no host. %s, read the error counters at both ends of that "
-            "link, and take it out of the ECMP group until it is repaired",
+            "drain no host. %s, read the error counters at both ends of %s, and take %s out of "
+            "the ECMP group until it is repaired",
             reading->far ? "Find the switches that have these addresses"
                          : arena_printf(arena,
                                         "Ask the switch that has %s by which ports the flow "
                                         "above comes and goes",
-                                        reading->near));
+                                        reading->near),
+            reading->far ? "the link between them" : "those links",
+            reading->far ? "it" : "the bad one");
 }
 
 /* Hosts that share a leaf share its uplinks, so which pairs fail says nothing about a host. */
 static void blame_path(const struct telling *telling, const struct nodes *nodes,
-                       struct place *place)
+                       const struct traffic *traffic, struct place *place)
 {
-    const size_t from = node_of(nodes, &telling->trace->from);
-    const size_t to = node_of(nodes, &telling->trace->to);
+    const size_t from = node_of(nodes, traffic->from);
+    const size_t to = node_of(nodes, traffic->to);
 
     *place = (struct place){.kind = PLACE_PAIRS};
     *LIST_ADD(telling->arena, &place->nodes) = from < to ? from : to;
@@ -233,7 +237,7 @@ void trace_explain(struct arena *arena, const struct nodes *nodes, const struct 
     if (verdict >= TRACE_ROUTER)
         blame_link(&telling, place);
     else if (verdict == TRACE_UNCLEAR && crosses_routers(trace))
-        blame_path(&telling, nodes, place);
+        blame_path(&telling, nodes, symptom->traffic.items, place);
     else
         return;
     own->reading = telling.reading;

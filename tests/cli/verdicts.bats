@@ -57,3 +57,16 @@ FAILURES='[.findings[] | select(.result == "FAIL") | [.cause] + .hosts | join(" 
     judge 2 split-ladder --format prometheus
     assert_output_has 'uetdiag_host_blamed{mode="troubleshoot",host="n1"} 0'
 }
+
+@test "a dead link between switches is one finding, and no host is to be drained" {
+    judge 2 dead-spine-link --json
+    assert_json "$FAILURES" '["bad-path"]'
+    assert_json '.findings[0] | [.placed, .details.link, .details.flows]' \
+        '[true,"198.19.103.6 <-> 198.19.12.254","UDP 198.19.11.1:53680 > 198.19.12.2:4791"]'
+    judge 2 dead-spine-link --failed-hosts=suspected
+    [[ -z $output ]]
+    judge 2 dead-spine-link --json --redact
+    assert_json '.findings[0].details.link | test("^[0-9.]+ <-> [0-9.]+$")' true
+    [[ $output != *198.19.* ]]
+    judge 0 dead-spine-link --json --ignore bad-path
+}
