@@ -266,7 +266,12 @@ static void attach_through_aliases(struct earlier_runs *runs, struct report *rep
             mesh_copy_rows(&report->arena, &copy.meshes.items[i], &report->meshes.items[i]);
         FOR_EACH (cell, &report->cells) {
             if (cell->result != RESULT_PENDING) {
-                cell->baseline = copy.cells.items[next].baseline;
+                const struct measurement *old = copy.cells.items[next].baseline;
+
+                /* One from a mesh was unpacked into the copy. */
+                cell->baseline = old && test_has(cell->test, TEST_IS_MESH)
+                                     ? arena_copy(&report->arena, old, sizeof(*old))
+                                     : old;
                 cell->baseline_spread = copy.cells.items[next++].baseline_spread;
             }
         }

@@ -235,6 +235,8 @@ int mesh_load(struct arena *arena, const json_t *json, struct mesh *mesh, struct
         return FAIL_WITH(error, EINVAL, "test: %s is no mesh", test_names[mesh->test]);
     if (mesh->members.count * mesh->members.count > MAX_MESH_CELLS)
         return FAIL_WITH(error, EINVAL, "more than %zu cells", MAX_MESH_CELLS);
+    if (mesh->members.count == 0)
+        return FAIL_WITH(error, EINVAL, "members: there are none");
     FOR_EACH (member, &mesh->members) {
         if (!member->endpoint)
             return FAIL_WITH(error, EINVAL, "members: one has no endpoint");

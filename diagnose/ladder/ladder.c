@@ -404,6 +404,15 @@ static void show_rungs(struct report *report, const struct climb *climb)
         add_speed_rungs(&report->arena, report, &report->rungs);
 }
 
+/* A rail or a device without datagrams had only the ladder's own pairs. */
+static bool meshes_cover_all(const struct climb *climb)
+{
+    const struct mesh_list *meshes = &climb->report->meshes;
+
+    return meshes->count >= (climb->nodes->last_rail ?: 1U) &&
+           !ANY_OF(mesh, meshes, mesh->totals.skipped > 0 || mesh->totals.measured == 0);
+}
+
 static void list_untested(struct report *report, const struct climb *climb)
 {
     struct arena *arena = &report->arena;
@@ -431,7 +440,7 @@ static void list_untested(struct report *report, const struct climb *climb)
         *LIST_ADD(arena, &report->untested) = LOOPBACK_ONLY;
     if (!ladder_pairs_hosts(0, report->hosts.count / 2, report->hosts.count))
         *LIST_ADD(arena, &report->untested) =
-            ANY_OF(mesh, &report->meshes, mesh->totals.measured > 0)
+            meshes_cover_all(climb)
                 ? "more than small datagrams between pairs beyond each host's four nearest"
                 : "pairs beyond each host's four nearest (-p tests all)";
     list_untried_gids(report, climb);

@@ -64,12 +64,26 @@ static struct outlier_group *group_for(struct arena *arena, struct outlier_group
     return LIST_ADD(arena, list);
 }
 
+/* A mesh's suspects are on rails that the other tables may lack, and are only a few pairs. */
+static bool could_show(const struct cell_index *matrix, const struct table *table,
+                       const struct outlier *outlier)
+{
+    const struct node_pair wanted = matrix->ends[outlier->cells.items[0]];
+
+    for (size_t i = table->first; i < table->end && matrix->diagnosis->report->meshes.count; i++) {
+        if (matrix->ends[i].from == wanted.from && matrix->ends[i].to == wanted.to)
+            return true;
+    }
+    return matrix->diagnosis->report->meshes.count == 0;
+}
+
 static void count_tables(const struct cell_index *matrix, struct outlier_group *group)
 {
     const struct outlier *first = group->outliers.items;
 
     FOR_EACH (table, &matrix->tables)
-        group->looked_in += table->has_pairs && are_alike(table, first->table);
+        group->looked_in +=
+            table->has_pairs && are_alike(table, first->table) && could_show(matrix, table, first);
     FOR_EACH (outlier, &group->outliers)
         group->seen_in += are_alike(outlier->table, first->table) &&
                           outlier->reference.kind == first->reference.kind;
@@ -84,7 +98,7 @@ bool outlier_group_is_consistent(const struct outlier_group *group)
         return true;
     /* A large matrix has very many paths, so chance gets many tries at one of them. */
     if (first->place.kind == PLACE_PAIRS)
-        return group->seen_in == group->looked_in;
+        return group->seen_in >= group->looked_in;
     return 2 * group->seen_in > group->looked_in;
 }
 

@@ -111,9 +111,11 @@ static const char *where_is(struct arena *arena, const struct mesh *mesh,
     if (suspect->shape == PLACE_PAIRS)
         return arena_printf(arena, "between %s and %s", nic_text(arena, from),
                             nic_text(arena, mesh->members.items[suspect->ends.to].endpoint));
-    return arena_printf(arena, "%s%s%s",
-                        suspect->shape == PLACE_GROUP ? "between groups of hosts" : "of all hosts",
-                        mesh->rail ? " on " : "", mesh->rail ? nic_rail_text(arena, from) : "");
+    if (!mesh->rail)
+        return suspect->shape == PLACE_GROUP ? "between groups of hosts" : "of all hosts";
+    return arena_printf(arena, "%son %s",
+                        suspect->shape == PLACE_GROUP ? "between groups of hosts " : "",
+                        nic_rail_text(arena, from));
 }
 
 static const char *evidence_of(const struct reading *reading, const struct mesh_suspect *suspect)
@@ -308,7 +310,8 @@ static const char *sum_up_meshes(struct diagnosis *diagnosis, void *state)
     (void)state;
     FOR_EACH (mesh, &report->meshes) {
         judge_mesh(&reading, mesh);
-        report->judged_expectations[EXPECT_LATENCY] |= mesh->totals.measured > 0;
+        report->judged_expectations[EXPECT_LATENCY] |=
+            mesh->totals.p50_us > 0 || (mesh->members.count == 1 && mesh->totals.measured > 0);
         if (mesh_ends_table(&report->meshes, mesh))
             tell_remainders(&reading, mesh);
         if (is_silent(mesh) && !report->observations && !reading.unjudged)

@@ -99,7 +99,6 @@ static void set_thresholds(struct screening *screening, const struct report *rep
     const bool expects = !ANY_OF(other, &report->meshes,
                                  other->test == mesh->test && other->size_bytes < mesh->size_bytes);
 
-    screening->screen.usual_us = usual.p50;
     screening->slow_p50 = threshold_at(slow.p50);
     screening->slow_min = threshold_at(slow.min);
     screening->missed_p50 = threshold_at(expects ? criteria->expect.latency_us : 0);

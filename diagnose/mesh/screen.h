@@ -44,7 +44,6 @@ struct mesh_screen {
     struct mesh_suspect_list suspects; /* by sign; members before pairs, and the worst pair first */
     uint8_t *signs;                    /* by mesh_place() */
     uint32_t *owners;                  /* likewise: 1 + the index of the pair's suspect, or 0 */
-    double usual_us;                   /* a healthy pair's median; 0 where there is none */
 };
 
 struct mesh_screen mesh_screen(struct arena *arena, const struct report *report,

@@ -137,6 +137,21 @@ teardown() {
     assert_json .verdict SKIP
 }
 
+@test "a mesh is compared with a redacted baseline, and with its history" {
+    export HOME=$PWD XDG_CONFIG_HOME=$PWD
+    run -0 on 5 '' -P mesh_lat --redact --save before.json
+    run -2 on 5 'slower:4' -P mesh_lat --redact --baseline before.json --json
+    assert_json '[.findings[] | [.cause, .placed]]' '[["below-expectation",true]]'
+    run -0 on 5 '' -P mesh_lat --history runs
+    run -2 on 5 'slower:2:5:1' -P mesh_lat --history runs --json
+    assert_faults "below-expectation n2 n5"
+}
+
+@test "other tests, on one rail, do not excuse what a mesh finds on another" {
+    run -2 on 6 'slow:3:0:2' -P mesh_lat send_lat read_lat write_bw --json
+    assert_faults "slow-host n3"
+}
+
 @test "--retest probes again, and measures the very pairs that failed" {
     run -2 on 8 'lossy:2:7:1 dead:4:0:2 slow:5' -P mesh_lat --save run.json
     run -2 on 8 'lossy:2:7:1' --retest run.json --json

@@ -24,7 +24,7 @@ double cell_badness(const struct cell *cell)
 bool cell_shows_figure(const struct cell *cell)
 {
     return cell_measured(cell) &&
-           (cell_figure(cell) > 0 || !test_has(cell->test, TEST_PRINTS_NO_TIME));
+           (cell_figure(cell) > 0 || !test_has(cell->test, TEST_PRINTS_NO_TIME | TEST_IS_MESH));
 }
 
 static bool has_only_means(const struct cell_run_list *sizes)
@@ -89,6 +89,8 @@ struct entry cell_entry(struct page *page, const struct cell *cell, struct marks
     marks->absent |= !cell;
     if (!cell)
         return (struct entry){.text = "-", .style = STYLE_FAINT};
+    if (cell->result == RESULT_INFO && cell->error && cell->loss.sent > 0)
+        return (struct entry){.text = "no answer", .style = STYLE_NOTICE};
     if (!cell_shows_figure(cell))
         return (struct entry){
             .text = cell->result == RESULT_PENDING ? "..." : result_names[cell->result],

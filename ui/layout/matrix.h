@@ -83,7 +83,7 @@ double cell_figure(const struct cell *cell);
 /* For ranking the cells of one test: the worse that figure, the higher; failed cells highest. */
 double cell_badness(const struct cell *cell);
 
-/* Not so where ibv_ru_rma passed, and ran too briefly to be timed. */
+/* Not so where ibv_ru_rma passed, and ran too briefly to be timed; nor where no probe could be. */
 bool cell_shows_figure(const struct cell *cell);
 
 /* "send_lat, 2 bytes", or "send_lat, by size". */

@@ -1,17 +1,20 @@
 #include "core/base/units.h"
+#include "core/model/search.h"
 #include "core/report/nics.h"
 #include "ui/layout/mesh.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
 
+#define MOST_IN_A_TABLE 128
 #define MOST_UNGROUPED 72
 #define GROUPS 32
 #define MOST_SINGLED_OUT 8
 
 bool meshes_are_tables(const struct report *report)
 {
-    return report->hosts.count <= MAX_TABLE_HOSTS && report_unit(report) == UNIT_CELLS;
+    return report->hosts.count <= MAX_TABLE_HOSTS && report_unit(report) == UNIT_CELLS &&
+           !ANY_OF(mesh, &report->meshes, mesh->members.count > MOST_IN_A_TABLE);
 }
 
 struct cell_run_list mesh_tables(struct page *page, const struct report *report)
