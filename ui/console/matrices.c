@@ -408,6 +408,8 @@ static const char *outcome_text(struct page *page, const struct cell *cell,
 {
     const double figure = statistic_of(&cell->measurement, statistic);
 
+    if (cell->error && test_has(cell->test, TEST_IS_MESH))
+        return cell->error->message;
     if (cell->error)
         return result_names[cell->result];
     return figure > 0 ? page_format(page, "%s %s", units_figure(&page->arena, figure),
