@@ -267,8 +267,10 @@ static void tell_remainders(struct reading *reading, const struct mesh *mesh)
         if (open->pair_count > 0)
             text_list_add(arena, &report->untested, "%s, which were not measured again",
                           remainder_text(arena, open, sign, mesh));
-        if (cleared->pair_count > 0 && sign <= SIGN_SILENT)
-            *LIST_ADD(arena, &report->untested) = remainder_text(arena, cleared, sign, mesh);
+        if (cleared->pair_count > 0 && sign_infos[sign].leaves_a_doubt)
+            text_list_add(arena, &report->untested, "%s%s",
+                          sign == SIGN_LOSSY ? "the cause for " : "",
+                          remainder_text(arena, cleared, sign, mesh));
         if (cleared->pair_count > 0 && sign_infos[sign].leaves_a_doubt)
             report_add_note(report, "Nobody is blamed for %s: %s found no fault there.%s",
                             remainder_text(arena, cleared, sign, mesh),

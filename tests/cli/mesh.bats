@@ -102,6 +102,7 @@ teardown() {
     assert_json '.findings' '[]'
     assert_json '.untested | any(test("got no answer in mesh_lat .of n3 "))'
     assert_json '.untested | any(test("could not be probed in mesh_lat .of n12 "))'
+    assert_json '.untested | any(test("the cause for 2 pairs that lost probes"))'
     assert_json '.notes | any(test("Nobody is blamed for 2 pairs that lost probes"))'
     run -2 on 4 'ud-filtered:0' -P mesh_lat --json
     assert_json '[.verdict, .findings]' '["SKIP",[]]'
