@@ -1,5 +1,6 @@
 /* The lines between coordinator and agent, in both directions. Facts are judged and printed too. */
 #include "core/base/wire.h"
+#include "core/model/mesh.h"
 #include "core/model/protocol.h"
 #include "core/model/result.h"
 #include "core/model/trial.h"
@@ -29,6 +30,10 @@ static const struct codec *const codecs[] = {
     &invitation_codec,
     &qp_address_list_codec,
     &port_address_codec,
+    &mesh_settings_codec,
+    &mesh_address_codec,
+    &mesh_table_codec,
+    &mesh_answer_codec,
     &facts_codec,
 };
 

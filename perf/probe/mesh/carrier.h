@@ -27,7 +27,7 @@ struct passage {
 };
 
 /* The way to one peer under one flow label. */
-struct route {
+struct mesh_route {
     struct mesh_peer peer;
     uint16_t label;
     void *handle;
@@ -54,11 +54,11 @@ struct carrier_ops {
     void (*close)(struct probe *probe, struct carrier *carrier); /* however far `open` came */
 
     /* Makes the route's handle, in any thread. 0, or an errno. Both are NULL without handles. */
-    int (*resolve)(const struct carrier *carrier, struct route *route);
-    void (*release)(const struct carrier *carrier, struct route *route);
+    int (*resolve)(const struct carrier *carrier, struct mesh_route *route);
+    void (*release)(const struct carrier *carrier, struct mesh_route *route);
 
     /* Never blocks. 0, or an errno: EAGAIN while there is no room. */
-    int (*send)(struct carrier *carrier, struct route *route, const struct datagram *datagram,
+    int (*send)(struct carrier *carrier, struct mesh_route *route, const struct datagram *datagram,
                 uint64_t memo);
 
     /* 1 with a passage; or 0, after which `fds` tell of the next one. */

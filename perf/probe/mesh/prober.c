@@ -64,7 +64,7 @@ static bool try_to_send(struct prober *prober, struct outgoing *outgoing)
     struct datagram *datagram = &outgoing->datagram;
     struct attempt *attempt =
         datagram->kind == KIND_PROBE ? prober_attempt(prober, datagram->sequence) : NULL;
-    struct route *route = NULL;
+    struct mesh_route *route = NULL;
     int code =
         routes_find(prober->routes, &prober->peers.items[datagram->to], datagram->label, &route);
     const uint64_t now_ns = clock_now_ns();

@@ -9,7 +9,7 @@
 #define FAILURE_HOLDS_MS 100 /* for whatever else waited for that peer */
 
 struct entry {
-    struct route route;
+    struct mesh_route route;
     const struct routes *routes;
     uint64_t used; /* a count of look-ups; 0 for an empty entry */
     bool in_thread;
@@ -93,7 +93,7 @@ static bool leads_to(const struct entry *entry, const struct mesh_peer *peer)
 
 /* A dead peer takes one thread however many labels are tried, and they all fail together. */
 int routes_find(struct routes *routes, const struct mesh_peer *peer, uint16_t label,
-                struct route **route)
+                struct mesh_route **route)
 {
     struct entry *found = NULL;
     struct entry *oldest = NULL;
@@ -101,7 +101,7 @@ int routes_find(struct routes *routes, const struct mesh_peer *peer, uint16_t la
 
     if (!routes->carrier->ops->resolve) {
         *route = &routes->entries->route;
-        **route = (struct route){.peer = *peer, .label = label};
+        **route = (struct mesh_route){.peer = *peer, .label = label};
         return 0;
     }
     FOR_EACH_IN_ARRAY (entry, routes->entries) {
@@ -121,7 +121,7 @@ int routes_find(struct routes *routes, const struct mesh_peer *peer, uint16_t la
         return obstacle ?: EAGAIN;
     if (!found) {
         empty(found = oldest);
-        found->route = (struct route){.peer = *peer, .label = label};
+        found->route = (struct mesh_route){.peer = *peer, .label = label};
         found->routes = routes;
         start(found);
     }

@@ -14,7 +14,7 @@ struct routes *routes_new(struct arena *arena, const struct carrier *carrier, in
 
 /* 0 with the route, which holds until the next call; EAGAIN while it is being made; or an errno. */
 int routes_find(struct routes *routes, const struct mesh_peer *peer, uint16_t label,
-                struct route **route);
+                struct mesh_route **route);
 
 /* Waits for those that are being made, and releases all. Nothing may be sent any more. */
 void routes_free(struct routes *routes, struct control *control);

@@ -19,7 +19,7 @@
 #define OTHER_TEST "use send_lat, with --sample on many hosts"
 
 struct send_slot {
-    struct route *route; /* NULL while it is free */
+    struct mesh_route *route; /* NULL while it is free */
     uint64_t memo;
 };
 
@@ -139,7 +139,7 @@ static void ud_close(struct probe *probe, struct carrier *carrier)
     device_release(probe);
 }
 
-static int ud_resolve(const struct carrier *carrier, struct route *route)
+static int ud_resolve(const struct carrier *carrier, struct mesh_route *route)
 {
     const struct ud *ud = carrier->state;
     struct qp_path path = ud->qps->path;
@@ -158,15 +158,15 @@ static int ud_resolve(const struct carrier *carrier, struct route *route)
     return route->handle ? 0 : errno ?: EIO;
 }
 
-static void ud_release(const struct carrier *carrier, struct route *route)
+static void ud_release(const struct carrier *carrier, struct mesh_route *route)
 {
     const struct ud *ud = carrier->state;
 
     ud->device->verbs->destroy_ah(route->handle);
 }
 
-static int ud_send(struct carrier *carrier, struct route *route, const struct datagram *datagram,
-                   uint64_t memo)
+static int ud_send(struct carrier *carrier, struct mesh_route *route,
+                   const struct datagram *datagram, uint64_t memo)
 {
     struct ud *ud = carrier->state;
     uint64_t slot = 0;

@@ -80,8 +80,8 @@ static void udp_close(struct probe *probe, struct carrier *carrier)
         descriptor_close(fd);
 }
 
-static int udp_send(struct carrier *carrier, struct route *route, const struct datagram *datagram,
-                    uint64_t memo)
+static int udp_send(struct carrier *carrier, struct mesh_route *route,
+                    const struct datagram *datagram, uint64_t memo)
 {
     const struct udp *udp = carrier->state;
     const struct ip_address ip = gid_address(&route->peer.gid);

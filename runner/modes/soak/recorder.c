@@ -1,5 +1,6 @@
 #include "runner/modes/soak/recorder.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -268,8 +269,21 @@ void recorder_publish(struct recorder *recorder)
     }
 }
 
+static int compare_events(const void *left, const void *right)
+{
+    const struct soak_event *a = left;
+    const struct soak_event *b = right;
+
+    return (a->first_ms > b->first_ms) - (a->first_ms < b->first_ms)
+               ?: (a->last_ms > b->last_ms) - (a->last_ms < b->last_ms);
+}
+
 void recorder_close(struct recorder *recorder, struct arena *arena)
 {
+    struct soak_event_list *events = &recorder->soak->events;
+
+    if (events->count > 1)
+        qsort(events->items, events->count, sizeof(*events->items), compare_events);
     recorder_publish(recorder);
     arena_adopt(arena, &recorder->event_arena);
     arena_adopt(arena, &recorder->arena);

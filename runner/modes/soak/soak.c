@@ -24,6 +24,8 @@
 #define CONCLUDING_DIVISOR 20 /* drawing episodes takes at most this fraction of the time */
 #define DRIFT_MS 1            /* by which two clocks may part between two answers */
 #define SETTLED_MS 2000       /* after the probes' own limit, an episode can grow no more */
+#define ANNOUNCED_BY_MS \
+    15000 /* an episode gets its line when it is over, or has lasted this long */
 #define HEADER_BYTES 90
 
 /* What is known of one prober, beside its member. */
@@ -52,7 +54,7 @@ struct soaking {
     uint64_t reading_due_ms;
     uint64_t concluding_due_ms;
     uint64_t looked_at;       /* the version in which bad paths were last looked for */
-    uint64_t announced_ms;    /* episodes that ended by then have had their line */
+    uint64_t announced_ms;    /* episodes whose line was due by then have had it */
     struct arena conclusions; /* those so far */
 };
 
@@ -228,7 +230,10 @@ static void announce_episodes(struct soaking *soaking)
     struct arena *arena = &soaking->conclusions;
 
     FOR_EACH (episode, &soaking->soak->episodes) {
-        if (episode->started_ms > soaking->announced_ms && episode->started_ms <= settled_ms)
+        const uint64_t due_ms =
+            episode->started_ms + MIN((uint64_t)(episode->seconds * 1e3), ANNOUNCED_BY_MS);
+
+        if (due_ms > soaking->announced_ms && due_ms <= settled_ms)
             terminal_announce(
                 soaking->run->terminal,
                 arena_printf(arena, "%s %s, %s: %s",

@@ -25,10 +25,14 @@ struct fake_completion {
     struct fake_qp *sender;
     uint64_t frees_up_to;
     uint64_t due_ns;
+    uint64_t stamp_ns; /* when it left or came */
 };
 
 struct fake_cq {
-    struct ibv_cq cq;
+    union {
+        struct ibv_cq cq;
+        struct ibv_cq_ex ex; /* for a test that gives it time stamps */
+    };
     struct fake_completion *ring;
     uint64_t head, tail;
     int64_t promised; /* requests of the queues on it */

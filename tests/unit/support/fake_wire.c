@@ -35,7 +35,8 @@ static void complete_receive(struct fake_qp *qp, enum ibv_wc_status status, uint
         .qp_num = qp->ex.qp_base.qp_num,
     };
 
-    complete(qp->ex.qp_base.recv_cq, (struct fake_completion){.wc = wc});
+    complete(qp->ex.qp_base.recv_cq,
+             (struct fake_completion){.wc = wc, .stamp_ns = clock_now_ns()});
 }
 
 void fake_break_qp(struct fake_qp *qp)
@@ -255,6 +256,7 @@ static int post_one(struct fake_qp *qp, const struct ibv_send_wr *wr)
         return fake_violate(fault);
     account(qp, wr, &data);
 
+    const uint64_t left_ns = clock_now_ns();
     const struct ibv_wc wc = {
         .wr_id = wr->wr_id, .status = deliver(qp, wr, &data), .qp_num = qp->ex.qp_base.qp_num};
     if (wc.status == NO_COMPLETION ||
@@ -263,7 +265,7 @@ static int post_one(struct fake_qp *qp, const struct ibv_send_wr *wr)
     if (wc.status != IBV_WC_SUCCESS)
         fake_break_qp(qp); /* so flushes come before the cause, as they can from another queue */
     complete(qp->ex.qp_base.send_cq,
-             (struct fake_completion){wc, qp, qp->sends_posted, qp->busy_until_ns});
+             (struct fake_completion){wc, qp, qp->sends_posted, qp->busy_until_ns, left_ns});
     return 0;
 }
 
