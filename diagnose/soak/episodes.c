@@ -74,6 +74,7 @@ struct soak_view soak_conclude(struct arena *arena, struct arena *scratch, struc
     struct soak_view view = soak_view_of(scratch, soak, nodes);
 
     incidents_explain(&view);
+    scatter_explain(&view);
     soak->episodes = (struct episode_list){0};
     FOR_EACH (incident, &view.incidents)
         *LIST_ADD(arena, &soak->episodes) = episode_of(arena, nodes, incident);

@@ -185,6 +185,45 @@ static void add_incident(struct soak_view *view, size_t first_of_cluster, struct
     *LIST_ADD(view->arena, &view->incidents) = incident;
 }
 
+/* The incident that has the far end of this spell at the same time, and is not `own`; or NULL. */
+static struct incident *at_far_end(const struct soak_view *view, size_t first,
+                                   const struct incident *own, const struct spell *spell)
+{
+    const uint32_t from = view->member_nodes[spell->from];
+    const size_t far = has_node(&own->place, from) ? view->member_nodes[spell->to] : from;
+
+    for (struct incident *other = view->incidents.items + first;
+         other < view->incidents.items + view->incidents.count; other++) {
+        if (other != own && other->spells.count &&
+            other->whole.first_ms <= spell->last_ms + APART_MS &&
+            spell->first_ms <= other->whole.last_ms + APART_MS && has_node(&other->place, far))
+            return other;
+    }
+    return NULL;
+}
+
+/* A host that failed only with peers which were failing anyway has just happened to probe them. */
+static void clear_bystanders(struct soak_view *view, size_t first)
+{
+    size_t kept = first;
+
+    for (size_t i = first; i < view->incidents.count; i++) {
+        struct incident *own = &view->incidents.items[i];
+
+        if (own->place.kind != PLACE_HOST ||
+            ANY_OF(spell, &own->spells, !at_far_end(view, first, own, *spell)))
+            continue;
+        FOR_EACH (spell, &own->spells)
+            add_spell(view->arena, at_far_end(view, first, own, *spell), *spell);
+        own->spells.count = 0;
+    }
+    for (size_t i = first; i < view->incidents.count; i++) {
+        if (view->incidents.items[i].spells.count)
+            view->incidents.items[kept++] = view->incidents.items[i];
+    }
+    view->incidents.count = kept;
+}
+
 /* Other places' spells may have bridged the gaps between one place's own. */
 static void place_cluster(struct gathering *gathering, const struct spell_pointers *cluster)
 {
@@ -213,6 +252,7 @@ static void place_cluster(struct gathering *gathering, const struct spell_pointe
         }
         add_incident(view, first, part);
     }
+    clear_bystanders(view, first);
 }
 
 static bool *taken_of(const struct gathering *gathering, const struct spell *spell)

@@ -26,6 +26,9 @@ struct soak_view {
     uint32_t *member_nodes;
     struct incident_list incidents; /* by time */
     struct spell_pointers strays;   /* losses that are part of none */
+    /* The same by place, with the incidents that chance may have made of them: a FAIL, or too few.
+     */
+    struct incident_list scatterings;
 };
 
 /* incidents.c: the incidents, with their places. */
@@ -40,6 +43,13 @@ struct incident_list incidents_by_place(const struct soak_view *view,
 
 /* causes.c: gives each incident its events, cause and result, and may narrow its place. */
 void incidents_explain(struct soak_view *view);
+
+/* scatter.c: finds the scatterings, and gives the incidents of a steady loss its cause and place.
+ */
+void scatter_explain(struct soak_view *view);
+
+/* scatter.c: all the probes that the members at a place sent. */
+uint64_t probes_sent_at(const struct soak_view *view, const struct place *place);
 
 /* causes.c: the NIC that an event is about, or else its host. */
 uint32_t node_of_event(const struct soak_view *view, const struct soak_event *event);

@@ -13,10 +13,6 @@
 
 #define STEP "soak"
 #define MOST_APART 8 /* findings of one cause; more hosts than that share one */
-#define STRAY_WITNESSES 2
-/* A datagram is lost now and then on any network that is not lossless. */
-#define LEAST_STRAYS 10
-#define LEAST_STRAY_SHARE 0.001
 
 struct soak_reading {
     struct diagnosis *diagnosis;
@@ -68,50 +64,20 @@ static void add_incidents_and_events(struct soak_reading *reading)
     }
 }
 
-/* Over a whole soak each member probes the next few, so those with no loss are witnesses. */
-static struct member_pair_list stray_witnesses(const struct soak_view *view)
-{
-    const struct soak_member_list *members = &view->soak->members;
-    struct member_pair_list pairs = {0};
-
-    for (uint32_t from = 0; from < members->count; from++) {
-        for (uint32_t to = from + 1; to < members->count && to <= from + STRAY_WITNESSES; to++) {
-            if (members->items[to].mesh == members->items[from].mesh && members->items[from].sent &&
-                members->items[to].sent)
-                *LIST_ADD(view->arena, &pairs) = (struct node_pair){from, to};
-        }
-    }
-    return pairs;
-}
-
-/* Losses that are too few to count are told once, wherever they were, and blame no host. */
-static void add_strays(struct soak_reading *reading)
+static void add_scatterings(struct soak_reading *reading)
 {
     const struct soak_view *view = &reading->view;
-    const struct member_pair_list witnesses = stray_witnesses(view);
-    const struct incident_list places = incidents_by_place(view, &view->strays, &witnesses);
-    uint64_t *sent = ARENA_ARRAY(view->arena, uint64_t, view->nodes->count);
 
-    for (size_t i = 0; i < view->soak->members.count; i++)
-        sent[view->member_nodes[i]] += view->soak->members.items[i].sent;
-    FOR_EACH (strays, &places) {
-        uint64_t probes = 0;
-
-        FOR_EACH (node, &strays->place.nodes)
-            probes += sent[*node];
-        if (strays->whole.bad < LEAST_STRAYS ||
-            strays->whole.bad < LEAST_STRAY_SHARE * (double)probes) {
+    FOR_EACH (scattering, &view->scatterings) {
+        if (scattering->result == RESULT_FAIL)
+            trouble_at(reading, scattering->cause, RESULT_FAIL, &scattering->place)->scattering =
+                scattering;
+        else
             report_add_note(
                 reading->diagnosis->report,
                 "%s lost one or two at a time (%s), which is too few to count as a fault.",
-                units_count(view->arena, strays->whole.bad, "probe"),
-                soak_place_text(view->arena, view->nodes, &strays->place));
-            continue;
-        }
-        struct trouble *trouble =
-            trouble_at(reading, CAUSE_PACKET_LOSS, RESULT_FAIL, &strays->place);
-        trouble->strays = strays;
-        trouble->stray_probes = probes;
+                units_count(view->arena, scattering->whole.bad, "probe"),
+                soak_place_text(view->arena, view->nodes, &scattering->place));
     }
 }
 
@@ -189,8 +155,7 @@ static void *read_soak(struct diagnosis *diagnosis)
     reading->diagnosis = diagnosis;
     reading->view = soak_conclude(diagnosis->arena, diagnosis->scratch, soak, &diagnosis->nodes);
     add_incidents_and_events(reading);
-    if (reading->view.strays.count > 0)
-        add_strays(reading);
+    add_scatterings(reading);
     FOR_EACH (trouble, &reading->troubles)
         add_symptom(reading, trouble);
     FOR_EACH (member, &soak->members) {

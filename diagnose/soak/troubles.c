@@ -27,7 +27,7 @@ static size_t worth_of(const struct soak *soak, const struct spell *spell)
 
 const struct spell *trouble_example(const struct soak_view *view, const struct trouble *trouble)
 {
-    const struct spell *best = trouble->strays ? trouble->strays->spells.items[0] : NULL;
+    const struct spell *best = trouble->scattering ? trouble->scattering->spells.items[0] : NULL;
 
     FOR_EACH (index, &trouble->incidents) {
         FOR_EACH (spell, &view->incidents.items[*index].spells) {
@@ -87,7 +87,7 @@ static void tell_episodes(struct telling *telling)
     const struct soak *soak = telling->view->soak;
     const struct index_list *indexes = &telling->trouble->incidents;
     const struct episode *longest = &soak->episodes.items[indexes->items[0]];
-    const double period = telling->trouble->cause == CAUSE_BAD_PATH
+    const double period = telling->trouble->cause == CAUSE_BAD_PATH || telling->trouble->scattering
                               ? 0
                               : period_seconds(telling->view->arena, soak, indexes);
 
@@ -130,22 +130,19 @@ static void tell_events(struct telling *telling)
         telling->account.summary = soak_event_text(arena, events->items[0]);
 }
 
-static void tell_strays(struct telling *telling)
+static void tell_scattering(struct telling *telling)
 {
     struct arena *arena = telling->arena;
-    const struct trouble *trouble = telling->trouble;
-    const struct spell *whole = &trouble->strays->whole;
-    const char *lost = units_count(arena, whole->bad, "probe");
+    const struct soak *soak = telling->view->soak;
+    const struct spell *whole = &telling->trouble->scattering->whole;
 
-    account_say(arena, &telling->account,
-                "%s lost one or two at a time, from %s to %s UTC, while %" PRIu64
-                " were sent there",
-                lost, soak_time_text(arena, telling->view->soak, whole->first_ms),
-                soak_time_text(arena, telling->view->soak, whole->last_ms), trouble->stray_probes);
+    telling->account.summary = arena_printf(arena, "%s lost %s, a few at a time, from %s to %s UTC",
+                                            units_count(arena, whole->bad, "probe"), telling->where,
+                                            soak_time_text(arena, soak, whole->first_ms),
+                                            soak_time_text(arena, soak, whole->last_ms));
+    account_say(arena, &telling->account, "%" PRIu64 " probes were sent from there in all",
+                probes_sent_at(telling->view, &telling->trouble->place));
     account_number(arena, &telling->account, "lost_probes", whole->bad);
-    if (!telling->account.summary)
-        telling->account.summary =
-            arena_printf(arena, "%s lost %s, in no outage", lost, telling->where);
 }
 
 static const char *labels_text(struct arena *arena, const struct soak_label_list *labels)
@@ -251,8 +248,8 @@ struct account trouble_account(const struct diagnosis *diagnosis, const struct s
 
     if (trouble->incidents.count > 0)
         tell_episodes(&telling);
-    if (trouble->strays)
-        tell_strays(&telling);
+    if (trouble->scattering)
+        tell_scattering(&telling);
     tell_events(&telling);
     if (example && trouble->cause == CAUSE_BAD_PATH)
         tell_flows(&telling, example);

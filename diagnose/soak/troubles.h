@@ -9,10 +9,9 @@ struct trouble {
     enum cause cause;
     enum result result;
     struct place place;
-    struct index_list incidents;   /* into the view's, and the soak's episodes */
-    struct event_pointers events;  /* faults that coincided with no incident */
-    const struct incident *strays; /* single losses, added up; or NULL */
-    uint64_t stray_probes;         /* all that its nodes sent */
+    struct index_list incidents;       /* into the view's, and the soak's episodes */
+    struct event_pointers events;      /* faults that coincided with no incident */
+    const struct incident *scattering; /* or NULL */
     const struct symptom *symptom;
 };
 

@@ -24,7 +24,7 @@ outages() {
 }
 
 healthy() {
-    uetdiag --soak "${BENCH_SOAK:-10m}" --json -H n1 n2 n3 >"$report" || true
+    uetdiag --soak "${BENCH_SOAK:-10m}" --json --save /tmp/soak.json -H n1 n2 n3 >"$report" || true
     jq --raw-output --arg name "$1" '"\($name): \(.verdict) after \(.soak.seconds) s; \(.soak.lost_probes) of " +
         "\(.soak.probes) probes lost, \(.soak.episodes | length) episodes",
         (.findings[] | "    \(.result) \(.cause): \(.summary)")' "$report"
