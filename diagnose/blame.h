@@ -23,6 +23,9 @@ struct place {
     struct group_list groups;       /* of PLACE_GROUP */
     size_t peer_count;              /* of PLACE_HOST: how many peers it was tried with */
     const char *link;               /* of PLACE_LINK: "leaf3 port 9 <-> spine1 port 5" */
+    const char *subject;            /* the port of its one node at which that link ends; or NULL */
+    struct text_list strangers;     /* hosts to blame that are not the run's, and so no nodes */
+    struct text_list aliases;       /* by any of which a waiver may name it: "leaf3 port 9" */
 };
 
 struct place_list LIST_OF(struct place);

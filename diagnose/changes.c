@@ -3,6 +3,7 @@
 #include "core/model/facts.h"
 #include "core/report/baseline.h"
 #include "core/report/differences.h"
+#include "core/report/ib_fabric.h"
 #include "core/report/inventory.h"
 #include "core/report/retest.h"
 #include "diagnose/matrix/shifts.h"
@@ -351,6 +352,34 @@ static void list_figures(const struct comparison *comparison)
     }
 }
 
+/* The findings say which. */
+static void list_fabric(const struct comparison *comparison)
+{
+    const struct ib_fabric *now = comparison->report->fabric;
+    const struct ib_fabric *old = comparison->run->report->fabric;
+
+    if (!now || !old || !now->now.subnets.count || !old->now.subnets.count)
+        return;
+    const struct ib_census is = ib_census_of(now->now.subnets.items, now->now.subnets.count);
+    const struct ib_census was = ib_census_of(old->now.subnets.items, old->now.subnets.count);
+    const struct {
+        const char *what;
+        uint32_t was;
+        uint32_t now;
+    } counts[] = {{"switches", was.switches, is.switches},
+                  {"adapters", was.adapters, is.adapters},
+                  {"cables", was.cables, is.cables}};
+
+    FOR_EACH_IN_ARRAY (count, counts) {
+        if (count->was == count->now)
+            continue;
+        struct difference *difference = add(comparison, DIFFERENCE_SETTING, "", NULL, count->what);
+
+        difference->was.number = count->was;
+        difference->now.number = count->now;
+    }
+}
+
 static void compare_with(struct report *report, const struct earlier_run *run)
 {
     struct arena scratch = {0};
@@ -362,6 +391,7 @@ static void compare_with(struct report *report, const struct earlier_run *run)
         list_recoveries(&comparison);
     }
     list_hosts(&comparison);
+    list_fabric(&comparison);
     FOR_EACH (host, &report->hosts) {
         const struct host *old = comparison.counterparts.hosts[host - report->hosts.items];
 

@@ -241,6 +241,18 @@ static bool is_placed(const struct fault *fault)
             (cause == CAUSE_HOST_UNREACHABLE && fault->first->row));
 }
 
+/* What a host saw of its own port, the fabric may have seen with both ends. */
+static const char *link_of(const struct fault *fault)
+{
+    for (size_t i = 0; !fault->place.link && i < fault->consequences.count; i++) {
+        const struct symptom *other = fault->consequences.items[i];
+
+        if (other->cause == fault->first->cause && other->place && other->place->link)
+            return other->place->link;
+    }
+    return fault->place.link;
+}
+
 static struct finding finding_of(const struct diagnosis *diagnosis, const struct fault *fault)
 {
     struct arena *arena = diagnosis->arena;
@@ -255,12 +267,14 @@ static struct finding finding_of(const struct diagnosis *diagnosis, const struct
                                  ? first->type->describe(diagnosis, fault)
                                  : merged_account(arena, fault, finding.hosts.count);
 
+    FOR_EACH (host, &place->strangers)
+        text_list_add_unique(arena, &finding.hosts, *host);
     add_consequences(arena, fault, finding.hosts.count, &account);
     add_scenario_tests(diagnosis, fault, &account);
     if (diagnosis->nodes.last_rail)
         add_nic_details(diagnosis, fault, &account);
-    if (place->link)
-        account_text(arena, &account, "link", place->link);
+    if (link_of(fault))
+        account_text(arena, &account, "link", link_of(fault));
     FOR_EACH (group, &place->groups) {
         const struct text_list names = words_host_names(diagnosis, group);
 

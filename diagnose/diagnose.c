@@ -1,6 +1,7 @@
 #include "diagnose/diagnose.h"
 
 #include "diagnose/changes.h"
+#include "diagnose/fabric/reader.h"
 #include "diagnose/job/reader.h"
 #include "diagnose/retest.h"
 #include "diagnose/soak/reader.h"
@@ -9,9 +10,10 @@
 
 #include <string.h>
 
-#define EVIDENCE_READERS                                                           \
-    &checks_reader, &mesh_reader, &ladder_reader, &matrix_reader, &capture_reader, \
-        &post_test_reader, &job_reader, &soak_reader, &retest_reader, &unanswered_reader
+#define EVIDENCE_READERS                                                                           \
+    &checks_reader, &fabric_reader, &mesh_reader, &ladder_reader, &matrix_reader, &capture_reader, \
+        &post_test_reader, &job_reader, &route_reader, &soak_reader, &retest_reader,               \
+        &unanswered_reader
 
 /* A log comes last, since what is found on its hosts now explains it; and it cannot be retested. */
 static const struct reader *const all_readers[] = {EVIDENCE_READERS, &logs_reader};
@@ -89,6 +91,7 @@ void diagnose_with(struct report *report, const struct reader *const *readers, s
     memset(report->judged_expectations, 0, sizeof(report->judged_expectations));
     for (size_t i = 0; i < count; i++)
         states[i] = read_and_explain(&diagnosis, roots, readers[i]);
+    fold_superseded(&diagnosis);
     waive_symptoms(&diagnosis);
     conclude_findings(&diagnosis);
     aftercare_add(&diagnosis);

@@ -17,6 +17,8 @@ struct root_list LIST_OF(struct root);
 struct roots {
     const struct diagnosis *diagnosis;
     struct root_list *by_host;
+    struct map by_link; /* into `at_links`: the first fault of each */
+    struct fault_list at_links;
 };
 
 struct roots *roots_new(const struct diagnosis *diagnosis)
@@ -37,6 +39,12 @@ static void add_root(struct roots *roots, struct root root)
 
 void roots_add(struct roots *roots, struct fault *fault)
 {
+    struct arena *scratch = roots->diagnosis->scratch;
+
+    if (fault->place.link) {
+        map_add(scratch, &roots->by_link, fault->place.link, roots->at_links.count);
+        *LIST_ADD(scratch, &roots->at_links) = fault;
+    }
     FOR_EACH (site, &fault->sites)
         add_root(roots, (struct root){fault, fault->first, site});
 }
@@ -175,9 +183,20 @@ static struct fault *find_root(const struct roots *roots, const struct symptom *
     return found;
 }
 
+static struct fault *root_at_link(const struct roots *roots, const struct symptom *symptom)
+{
+    size_t index = 0;
+
+    if (!symptom->place || !map_find(&roots->by_link, symptom->place->link, &index))
+        return NULL;
+    struct fault *fault = roots->at_links.items[index];
+
+    return may_explain(&(struct root){fault, fault->first, NULL}, symptom) ? fault : NULL;
+}
+
 bool fold_symptom(struct roots *roots, struct symptom *symptom)
 {
-    struct fault *fault = find_root(roots, symptom);
+    struct fault *fault = root_at_link(roots, symptom) ?: find_root(roots, symptom);
 
     if (!fault)
         return false;
@@ -186,4 +205,38 @@ bool fold_symptom(struct roots *roots, struct symptom *symptom)
     if (symptom->row && symptom->result == fault->first->result)
         add_root(roots, (struct root){fault, symptom, &symptom->site});
     return true;
+}
+
+static void take_over(struct arena *scratch, struct fault *fault,
+                      const struct symptom_list *symptoms)
+{
+    for (size_t i = 0; i < symptoms->count; i++) {
+        FOR_EACH (each, &symptoms->items[i]->supersedes) {
+            struct fault *old = *each;
+
+            if (old->superseded)
+                continue;
+            old->superseded = true;
+            FOR_EACH (symptom, &old->symptoms)
+                *LIST_ADD(scratch, &fault->consequences) = *symptom;
+            FOR_EACH (symptom, &old->consequences)
+                *LIST_ADD(scratch, &fault->consequences) = *symptom;
+        }
+    }
+}
+
+void fold_superseded(struct diagnosis *diagnosis)
+{
+    struct fault_list *faults = &diagnosis->faults;
+    size_t kept = 0;
+
+    FOR_EACH (fault, faults) {
+        take_over(diagnosis->scratch, *fault, &(*fault)->symptoms);
+        take_over(diagnosis->scratch, *fault, &(*fault)->consequences);
+    }
+    FOR_EACH (fault, faults) {
+        if (!(*fault)->superseded)
+            faults->items[kept++] = *fault;
+    }
+    faults->count = kept;
 }

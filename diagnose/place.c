@@ -60,7 +60,9 @@ static struct site_list sites_of(const struct diagnosis *diagnosis, const struct
     FOR_EACH (node, &place->nodes) {
         const struct endpoint *nic = nodes->items[*node].nic;
 
-        if (at_node[*node].count == 0)
+        if (place->subject)
+            *LIST_ADD(scratch, &sites) = (struct site){nic->host, .subject = place->subject};
+        else if (at_node[*node].count == 0)
             *LIST_ADD(scratch, &sites) = (struct site){nic->host, .nic = nic};
         FOR_EACH (site, &at_node[*node])
             *LIST_ADD(scratch, &sites) = *site;

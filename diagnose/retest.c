@@ -46,20 +46,32 @@ static struct failed_test test_of_cell(struct arena *arena, const struct report 
                                     : latency_typical_us(&measurement->latency_us)};
 }
 
+static void add_traffic_tests(struct arena *arena, const struct report *report,
+                              const struct symptom *symptom, struct failed_test_list *tests)
+{
+    FOR_EACH (traffic, &symptom->traffic)
+        *LIST_ADD(arena, tests) = traffic->cell ? test_of_cell(arena, report, traffic->cell)
+                                                : test_of_step(arena, symptom->step, traffic);
+}
+
 static struct failed_test_list tests_of(struct arena *arena, const struct report *report,
                                         const struct symptom *symptom)
 {
     struct failed_test_list tests = {0};
 
-    if (symptom->row)
+    FOR_EACH (old, &symptom->supersedes) {
+        FOR_EACH (each, &(*old)->symptoms)
+            add_traffic_tests(arena, report, *each, &tests);
+    }
+    if (symptom->test)
+        LIST_ADD(arena, &tests)->name = symptom->test;
+    else if (symptom->row)
         *LIST_ADD(arena, &tests) = test_of_row(arena, symptom->row);
     else if (symptom->step && symptom->traffic.count == 0)
         *LIST_ADD(arena, &tests) =
             test_of_step(arena, symptom->step,
                          &(struct traffic){.from = &(struct endpoint){.host = symptom->site.host}});
-    FOR_EACH (traffic, &symptom->traffic)
-        *LIST_ADD(arena, &tests) = traffic->cell ? test_of_cell(arena, report, traffic->cell)
-                                                 : test_of_step(arena, symptom->step, traffic);
+    add_traffic_tests(arena, report, symptom, &tests);
     return tests;
 }
 
@@ -176,7 +188,8 @@ static struct outcome_pointers repeated_by(struct arena *arena, const struct com
 {
     const struct tested_end froms[] = {now->from, {.host = now->from.host}, {0}};
     const struct tested_end tos[] = {now->to, {.host = now->to.host}, {0}};
-    const bool one_host = text_equal(now->from.host, now->to.host); /* which is not its own peer */
+    const bool one_host =
+        now->from.host && text_equal(now->from.host, now->to.host); /* which is not its own peer */
     struct outcome_pointers found = {0};
     size_t index = 0;
 
@@ -227,6 +240,8 @@ static void note_passes(struct comparison *comparison)
         if (host->facts && host->failure.cause == CAUSE_NONE)
             note_pass(&arena, comparison, test_of_row(&arena, &login), false);
     }
+    FOR_EACH (name, &comparison->diagnosis->passed_tests)
+        note_pass(&arena, comparison, (struct failed_test){.name = *name}, false);
     FOR_EACH (pass, &comparison->diagnosis->passed_steps)
         note_pass(&arena, comparison, test_of_step(&arena, pass->step, &pass->traffic), false);
     FOR_EACH (cell, &report->cells) {

@@ -25,6 +25,9 @@ void roots_add(struct roots *roots, struct fault *fault);
 /* fold.c: makes the symptom a consequence of a fault that explains it. False where none does. */
 bool fold_symptom(struct roots *roots, struct symptom *symptom);
 
+/* fold.c: makes the faults that a later symptom supersedes the consequences of its fault. */
+void fold_superseded(struct diagnosis *diagnosis);
+
 /* waive.c: decides whether the user has excused a fault. */
 void waive_fault(const struct diagnosis *diagnosis, struct fault *fault);
 

@@ -56,6 +56,7 @@ struct witnesses {
 struct diagnosis;
 struct fault;
 struct symptom;
+struct fault_list LIST_OF(struct fault *);
 
 /* What only a symptom's reader can tell. Either may be NULL. */
 struct symptom_type {
@@ -70,6 +71,7 @@ struct symptom {
     enum result result; /* FAIL or INFO */
     const char *check;  /* by which a waiver may name it, or NULL */
     const char *step;   /* of the ladder, where it failed one; or NULL */
+    const char *test;   /* what --retest has to see pass, where no row, step or cell is; or NULL */
     const char *kind;   /* those of one cause, result and kind are placed together */
     const struct symptom_type *type;
     const void *evidence; /* for the type's functions */
@@ -81,9 +83,10 @@ struct symptom {
     struct traffic_list traffic;
     const struct witnesses *witnesses;
 
-    unsigned int stages; /* AT() the stage where its traffic stopped, or 0 */
-    bool fails_cells;    /* those of its traffic take its result */
-    bool corroborates;   /* it joins any fault that is already on a host of its */
+    unsigned int stages;          /* AT() the stage where its traffic stopped, or 0 */
+    bool fails_cells;             /* those of its traffic take its result */
+    bool corroborates;            /* it joins any fault that is already on a host of its */
+    struct fault_list supersedes; /* placed before, for want of its evidence; they follow from it */
     struct account account;
     struct text_list as_consequence; /* what it adds to the evidence of a fault that explains it */
     struct check_row *row;           /* that is waived along with it, or NULL */
@@ -110,9 +113,8 @@ struct fault {
         EXCUSED_BY_WAIVER,
         EXCUSED_AS_UNREACHABLE
     } excuse;
+    bool superseded;
 };
-
-struct fault_list LIST_OF(struct fault *);
 
 struct passed_step {
     const char *step;
@@ -126,6 +128,7 @@ struct diagnosis {
     struct nodes nodes;
     struct symptom_list symptoms;
     struct LIST_OF(struct passed_step) passed_steps; /* rows and cells tell their own results */
+    struct text_list passed_tests;                   /* as a symptom's `test` */
     struct fault_list faults;
 };
 

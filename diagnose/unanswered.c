@@ -130,7 +130,8 @@ static const char *idle_baseline(const struct diagnosis *diagnosis)
     struct report *report = diagnosis->report;
     struct arena *arena = &report->arena;
 
-    if (!report->settings.had_baseline)
+    /* A fabric is compared by its own reader. */
+    if (!report->settings.had_baseline || report->mode == MODE_FABRIC)
         return NULL;
     const struct unmatched unmatched = unmatched_in(diagnosis);
 

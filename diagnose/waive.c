@@ -2,6 +2,7 @@
  */
 #include "diagnose/waive.h"
 
+#include "core/model/search.h"
 #include "diagnose/stages.h"
 
 #include <fnmatch.h>
@@ -83,6 +84,13 @@ static bool is_waived_between(const struct diagnosis *diagnosis, const struct fa
     return fault->place.groups.count > 0 && unnamed <= 1;
 }
 
+static bool is_waived_by_alias(const struct diagnosis *diagnosis, const struct fault *fault)
+{
+    return ANY_OF(alias, &fault->place.aliases,
+                  is_waived(&diagnosis->report->criteria, NULL, fault->first->cause,
+                            &(struct site){.host = *alias}));
+}
+
 void waive_fault(const struct diagnosis *diagnosis, struct fault *fault)
 {
     const struct symptom *first = fault->first;
@@ -90,7 +98,8 @@ void waive_fault(const struct diagnosis *diagnosis, struct fault *fault)
     if (first->cause == CAUSE_HOST_UNREACHABLE && diagnosis->report->allow_unreachable)
         fault->excuse = EXCUSED_AS_UNREACHABLE;
     else if (first->result == RESULT_FAIL &&
-             (is_waived_at(diagnosis, first, &fault->sites) || is_waived_between(diagnosis, fault)))
+             (is_waived_at(diagnosis, first, &fault->sites) ||
+              is_waived_between(diagnosis, fault) || is_waived_by_alias(diagnosis, fault)))
         fault->excuse = EXCUSED_BY_WAIVER;
 }
 

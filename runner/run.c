@@ -96,7 +96,10 @@ static int run_on_hosts(struct run *run, const struct run_task *task, struct sta
         agent_environment_set_all(run);
         task->work(run, task->owner);
     } else if (setup_hosts(run, log) && !run->options->setup_only) {
-        run->options->mode->observe(run);
+        if (run->options->fabric && run->options->mode->measures)
+            observe_with_fabric(run);
+        else
+            run->options->mode->observe(run);
         observe_blamed_hosts(run);
     }
     status = fleet_close(run->fleet, error);
@@ -141,7 +144,7 @@ int run_task(const struct options *options, struct report *report, const struct 
         report_add_note(report,
                         "%s is too old to say how it measured, so this run used the defaults.",
                         options->retest);
-    if (report->mode == MODE_PCAP || report->mode == MODE_LOGS)
+    if (options->fabric_dump || report->mode == MODE_PCAP || report->mode == MODE_LOGS)
         return 0; /* it has no host to reach */
     int status = terminal_open(&loop, options, report, &run.terminal, error);
     if (status == 0) {

@@ -30,7 +30,8 @@ RESPONDER := $(RESPONDER_SOURCE:%.c=$(BUILD)/%)
 CHOSEN_UNIT_PROGRAMS := $(if $(T),$(filter $(foreach name,$(T:%=$(BUILD)/tests/unit/%), \
 	$(name)_test $(name)/%),$(UNIT_PROGRAMS)),$(UNIT_PROGRAMS))
 CLI_TESTS := tests/cli $(if $(UETDIAG_TEST_ROOTS),tests/recorded) \
-	$(if $(UETDIAG_TEST_CAPTURES),tests/recorded/captures)
+	$(if $(UETDIAG_TEST_CAPTURES),tests/recorded/captures) \
+	$(if $(UETDIAG_TEST_FABRICS),tests/recorded/fabrics)
 # ASan reserves terabytes of addresses, so it cannot start under `ulimit -v`.
 UNSANITIZED_TESTS := tests/cli/limits.bats
 CHOSEN_BENCHES := $(if $(B),$(patsubst %,tests/bench/%.sh,$(B:.sh=)))

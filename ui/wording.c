@@ -6,6 +6,7 @@
 #include "core/report/retest.h"
 #include "core/report/soak.h"
 #include "ui/groups.h"
+#include "ui/layout/fabric.h"
 
 #include <math.h>
 #include <string.h>
@@ -117,8 +118,13 @@ static const char *title_of(struct page *page, const struct finding *finding, bo
     const bool two_ends =
         !finding->placed && ends->count == 2 && !cause_may_be_the_runs(finding->cause);
 
+    const struct detail *part =
+        LIST_FIND(&finding->details, key, "link") ?: LIST_FIND(&finding->details, key, "switch");
+
+    /* In full, its summary follows, and says where. */
     if (finding->hosts.count == 0)
-        return cause;
+        return brief && part && finding->placed ? page_format(page, "%s at %s", cause, part->text)
+                                                : cause;
     const char *where =
         two_ends ? text_list_join(&page->arena, ends, ", ") : word_range(page, finding->hosts);
 
@@ -186,6 +192,12 @@ static const char *count_work(struct page *page, const struct report *report)
     if (report_unit(report) == UNIT_EPISODES)
         return report->soak && report->soak->probes ? soak_counts(&page->arena, report->soak)
                                                     : NULL;
+    if (report_unit(report) == UNIT_CABLES && report->fabric) {
+        const struct ib_subnet_list *subnets = &report->fabric->now.subnets;
+
+        return subnets->count ? census_text(page, ib_census_of(subnets->items, subnets->count))
+                              : NULL;
+    }
     if (report_unit(report) == UNIT_RANKS)
         return count_ranks(page, report);
     FOR_EACH (row, &report->checks)

@@ -402,6 +402,14 @@ CAUSE(TAIL_LATENCY, "tail-latency", .traits = IS_ADVICE,
                 "The polling thread shared its CPU, the CPU slept, or a packet was sent again.",
                 "Repeat on an idle core with --cpu, under the performance governor."})
 
+CAUSE(CONGESTION, "congestion", .traits = IS_ADVICE,
+      .words = {"InfiniBand ports had to wait before they could send, or dropped packets that "
+                "waited too long.",
+                "More traffic for one link or one host than it can take, which is normal under "
+                "load; or a slow link or host further on.",
+                "Run `uetdiag --fabric --interval 10` while the job is slow, and look at what lies "
+                "past the ports that wait most."})
+
 CAUSE(RAILS_NOT_JOINED, "rails-not-joined", .traits = IS_ADVICE,
       .words = {"Each NIC reaches its own rail, and no other. A job that crosses rails gets "
                 "ETIMEDOUT.",

@@ -5,6 +5,7 @@ const char *const operation_names[OPERATION_COUNT] = {
     [OP_RUN] = "run",         [OP_SERVE] = "serve",     [OP_FINISH] = "finish",
     [OP_CALL] = "call",       [OP_ANSWER] = "answer",   [OP_ENTER] = "enter",
     [OP_CLAIM] = "claim",     [OP_STAGE] = "stage",     [OP_ENSURE_DEVICE] = "ensure-device",
+    [OP_FABRIC] = "fabric",
 };
 
 static CODEC_ENUM(operation_codec, enum operation, operation_names);

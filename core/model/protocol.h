@@ -27,6 +27,7 @@ enum operation {
     OP_CLAIM,
     OP_STAGE,
     OP_ENSURE_DEVICE,
+    OP_FABRIC,
     OPERATION_COUNT
 };
 

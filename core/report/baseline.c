@@ -1,6 +1,7 @@
 #include "core/report/baseline.h"
 
 #include "core/model/facts.h"
+#include "core/report/ib_fabric.h"
 
 static const char *own_name(const struct host *host)
 {
@@ -254,6 +255,21 @@ static bool is_a_gain(const struct report *report, const struct cell *later,
            latency_typical_us(&first->latency_us);
 }
 
+/* As with hosts, below. A reading that this run took itself is newer than any of a history's. */
+static void attach_fabric(struct report *report, const struct earlier_run *run)
+{
+    struct ib_fabric *fabric = report->fabric;
+    const struct ib_fabric *old = run->report->fabric;
+    const bool has_own = report->settings.interval_ms || report->mode != MODE_FABRIC;
+
+    if (!fabric || !old || old->now.subnets.count == 0)
+        return;
+    if (!has_own || run->since == SINCE_BASELINE)
+        fabric->earlier = old->now;
+    if (run->report->verdict == RESULT_PASS || fabric->last_good.subnets.count == 0)
+        fabric->last_good = old->now;
+}
+
 /*
  * A figure is held to the oldest that there is, so that a slow decline adds up. Counters are held
  * to the newest, so that one flap fails one night; and ports to the newest run that passed.
@@ -307,8 +323,15 @@ void baseline_attach(struct report *report)
         host->earlier = by_history ? host->earlier : NULL;
         host->last_good = NULL;
     }
-    FOR_EACH (run, &report->compared_with)
+    if (report->fabric)
+        report->fabric->last_good = (struct ib_survey){0};
+    FOR_EACH (run, &report->compared_with) {
         attach_run(report, run);
+        attach_fabric(report, run);
+    }
+    if (report->fabric &&
+        report->fabric->last_good.subnets.items == report->fabric->earlier.subnets.items)
+        report->fabric->last_good = (struct ib_survey){0};
     FOR_EACH (host, &report->hosts) {
         if (host->last_good == host->earlier)
             host->last_good = NULL;

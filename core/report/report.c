@@ -10,7 +10,7 @@ const char *const result_names[RESULT_COUNT] = {
 const char *const mode_names[MODE_COUNT] = {
     [MODE_DIAGNOSE] = "diagnose", [MODE_MATRIX] = "matrix", [MODE_TROUBLESHOOT] = "troubleshoot",
     [MODE_JOB] = "job",           [MODE_SOAK] = "soak",     [MODE_PCAP] = "pcap",
-    [MODE_LOGS] = "logs"};
+    [MODE_LOGS] = "logs",         [MODE_FABRIC] = "fabric"};
 
 struct host *report_add_host(struct report *report, struct host host)
 {
@@ -33,7 +33,7 @@ enum work_unit report_unit(const struct report *report)
         [MODE_DIAGNOSE] = UNIT_CHECKS,    [MODE_MATRIX] = UNIT_CELLS,
         [MODE_TROUBLESHOOT] = UNIT_STEPS, [MODE_JOB] = UNIT_RANKS,
         [MODE_SOAK] = UNIT_EPISODES,      [MODE_PCAP] = UNIT_STEPS,
-        [MODE_LOGS] = UNIT_STEPS};
+        [MODE_LOGS] = UNIT_STEPS,         [MODE_FABRIC] = UNIT_CABLES};
 
     return units[report->mode];
 }

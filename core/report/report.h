@@ -16,6 +16,7 @@ struct capture_files;
 struct difference_list;
 struct earlier_finding;
 struct facts;
+struct ib_fabric;
 struct inventory_row_list;
 struct job_log;
 struct observations;
@@ -38,6 +39,7 @@ enum mode {
     MODE_LOGS,
     MODE_PCAP,
     MODE_SOAK,
+    MODE_FABRIC,
     MODE_COUNT
 };
 
@@ -48,6 +50,7 @@ enum work_unit {
     UNIT_STEPS,
     UNIT_RANKS,
     UNIT_EPISODES,
+    UNIT_CABLES,
     UNIT_COUNT
 };
 
@@ -255,6 +258,7 @@ struct report {
     bool unanswered; /* an expectation, or --baseline, met nothing that it could judge */
     const struct job_log *job_log;        /* what --logs read, or NULL */
     const struct capture_files *captures; /* what --pcap read, or NULL */
+    struct ib_fabric *fabric;             /* what --fabric read, or NULL */
     struct finding_list findings;
     enum result verdict;  /* PASS, FAIL or SKIP */
     const char *unjudged; /* why a kind of evidence that was asked for judged nothing; or NULL */

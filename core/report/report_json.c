@@ -1,6 +1,7 @@
 /* The report's JSON form. Scripts are written against these keys: add, but never rename. */
 #include "core/model/capture/capture.h"
 #include "core/report/differences.h"
+#include "core/report/ib_fabric.h"
 #include "core/report/inventory.h"
 #include "core/report/mesh_json.h"
 #include "core/report/retest.h"
@@ -101,6 +102,7 @@ static CODEC_STRUCT(
     CODEC_OPTIONAL_AS(totals, total_list_codec), CODEC_OPTIONAL_AS(rungs, rung_list_codec),
     CODEC_OPTIONAL_AS(processes, process_row_list_codec),
     CODEC_OPTIONAL_AS(captures, capture_files_pointer_codec),
+    CODEC_ENTRY("subnets", fabric, &ib_fabric_summary_codec, true),
     CODEC_OPTIONAL_AS(meshes, mesh_summaries_codec), CODEC_OPTIONAL_AS(soak, soak_outcome_codec),
     CODEC_FIELD_AS(findings, finding_list_codec),
     CODEC_OPTIONAL_AS(compared_with, earlier_run_list_codec),

@@ -6,6 +6,7 @@
 #include "core/model/facts.h"
 #include "core/report/differences.h"
 #include "core/report/endpoint_table.h"
+#include "core/report/ib_fabric.h"
 #include "core/report/job_log.h"
 #include "core/report/mesh_json.h"
 #include "core/report/observations.h"
@@ -68,6 +69,7 @@ static CODEC_STRUCT(observed_codec, CODEC_FIELD_AS(mode, mode_codec),
                     CODEC_OPTIONAL_AS(job_log, job_log_pointer_codec),
                     CODEC_OPTIONAL_AS(captures, capture_files_pointer_codec),
                     CODEC_OPTIONAL_AS(soak, soak_evidence_codec),
+                    CODEC_OPTIONAL_AS(fabric, ib_fabric_pointer_codec),
                     CODEC_OPTIONAL_AS(observations, observations_pointer_codec),
                     CODEC_OPTIONAL_AS(compared_with, earlier_run_list_codec),
                     CODEC_OPTIONAL(unlike_flags), CODEC_OPTIONAL_AS(changes, differences_codec),
@@ -246,13 +248,17 @@ static int check_report(const struct report *report, struct error *error)
 
     FOR_EACH (settings, &report->workload_settings)
         status = status ?: run_settings_check(settings, error);
-    if (!report->hosts.count && !report->interrupted && !report->captures &&
+    if (report->fabric)
+        status = status ?: ib_fabric_check(report->fabric, error);
+    if (!report->hosts.count && !report->interrupted && !report->captures && !report->fabric &&
         report->mode != MODE_LOGS)
         status = FAIL_WITH(error, EINVAL, "hosts: there are none");
     if (report->mode == MODE_LOGS && !report->job_log)
         status = FAIL_WITH(error, EINVAL, "job_log: there is none");
     if ((report->mode == MODE_PCAP) != (report->captures != NULL))
         status = FAIL_WITH(error, EINVAL, "captures: a run of --pcap has them, and no other");
+    if (report->mode == MODE_FABRIC && !report->fabric)
+        status = FAIL_WITH(error, EINVAL, "fabric: there is none");
     if (report->workloads.count > MAX_WORKLOADS)
         status = FAIL_WITH(error, EINVAL, "more than %d workloads", MAX_WORKLOADS);
     FOR_EACH (mesh, &report->meshes) {

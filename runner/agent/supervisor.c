@@ -62,7 +62,7 @@ static const char *const activities[OPERATION_COUNT] = {
     [OP_SERVE] = "answering its peer",    [OP_FINISH] = "releasing queues",
     [OP_CALL] = "calling its peer",       [OP_ANSWER] = "answering its peer",
     [OP_STAGE] = "running a stage",       [OP_ENSURE_DEVICE] = "setting up the device",
-    [OP_CLAIM] = "marking its directory",
+    [OP_CLAIM] = "marking its directory", [OP_FABRIC] = "reading the fabric",
 };
 
 /* A stuck worker that held the stream open would keep the SSH session alive for ever. */
@@ -167,7 +167,7 @@ static int child_relay(struct child *child, struct wire *stream, struct error *e
         return explain_death(child, error);
     for (const char *line; child->owed_count && (line = wire_next_line(&child->wire));) {
         wire_queue_line(stream, line);
-        child->collections += child->owed[0].op == OP_COLLECT;
+        child->collections += child->owed[0].op == OP_COLLECT || child->owed[0].op == OP_FABRIC;
         memmove(child->owed, child->owed + 1, --child->owed_count * sizeof(*child->owed));
         child->last_pulse_ms = clock_now_ms();
     }

@@ -2,6 +2,7 @@
 #include "runner/agent/agent.h"
 
 #include "checks/collect/collect.h"
+#include "checks/collect/fabric/fabric.h"
 #include "perf/probe/probe.h"
 
 #include <errno.h>
@@ -57,6 +58,18 @@ static bool collect(struct worker *worker, const json_t *body, struct answer *an
     if (status < 0)
         return refuse(answer, -status, error.text);
     answer->body = codec_encode(&facts_codec, &facts);
+    return true;
+}
+
+static bool read_fabric(struct worker *worker, const json_t *body, struct answer *answer)
+{
+    struct ib_request request;
+
+    if (!decode(&ib_request_codec, body, &request, &answer->arena, answer))
+        return false;
+    const struct ib_answer read = collect_fabric(&answer->arena, &request, worker->control);
+
+    answer->body = codec_encode(&ib_answer_codec, &read);
     return true;
 }
 
@@ -148,6 +161,8 @@ static bool perform(struct worker *worker, enum operation op, const json_t *body
     switch (op) {
     case OP_COLLECT:
         return collect(worker, body, answer);
+    case OP_FABRIC:
+        return read_fabric(worker, body, answer);
     case OP_CLAIM:
         return decode(&claim_request_codec, body, &claim, arena, answer) &&
                report_outcome(directory_claim(arena, &claim), answer);

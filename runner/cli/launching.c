@@ -143,7 +143,7 @@ static int refuse_misfits(struct arena *arena, const struct option_use_list *use
 int launching_settle(struct arena *arena, const struct option_use_list *uses,
                      struct options *options, struct error *error)
 {
-    if (!options->mode->has_hosts || options->sysroots.count)
+    if (!options->mode->has_hosts || options->sysroots.count || options->fabric_dump)
         return 0;
     if (slurm_allocation() && settle_in_allocation(arena, uses, options, error) < 0)
         return -EINVAL;

@@ -1,6 +1,7 @@
 /* Gathers what was given, refuses what cannot go together, and then sets each option once. */
 #include "runner/cli/options.h"
 
+#include "core/model/search.h"
 #include "runner/cli/parser.h"
 
 #include <errno.h>
@@ -136,10 +137,13 @@ static bool is_for_another_mode(const struct option_use *use, const struct optio
     return false;
 }
 
-/* Under -t a log only names the hosts, so every flag of -t goes with it. */
+/* Under -t a log only names the hosts, so every flag of -t goes with it. So with --fabric. */
 static bool is_part_of_another_mode(const struct option_use *use,
                                     const struct option_use_list *uses)
 {
+    if (use->info->asks == RUN_BIT(RUN_FABRIC))
+        return ANY_OF(other, uses,
+                      other->info->asks & (RUN_BIT(RUN_MATRIX) | RUN_BIT(RUN_TROUBLESHOOT)));
     return use->info->asks == RUN_BIT(RUN_LOGS) && option_uses_find(uses, "troubleshoot");
 }
 
@@ -249,7 +253,8 @@ static void apply_defaults(struct arena *arena, struct options *options)
 
     /* --interval under -p can only mean that the counters are to be judged as well. */
     if (!criteria_has_checks(&options->criteria) &&
-        (options->mode->runs_checks || options->interval_ms))
+        (options->mode->runs_checks ||
+         (options->interval_ms && options->report_mode != MODE_FABRIC)))
         options->criteria.basic_set = true;
     if (!options->tests.count) {
         FOR_EACH_IN_ARRAY (test, default_tests)
@@ -282,7 +287,7 @@ int options_parse(struct arena *arena, int argc, char *const argv[], struct opti
     if (soak_settle(arena, &uses, options, error) < 0)
         return -EINVAL;
     apply_defaults(arena, options);
-    if (job_settle(arena, options, error) < 0 ||
+    if (job_settle(arena, options, error) < 0 || fabric_settle(&uses, options, error) < 0 ||
         launching_settle(arena, &uses, options, error) < 0 ||
         refuse_format(&uses, options, error) < 0 ||
         refuse_idle_tolerance(&uses, options, error) < 0 ||

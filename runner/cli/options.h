@@ -108,6 +108,10 @@ struct options {
 
     struct text_list logs;
     struct text_list captures;
+    bool fabric;
+    const char *fabric_dump; /* or NULL */
+    const char *node_name_map;
+    struct node_names *node_names; /* once a mode has read that; or NULL */
     struct sysroot_list sysroots;
     const char *checks_dir;
     uint32_t pid;

@@ -87,4 +87,8 @@ int workload_check(struct options *options, const char *mark, struct error *erro
 const char *command_line_shown(struct arena *arena, int argc, char *const argv[],
                                const struct option_use_list *uses);
 
+/* fabric.c */
+option_setter set_fabric;
+int fabric_settle(const struct option_use_list *uses, struct options *options, struct error *error);
+
 #endif

@@ -6,6 +6,7 @@
 
 #include "checks/registry.h"
 #include "core/model/facts.h"
+#include "core/report/ib_fabric.h"
 #include "core/report/saved.h"
 #include "core/report/soak.h"
 #include "diagnose/diagnose.h"
@@ -16,6 +17,8 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/utsname.h>
+
+#define FABRIC_INTERVAL_MS 10000 /* a cable is not fixed until its counters have stood still */
 
 enum host_part {
     HOST_LEFT_OUT,
@@ -84,6 +87,10 @@ static void mark_failed(struct narrowing *narrowing, const char *name)
 
 static void mark_failed_hosts(struct narrowing *narrowing)
 {
+    const struct ib_fabric *fabric = narrowing->saved->fabric;
+
+    for (size_t i = 0; fabric && i < fabric->now.subnets.count; i++)
+        mark_failed(narrowing, fabric->now.subnets.items[i].reader.host);
     FOR_EACH (earlier, &narrowing->saved->retest) {
         FOR_EACH (name, &earlier->finding.hosts)
             mark_failed(narrowing, *name);
@@ -115,7 +122,7 @@ static size_t healthy_hosts_wanted(const struct narrowing *narrowing)
     }
     if (relative)
         return failed + 1;
-    if (saved->mode == MODE_DIAGNOSE)
+    if (saved->mode == MODE_DIAGNOSE || saved->mode == MODE_FABRIC)
         return 0;
     return failed < HOSTS_THAT_PLACE_BLAME ? HOSTS_THAT_PLACE_BLAME - failed : 1;
 }
@@ -335,6 +342,7 @@ static int narrow(struct narrowing *narrowing)
     static const enum run_mode modes[MODE_COUNT] = {[MODE_DIAGNOSE] = RUN_CHECKS,
                                                     [MODE_MATRIX] = RUN_MATRIX,
                                                     [MODE_SOAK] = RUN_SOAK,
+                                                    [MODE_FABRIC] = RUN_FABRIC,
                                                     [MODE_TROUBLESHOOT] = RUN_TROUBLESHOOT};
     const struct report *saved = narrowing->saved;
     struct options *options = narrowing->options;
@@ -344,6 +352,8 @@ static int narrow(struct narrowing *narrowing)
         return FAIL_WITH(narrowing->error, EINVAL, "it looked at a running job; run --job again");
     if (saved->mode == MODE_PCAP)
         return FAIL_WITH(narrowing->error, EINVAL, "it only read a capture; -t tests its hosts");
+    if (saved->fabric && saved->fabric->from_dump)
+        return FAIL_WITH(narrowing->error, EINVAL, "it judged a dump; give --fabric a new one");
     if (saved->mode == MODE_LOGS)
         return FAIL_WITH(narrowing->error, EINVAL,
                          "it only read logs; -t --logs tests their hosts");
@@ -378,6 +388,9 @@ static int narrow(struct narrowing *narrowing)
         *LIST_ADD(narrowing->arena, &options->tests) = saved->soak->test;
         *LIST_ADD(narrowing->arena, &options->sizes) = saved->soak->size_bytes;
     }
+    options->fabric = saved->fabric != NULL;
+    if (saved->mode == MODE_FABRIC && !options->interval_ms && !options->baseline)
+        options->interval_ms = FABRIC_INTERVAL_MS;
     return saved->mode == MODE_MATRIX ? choose_tables(narrowing) : 0;
 }
 

@@ -10,7 +10,8 @@
 #define PLANS (IN(MATRIX) | IN(DRY_RUN))
 #define TRAFFIC (PLANS | IN(TROUBLESHOOT))
 #define CHECKS (IN(CHECKS) | IN(MATRIX) | IN(LOAD))
-#define REPORTS (CHECKS | IN(TROUBLESHOOT) | IN(RETEST) | IN(JOB) | IN(SOAK) | IN(PCAP) | IN(LOGS))
+#define REPORTS \
+    (CHECKS | IN(TROUBLESHOOT) | IN(RETEST) | IN(JOB) | IN(FABRIC) | IN(SOAK) | IN(PCAP) | IN(LOGS))
 #define NOT_SAVED (ANY & ~IN(PCAP) & ~IN(LOAD))
 #define NOT_LOGS (ANY & ~IN(PCAP) & ~IN(LOGS))
 #define NOT_WATCH (ANY & ~IN(WATCH))
@@ -61,6 +62,9 @@ const struct option_info option_table[] = {
         IN(LOGS) | IN(TROUBLESHOOT), ASKS(LOGS), INTO(logs, set_texts), .traits = OPTION_INPUT),
     ROW("pcap", 0, TAKES_WORDS, "FILE...", "find what went wrong in a capture of UET traffic",
         IN(PCAP), ASKS(PCAP), INTO(captures, set_texts), .traits = OPTION_INPUT),
+    ROW("fabric", 0, TAKES_OPTIONAL, "[FILE]", "find the bad InfiniBand cable; or judge ibnetdiscover's",
+        IN(FABRIC) | IN(MATRIX) | IN(TROUBLESHOOT) | IN(LOAD), ASKS(FABRIC), .set = set_fabric,
+        .traits = OPTION_SWITCH | OPTION_INPUT, .rivals = "expect pid checks-dir tolerance"),
     VALUE("retest", 0, "FILE", "run again what failed in a saved run",
           IN(RETEST), ASKS(RETEST), INTO(retest, set_text), .traits = OPTION_INPUT),
     ROW("watch", 'w', TAKES_OPTIONAL, "[SECONDS]", "live ports, rates, counters and log (every 2 s)",
@@ -140,6 +144,8 @@ const struct option_info option_table[] = {
           NOT_SAVED & NOT_WATCH & NOT_LOGS, INTO(checks_dir, set_text), .traits = OPTION_LIVE | OPTION_INPUT),
     ROW("sysroot", 0, TAKES_WORDS, "PATH...", "judge sosreports or copied trees, packed or not",
           IN(CHECKS) | IN(WATCH) | IN(RETEST), INTO(sysroots, set_sysroot)),
+    VALUE("node-name-map", 0, "FILE", "names for --fabric's nodes: 0xGUID \"NAME\" a line",
+          ANY, INTO(node_name_map, set_text), .traits = OPTION_INPUT),
     VALUE("load", 0, "FILE", "judge and show a saved run",
           IN(LOAD), ASKS(LOAD), INTO(load, set_text), .traits = OPTION_INPUT),
 #undef SECTION

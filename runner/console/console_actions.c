@@ -34,6 +34,7 @@ static struct subrun plan_subrun(struct console_state *state, const struct text_
 
     subrun.options.criteria = report_workload_criteria(state->report, workload);
     subrun.options.interval_ms = 0;
+    subrun.options.fabric_dump = NULL;
     subrun.options.workloads.count = 0;
     subrun.options.workload = (struct workload){0};
     subrun.options.targets = (struct target_list){0};

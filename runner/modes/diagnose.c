@@ -6,7 +6,7 @@
 #include "runner/loop.h"
 #include "runner/run.h"
 
-static void wait_out_interval(struct run *run, uint32_t interval_ms)
+void wait_out_interval(struct run *run, uint32_t interval_ms)
 {
     const uint64_t end_ms = clock_now_ms() + interval_ms;
 

@@ -20,6 +20,8 @@ const struct mode_info mode_infos[RUN_MODE_COUNT] = {
     [RUN_PCAP] = {"--pcap", observe_main, .report_mode = MODE_PCAP, .has_report = true},
     [RUN_MATRIX] = {"-p", observe_main, mode_matrix, MODE_MATRIX,
         .has_hosts = true, .has_report = true, .measures = true, .has_workloads = true},
+    [RUN_FABRIC] = {"--fabric", observe_main, mode_fabric, MODE_FABRIC,
+        .has_hosts = true, .has_report = true},
     [RUN_CHECKS] = {"-d", observe_main, mode_diagnose, MODE_DIAGNOSE,
         .has_hosts = true, .has_report = true, .runs_checks = true},
 };

@@ -24,6 +24,7 @@ enum run_mode {
     RUN_LOGS,
     RUN_PCAP,
     RUN_MATRIX,
+    RUN_FABRIC,
     RUN_CHECKS, /* where they ask for none */
     RUN_MODE_COUNT
 };
@@ -54,7 +55,10 @@ extern const struct mode_info mode_infos[RUN_MODE_COUNT];
 
 mode_main help_main, version_main, list_main, explain_main, watch_main, load_main, dry_run_main,
     observe_main;
+mode_observer mode_fabric, observe_with_fabric;
 mode_observer mode_job, mode_soak, mode_diagnose, mode_matrix, mode_troubleshoot;
+
+void wait_out_interval(struct run *run, uint32_t interval_ms);
 
 /* Waits, and then each host's `facts` become its `earlier`. One that fails keeps what it had. */
 void read_hosts_again(struct run *run, struct collect_request request, uint32_t interval_ms);

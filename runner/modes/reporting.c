@@ -8,6 +8,7 @@
 #include "diagnose/diagnose.h"
 #include "runner/console/console_state.h"
 #include "runner/earlier_runs.h"
+#include "runner/fabric/files.h"
 #include "runner/history.h"
 #include "runner/modes/logs.h"
 #include "runner/modes/pcap.h"
@@ -84,6 +85,12 @@ static int check_files(struct program *program)
         if (*path && !text_equal(*path, "-") && file_check_writable(*path, error) < 0)
             return -1;
     }
+    if (options->node_name_map && (options->fabric || program->report.fabric)) {
+        program->options.node_names = ARENA_NEW(&program->arena, struct node_names);
+        if (node_names_read(&program->arena, options->node_name_map, options->node_names, error) <
+            0)
+            return -1;
+    }
     return earlier_runs_open(&program->arena, options, program->report.origin.redacted,
                              &program->options.earlier_runs, error);
 }
@@ -95,8 +102,9 @@ static bool spares(struct program *program, const char *path)
     const struct report *report = &program->report;
     const char *baseline = program->options.baseline;
 
-    if (program->options.load || ANY_OF(host, &report->hosts, host->facts) ||
-        !file_is_replaceable(path) || access(path, F_OK) < 0)
+    if (program->options.load || program->options.fabric_dump ||
+        ANY_OF(host, &report->hosts, host->facts) || !file_is_replaceable(path) ||
+        access(path, F_OK) < 0)
         return false;
     if (!report->interrupted && !(baseline && text_equal(file_identity(&program->arena, baseline),
                                                          file_identity(&program->arena, path))))
@@ -141,7 +149,7 @@ static bool stays_on_the_screen(const struct options *options)
 static bool keep_in_history(struct program *program, struct text_list observed_notes)
 {
     const char *folder = program->options.history;
-    const bool failed = folder && program->report.hosts.count > 0 &&
+    const bool failed = folder && (program->report.hosts.count > 0 || program->report.fabric) &&
                         history_keep(folder, &program->report, observed_notes, &program->error) < 0;
 
     if (failed)
@@ -154,6 +162,8 @@ static int judge_and_print(struct program *program)
     const struct options *options = &program->options;
     struct report *report = &program->report;
 
+    if (options->node_names && report->fabric)
+        node_names_apply(&report->arena, options->node_names, report->fabric);
     if (options->redaction_key &&
         report_redact(report, options->redaction_key, &program->error) < 0)
         return -EINVAL;
@@ -195,6 +205,14 @@ int observe_main(struct program *program)
     if (check_files(program) < 0 || (options->logs.count && logs_collect(program) < 0) ||
         (options->captures.count && pcap_collect(program) < 0))
         return -EINVAL;
+    if (options->fabric) {
+        struct report *report = &program->report;
+
+        report->fabric = ARENA_NEW(&report->arena, struct ib_fabric);
+        if (options->fabric_dump &&
+            ib_dump_read(&report->arena, options->fabric_dump, report->fabric, &program->error) < 0)
+            return -EINVAL;
+    }
     if (options->history || file_is_replaceable(options->save ?: options->output))
         hold_signals(SIG_BLOCK);
     if (run_task(options, &program->report, NULL, &program->error) < 0)
@@ -212,7 +230,8 @@ int load_main(struct program *program)
 
     if (saved_read(options->load, report, &program->error) < 0 || check_files(program) < 0)
         return -EINVAL;
-    if (options->also_asked && options->also_asked->report_mode != report->mode)
+    if (options->also_asked && options->also_asked->report_mode != report->mode &&
+        !(options->also_asked->report_mode == MODE_FABRIC && report->fabric))
         return FAIL_WITH(&program->error, EINVAL,
                          "%s is not a run of %s, and --load measures nothing", options->load,
                          options->also_asked->flag);

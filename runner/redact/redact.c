@@ -28,6 +28,7 @@ enum content {
     SWITCH_PORT,
     SERIAL,
     DESCRIPTION,
+    RACK_LABEL, /* free text that names a switch, so all of it goes */
     CONTENT_COUNT
 };
 
@@ -37,7 +38,7 @@ static const struct {
     const char *keys;
 } fields[] = {
     {VERSION, "version driver_version firmware srcversion rdma_core distribution redacted board "
-              "board_id part_number"},
+              "board_id part_number forwarding"},
     {TERM, "devices.name netdevs.name modules.name parameters.name environment.name variables.name "
            "tools.name programs.name process.name services.name listings.name site_checks.name "
            "tests.name "
@@ -59,6 +60,7 @@ static const struct {
     {SWITCH_PORT, "switch_port"},
     {SERIAL, "serial cable_serial machine_serial boot_id"},
     {DESCRIPTION, "node_desc"},
+    {RACK_LABEL, "rack_label"},
 };
 
 /* Beside those of the kernel's lines: what firewalls, site checks, settings and flags are made of.
@@ -191,6 +193,8 @@ static const char *learn(void *context, struct text_place place, const char *tex
         names_add(&scanner->names, NAME_USER, text);
     else if (content == SWITCH || content == SWITCH_PORT || content == SERIAL)
         learn_each(redaction, content, text);
+    else if (content == RACK_LABEL)
+        names_add(&scanner->names, NAME_SWITCH, text);
     else if (content == DESCRIPTION)
         learn_description(redaction, text);
     else
@@ -214,6 +218,8 @@ static const char *replace(void *context, struct text_place place, const char *t
     const int check_length = content == WAIVER ? (int)strcspn(text, ":") : 0;
 
     arena_free(arena);
+    if (content == RACK_LABEL)
+        return names_alias(&redaction->scanner.names, NAME_SWITCH, text);
     if (content == VERSION ||
         (content == DESCRIPTION && names_has_term(&redaction->scanner.names, text)))
         return text;

@@ -21,6 +21,8 @@ static enum tab_id first_tab(const struct report *report)
     if (report_unit(report) == UNIT_STEPS || report_unit(report) == UNIT_RANKS || report->soak ||
         (report->findings.count > 0 && report->findings.items->result == RESULT_FAIL))
         return TAB_FINDINGS;
+    if (report_unit(report) == UNIT_CABLES)
+        return TAB_FABRIC;
     return report->cells.count > 0 || report->meshes.count > 0 ? TAB_MATRIX : TAB_CHECKS;
 }
 
@@ -203,9 +205,11 @@ static struct console_request take_run_key(struct console *console, char letter)
 
 static bool switch_tab(struct console *console, struct keypress press)
 {
+    const enum tab_id count = console_tab_count(console);
+
     if (press.key == PRESSED_TAB || press.key == PRESSED_BACK_TAB)
-        console->tab = (console->tab + (press.key == PRESSED_TAB ? 1 : TAB_COUNT - 1)) % TAB_COUNT;
-    else if (press.letter >= '1' && press.letter < '1' + TAB_COUNT)
+        console->tab = (console->tab + (press.key == PRESSED_TAB ? 1 : count - 1)) % count;
+    else if (press.letter >= '1' && press.letter < '1' + (int)count)
         console->tab = (enum tab_id)(press.letter - '1');
     else
         return false;

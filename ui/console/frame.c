@@ -12,10 +12,8 @@
 #define ALWAYS_KEYS "? help  q quit"
 
 const struct tab *const tabs[TAB_COUNT] = {
-    [TAB_FINDINGS] = &findings_tab,
-    [TAB_CHECKS] = &checks_tab,
-    [TAB_MATRIX] = &matrix_tab,
-    [TAB_PORTS] = &ports_tab,
+    [TAB_FINDINGS] = &findings_tab, [TAB_CHECKS] = &checks_tab, [TAB_MATRIX] = &matrix_tab,
+    [TAB_PORTS] = &ports_tab,       [TAB_FABRIC] = &fabric_tab,
 };
 
 struct listing *console_listing(struct console *console)
@@ -96,7 +94,7 @@ static void put_verdict(struct console *console, struct page *page)
 static void put_tab_names(struct console *console, struct page *page)
 {
     page_line(page, 0);
-    for (enum tab_id id = 0; id < TAB_COUNT; id++) {
+    for (enum tab_id id = 0; id < console_tab_count(console); id++) {
         const bool current = id == console->tab;
 
         page_putf(page, current ? STYLE_SELECTED : STYLE_PLAIN, current ? "[%d %s]" : " %d %s ",

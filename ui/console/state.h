@@ -21,6 +21,7 @@ enum tab_id {
     TAB_CHECKS,
     TAB_MATRIX,
     TAB_PORTS,
+    TAB_FABRIC, /* only where the run has one */
     TAB_COUNT
 };
 
@@ -142,8 +143,13 @@ struct tab {
     void (*search)(struct console *console);
 };
 
-extern const struct tab findings_tab, checks_tab, matrix_tab, ports_tab;
+extern const struct tab findings_tab, checks_tab, matrix_tab, ports_tab, fabric_tab;
 extern const struct tab *const tabs[TAB_COUNT];
+
+static inline enum tab_id console_tab_count(const struct console *console)
+{
+    return console->content->report->fabric ? TAB_COUNT : TAB_FABRIC;
+}
 
 /* The present tab's, and up to date. */
 struct listing *console_listing(struct console *console);

@@ -29,8 +29,10 @@ static void put_banner(const struct html *html, const struct verdict *verdict)
     const struct report *report = html->report;
     struct page *page = html->page;
     const char *const facts[] = {
-        page_format(page, "%s: %s", units_count(&page->arena, report->hosts.count, "host"),
-                    word_range(page, host_names(&page->arena, report))),
+        report->hosts.count
+            ? page_format(page, "%s: %s", units_count(&page->arena, report->hosts.count, "host"),
+                          word_range(page, host_names(&page->arena, report)))
+            : NULL,
         verdict->counts,
         verdict->untested,
         word_origin(page, report),
@@ -119,6 +121,7 @@ void ui_print_html(const struct report *report, FILE *out)
     if (report->inventory)
         html_put_inventory(&html);
     html_put_timeline(&html);
+    html_put_fabric(&html);
     html_put_section(&html, layout_blamed_hosts);
     html_put_section(&html, layout_retest);
     html_put_section(&html, layout_changes);

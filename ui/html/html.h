@@ -50,6 +50,7 @@ const char *html_unit(const struct cell *cell);
 void html_put_inventory(const struct html *html);
 void html_put_timeline(const struct html *html);
 void html_put_meshes(const struct html *html);
+void html_put_fabric(const struct html *html);
 void html_put_tests(const struct html *html);
 void html_put_heat_map(const struct html *html, const struct matrix *matrix);
 

@@ -93,6 +93,11 @@ const char *const html_style_sheet[] = {
     ".map rect { fill: transparent }",
     ".map rect:hover { fill: #0003 }",
 
+    ".fabric { max-width: 100% }",
+    ".fabric rect { fill: var(--tone, #b9c0c8); stroke: #fff }",
+    ".fabric line.bad { stroke: var(--tone); stroke-width: 3 }",
+    ".fabric line.notice { stroke: var(--tone); stroke-width: 1.5; stroke-dasharray: 4 3 }",
+
     ".pairs th, .pairs td { padding: 2px 0 2px 14px; text-align: right; font-weight: 400;",
     "  border-bottom: 1px solid var(--rule); white-space: nowrap }",
     ".pairs th:first-child { padding-left: 0; text-align: left }",

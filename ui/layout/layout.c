@@ -57,6 +57,7 @@ void layout_report(struct page *page, const struct report *report)
     layout_timeline(page, report);
     layout_episodes(page, report);
     layout_soak_events(page, report);
+    layout_fabric(page, report);
     layout_notes(page, report);
     if (!page->live) {
         layout_origin(page, report);

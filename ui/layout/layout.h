@@ -18,6 +18,7 @@ void layout_processes(struct page *page, const struct report *report);
 void layout_timeline(struct page *page, const struct report *report);
 void layout_episodes(struct page *page, const struct report *report);
 void layout_soak_events(struct page *page, const struct report *report);
+void layout_fabric(struct page *page, const struct report *report);
 void layout_notes(struct page *page, const struct report *report);
 void layout_origin(struct page *page, const struct report *report);
 void layout_blamed_hosts(struct page *page, const struct report *report);
