@@ -1,5 +1,7 @@
 #include "diagnose/soak/troubles.h"
 
+#include "diagnose/trace/trace.h"
+
 #include "core/base/median.h"
 #include "core/base/units.h"
 
@@ -193,6 +195,18 @@ static const char *reasoning(const struct soak_view *view, const struct trouble 
     return "nothing tells whether an end or the path between is at fault";
 }
 
+/* Among routers, the trace has the word on where a bad path is. */
+static bool is_traced(const struct diagnosis *diagnosis, const struct telling *telling,
+                      const struct spell *example)
+{
+    const struct soak_member *members = telling->view->soak->members.items;
+
+    return telling->trouble->cause == CAUSE_BAD_PATH &&
+           next_hop_between(diagnosis->report, &members[example->from].endpoint,
+                            &members[example->to].endpoint)
+                   .reach == REACH_ROUTED;
+}
+
 static void advise(struct telling *telling)
 {
     struct arena *arena = telling->arena;
@@ -253,7 +267,7 @@ struct account trouble_account(const struct diagnosis *diagnosis, const struct s
     tell_events(&telling);
     if (example && trouble->cause == CAUSE_BAD_PATH)
         tell_flows(&telling, example);
-    if (example && reasoning(view, trouble))
+    if (example && reasoning(view, trouble) && !is_traced(diagnosis, &telling, example))
         account_say(arena, &telling.account, "%s", reasoning(view, trouble));
     advise(&telling);
     return telling.account;
