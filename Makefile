@@ -12,11 +12,11 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla $(WERROR)
 
-# pkg-config name : Debian package. The agent opens the verbs libraries and libkmod at run time,
-# so it needs only their headers. `make setup` and `make agents` take their packages from here.
+# pkg-config name : Debian package. The agent opens the verbs libraries, libfabric and libkmod at
+# run time, so it needs only their headers. `make setup` and `make agents` take their packages from here.
 AGENT_NEEDS := jansson:libjansson-dev libibverbs:libibverbs-dev librdmacm:librdmacm-dev \
 	libkmod:libkmod-dev libnl-3.0:libnl-3-dev libnl-route-3.0:libnl-route-3-dev \
-	libsodium:libsodium-dev
+	libsodium:libsodium-dev libfabric:libfabric-dev
 COORDINATOR_NEEDS := jansson:libjansson-dev ncursesw:libncurses-dev
 # Opened only for a login or an archive, so that no other run waits for them and all that they bring.
 COORDINATOR_OPENS := libssh:libssh-dev libarchive:libarchive-dev \

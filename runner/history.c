@@ -89,10 +89,10 @@ static const char *table_text(struct arena *arena, const struct report *report,
     const char *name =
         cell->workload ? workload_name(&report->workloads.items[cell->workload - 1]) : "";
 
-    return arena_printf(arena, "%s %" PRIu64 " %s %d%d%d%d%d %u %u %u", test_names[cell->test],
+    return arena_printf(arena, "%s %" PRIu64 " %s %d%d%d%d%d %u %u %u%s", test_names[cell->test],
                         cell->size_bytes, name, spec->engine, spec->bidirectional, spec->verify,
                         spec->events, spec->post, spec->qps, spec->depth,
-                        spec->path.mtu_bytes.value);
+                        spec->path.mtu_bytes.value, spec->provider ?: "");
 }
 
 uint32_t history_coverage(const struct report *report)

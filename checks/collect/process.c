@@ -1,7 +1,9 @@
 /* Limits and environment of the login or of --pid, the limits of job daemons, and tools. */
 #include "checks/collect/job/job.h"
+#include "core/base/library.h"
 #include "core/base/map.h"
 #include "core/model/job_settings.h"
+#include "core/model/spec.h"
 #include "core/model/variables.h"
 
 #include <inttypes.h>
@@ -248,4 +250,8 @@ void collect_tools(const struct collection *collection)
 
     FOR_EACH_IN_ARRAY (tool, tools)
         find_tool(collection->tree, NULL, *tool, &collection->facts->tools);
+    if (!watchdog_begin(collection->tree->watchdog, "LD_LIBRARY_PATH", LIBFABRIC_LIBRARY))
+        return;
+    collection->facts->settings.has_libfabric = library_is_installed(LIBFABRIC_LIBRARY);
+    watchdog_end(collection->tree->watchdog);
 }

@@ -243,7 +243,8 @@ void report_absent_devices(const struct check_context *context)
         row_skip(context, NULL, "Slingshot has no verbs device, and is reached through libfabric");
         row_evidence(context, "/sys/class/cxi has %s",
                      text_list_join(context->arena, &context->facts->settings.slingshot, ", "));
-        row_evidence(context, "fi_info -p cxi shows whether libfabric can use it");
+        row_evidence(context,
+                     "fi_info -p cxi shows whether libfabric can use it, and -p measures it");
     } else if (devices_were_listed(context->facts)) {
         report_none(context);
     } else if (!read_failed(devices->presence)) {

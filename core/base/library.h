@@ -16,4 +16,7 @@ struct library_symbol {
 bool library_load(const char *library, const struct library_symbol *symbols, size_t count,
                   void *table, struct error *error);
 
+/* Whether LD_LIBRARY_PATH or the loader's cache has it. Nothing is loaded, which can be slow. */
+bool library_is_installed(const char *library);
+
 #endif

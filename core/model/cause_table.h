@@ -508,6 +508,14 @@ CAUSE(SITE_CHECK, "site-check", .traits = IS_CATCH_ALL,
                 "Whatever that check tests; its row has the evidence.",
                 "Follow the row's fix, or read the program in the checks directory."})
 
+CAUSE(LIBFABRIC_UNUSABLE, "libfabric-unusable",
+      .words = {"libfabric cannot be loaded, has no provider for the port, or fails where verbs "
+                "works. Under -t that is INFO, unless --engine names libfabric or the job uses it.",
+                "A libfabric built without the provider, FI_PROVIDER or FI_VERBS_IFACE naming "
+                "another, or queues that FI_UNIVERSE_SIZE makes larger than the device allows.",
+                "Run again with --env FI_LOG_LEVEL=warn --debug for the provider's own words, and "
+                "see what `fi_info -t FI_EP_RDM` offers."})
+
 CAUSE(UNKNOWN, "unknown", .traits = IS_CATCH_ALL,
       .words = {"Something fails, and the evidence fits no known cause.",
                 "A fault of a kind that uetdiag has no test for.",

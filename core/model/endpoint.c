@@ -1,9 +1,14 @@
 #include "core/model/endpoint.h"
 
 const char *const fabric_names[FABRIC_COUNT] = {
-    [FABRIC_NONE] = "none", [FABRIC_INFINIBAND] = "InfiniBand",
-    [FABRIC_ROCE] = "RoCE", [FABRIC_IWARP] = "iWARP",
-    [FABRIC_EFA] = "EFA",   [FABRIC_UET] = "UET",
+    [FABRIC_NONE] = "none",
+    [FABRIC_INFINIBAND] = "InfiniBand",
+    [FABRIC_ROCE] = "RoCE",
+    [FABRIC_IWARP] = "iWARP",
+    [FABRIC_EFA] = "EFA",
+    [FABRIC_UET] = "UET",
+    [FABRIC_SLINGSHOT] = "Slingshot",
+    [FABRIC_SOCKETS] = "sockets",
 };
 
 CODEC_ENUM(fabric_codec, enum fabric, fabric_names);

@@ -11,6 +11,8 @@ enum fabric {
     FABRIC_IWARP,
     FABRIC_EFA,
     FABRIC_UET,
+    FABRIC_SLINGSHOT, /* its devices are libfabric's, and none of verbs */
+    FABRIC_SOCKETS,   /* one of libfabric's TCP providers, whatever the port could do */
     FABRIC_COUNT
 };
 

@@ -91,6 +91,7 @@ struct job_file_list LIST_OF(struct job_file);
 
 struct host_settings {
     struct text_list slingshot; /* "cxi0": NICs that libfabric reaches without verbs */
+    bool has_libfabric;         /* where the agent would find it */
     struct fact_bool cm_node;   /* /dev/infiniband/rdma_cm exists */
     struct fact_u64 cma_total_kib;
     struct fact_u64 cma_free_kib;

@@ -89,7 +89,7 @@ static CODEC_LIST(job_file_list_codec, struct job_file_list, job_file_codec);
 static CODEC_STRUCT(host_settings_codec, CODEC_OPTIONAL(slingshot), CODEC_FIELD(cm_node),
                     CODEC_FIELD(cma_total_kib), CODEC_FIELD(cma_free_kib),
                     CODEC_FIELD(numa_balancing), CODEC_FIELD(nvidia_is_open),
-                    CODEC_OPTIONAL(data_direct));
+                    CODEC_OPTIONAL(data_direct), CODEC_OPTIONAL(has_libfabric));
 #undef OWNER
 
 #define OWNER struct log_line

@@ -54,7 +54,7 @@ CODEC_STRUCT(probe_method_codec, CODEC_OPTIONAL(mtu_bytes), CODEC_OPTIONAL(inlin
              CODEC_OPTIONAL(relaxed_ordering), CODEC_OPTIONAL_AS(cpu, setting_codec),
              CODEC_OPTIONAL(warmup_iterations), CODEC_OPTIONAL_AS(engine, engine_codec),
              CODEC_OPTIONAL(retransmits), CODEC_OPTIONAL(lost),
-             CODEC_OPTIONAL(largest_packet_bytes));
+             CODEC_OPTIONAL(largest_packet_bytes), CODEC_OPTIONAL(provider));
 #undef OWNER
 
 #define OWNER struct wait_span

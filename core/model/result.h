@@ -99,6 +99,7 @@ struct probe_method {
     uint32_t lost;                 /* pings, beside the `iterations` that were answered */
     uint32_t largest_packet_bytes; /* the IP length of the largest ping that was answered */
     uint64_t warmup_iterations;
+    const char *provider; /* libfabric's, as it named itself; or NULL */
 };
 
 /* A time in which an end was running, and waited for traffic in vain. */

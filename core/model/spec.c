@@ -1,5 +1,9 @@
 #include "core/model/spec.h"
 
+#include "core/model/search.h"
+
+#include <string.h>
+
 const char *const test_names[TEST_COUNT] = {
     [TEST_SEND_LAT] = "send_lat",       [TEST_READ_LAT] = "read_lat",
     [TEST_WRITE_LAT] = "write_lat",     [TEST_ATOMIC_LAT] = "atomic_lat",
@@ -15,24 +19,25 @@ const char *const test_names[TEST_COUNT] = {
 #define UD (TEST_NEEDS_DEVICE | TEST_NEEDS_UD)
 #define RU (TEST_NEEDS_DEVICE | TEST_NEEDS_RU | TEST_NEEDS_IP | TEST_NEEDS_PROGRAM)
 #define VERBS_ENGINES (ENGINE_BIT(ENGINE_VERBS) | ENGINE_BIT(ENGINE_PERFTEST))
+#define RDMA_ENGINES (VERBS_ENGINES | ENGINE_BIT(ENGINE_LIBFABRIC))
 
 const struct test_info test_infos[TEST_COUNT] = {
     [TEST_SEND_LAT] = {"send latency", "verbs", VERB_SEND, METRIC_HALF_ROUND_TRIP, 2, RC,
-                       .engines = VERBS_ENGINES, .alias = "pingpong"},
+                       .engines = RDMA_ENGINES, .alias = "pingpong"},
     [TEST_READ_LAT] = {"RDMA read latency", "verbs", VERB_READ, METRIC_ROUND_TRIP, 2,
-                       RC | TEST_PULLS_DATA, .engines = VERBS_ENGINES},
+                       RC | TEST_PULLS_DATA, .engines = RDMA_ENGINES},
     [TEST_WRITE_LAT] = {"RDMA write latency", "verbs", VERB_WRITE, METRIC_HALF_ROUND_TRIP, 2, RC,
-                        .engines = VERBS_ENGINES},
+                        .engines = RDMA_ENGINES},
     [TEST_ATOMIC_LAT] = {"fetch-and-add latency", "verbs", VERB_ATOMIC, METRIC_ROUND_TRIP, 8,
                          RC | TEST_FIXED_SIZE, .engines = VERBS_ENGINES},
     [TEST_UD_LAT] = {"datagram latency", "verbs", VERB_UD_SEND, METRIC_HALF_ROUND_TRIP, 2, UD,
                      .engines = VERBS_ENGINES},
     [TEST_SEND_BW] = {"send bandwidth", "verbs", VERB_SEND, METRIC_BANDWIDTH, 65536, RC,
-                      .engines = VERBS_ENGINES},
+                      .engines = RDMA_ENGINES},
     [TEST_READ_BW] = {"RDMA read bandwidth", "verbs", VERB_READ, METRIC_BANDWIDTH, 65536,
-                      RC | TEST_PULLS_DATA, .engines = VERBS_ENGINES},
+                      RC | TEST_PULLS_DATA, .engines = RDMA_ENGINES},
     [TEST_WRITE_BW] = {"RDMA write bandwidth", "verbs", VERB_WRITE, METRIC_BANDWIDTH, 65536, RC,
-                       .engines = VERBS_ENGINES},
+                       .engines = RDMA_ENGINES},
     [TEST_TCP_LAT] = {"TCP latency", "tcp", VERB_TCP, METRIC_HALF_ROUND_TRIP, 2,
                       .capabilities = TEST_NEEDS_IP},
     [TEST_TCP_BW] = {"TCP bandwidth", "tcp", VERB_TCP, METRIC_BANDWIDTH, 65536,
@@ -63,8 +68,10 @@ const char *const verb_names[VERB_COUNT] = {
 const char *const post_style_names[POST_STYLE_COUNT] = {
     [POST_CLASSIC] = "classic", [POST_WR] = "wr"};
 
-const char *const engine_names[ENGINE_COUNT] = {
-    [ENGINE_VERBS] = "verbs", [ENGINE_UET] = "uet", [ENGINE_PERFTEST] = "perftest"};
+const char *const engine_names[ENGINE_COUNT] = {[ENGINE_VERBS] = "verbs",
+                                                [ENGINE_UET] = "uet",
+                                                [ENGINE_PERFTEST] = "perftest",
+                                                [ENGINE_LIBFABRIC] = "libfabric"};
 
 const char *const rma_test_names[RMA_TEST_COUNT] = {
     [RMA_TEST_EX64] = "rma_ex64", [RMA_TEST_EX] = "rma_ex", [RMA_TEST_CLASSIC] = "rma"};
@@ -85,10 +92,19 @@ enum engine engine_of_test(enum engine asked, enum test test)
 {
     const unsigned int engines = test_infos[test].engines;
 
-    if (engine_runs_programs(asked) && (engines & ENGINE_BIT(asked)))
+    if (asked != ENGINE_VERBS && (engines & ENGINE_BIT(asked)))
         return asked;
     return test_has(test, TEST_NEEDS_PROGRAM) ? (enum engine)__builtin_ctz(engines)
                                               : ENGINE_DEFAULT;
+}
+
+bool provider_uses_sockets(const char *provider)
+{
+    static const char *const cores[] = {"tcp", "net", "sockets", "udp"};
+    const size_t length = provider ? strcspn(provider, ";") : 0;
+
+    return ANY_IN_ARRAY(core, cores,
+                        strlen(*core) == length && strncasecmp(*core, provider, length) == 0);
 }
 
 static json_t *encode_setting(const struct codec *codec, const void *value)
@@ -132,12 +148,13 @@ CODEC_STRUCT(path_settings_codec, CODEC_OPTIONAL_AS(tos, setting_codec),
 #undef OWNER
 
 #define OWNER struct test_spec
-#define TRAFFIC_FIELDS                                                                    \
-    CODEC_OPTIONAL(iterations), CODEC_OPTIONAL(duration_ms), CODEC_FIELD(timeout_ms),     \
-        CODEC_OPTIONAL(qps), CODEC_OPTIONAL(depth), CODEC_OPTIONAL(bidirectional),        \
-        CODEC_OPTIONAL(events), CODEC_OPTIONAL(verify), CODEC_OPTIONAL(cm),               \
-        CODEC_OPTIONAL_AS(post, post_style_codec), CODEC_OPTIONAL_AS(cpu, setting_codec), \
-        CODEC_OPTIONAL_AS(path, path_settings_codec), CODEC_OPTIONAL_AS(engine, engine_codec)
+#define TRAFFIC_FIELDS                                                                         \
+    CODEC_OPTIONAL(iterations), CODEC_OPTIONAL(duration_ms), CODEC_FIELD(timeout_ms),          \
+        CODEC_OPTIONAL(qps), CODEC_OPTIONAL(depth), CODEC_OPTIONAL(bidirectional),             \
+        CODEC_OPTIONAL(events), CODEC_OPTIONAL(verify), CODEC_OPTIONAL(cm),                    \
+        CODEC_OPTIONAL_AS(post, post_style_codec), CODEC_OPTIONAL_AS(cpu, setting_codec),      \
+        CODEC_OPTIONAL_AS(path, path_settings_codec), CODEC_OPTIONAL_AS(engine, engine_codec), \
+        CODEC_OPTIONAL(provider)
 CODEC_STRUCT(test_spec_codec, CODEC_FIELD_AS(test, test_codec), CODEC_FIELD(size_bytes),
              TRAFFIC_FIELDS, CODEC_OPTIONAL(concurrent),
              CODEC_OPTIONAL_AS(program, program_settings_codec));

@@ -94,6 +94,7 @@ enum engine {
     ENGINE_VERBS,
     ENGINE_UET,
     ENGINE_PERFTEST,
+    ENGINE_LIBFABRIC,
     ENGINE_COUNT
 };
 
@@ -108,6 +109,8 @@ enum rma_test {
 
 #define PROGRAM_PROBE "program"
 #define UET_PING_PROBE "uet_ping"
+#define LIBFABRIC_PROBE "libfabric"
+#define LIBFABRIC_LIBRARY "libfabric.so.1"
 #define MESH_PROBE "mesh"
 
 /* For the engines that run the hosts' own programs. */
@@ -136,6 +139,7 @@ struct test_spec {
     struct setting cpu;
     struct path_settings path;
     enum engine engine;
+    const char *provider; /* libfabric's; NULL for the one that serves the port */
     struct program_settings program;
 };
 
@@ -154,6 +158,9 @@ bool test_by_name(const char *name, enum test *test);
 /* The engine that runs `test` when --engine says `asked`. ENGINE_DEFAULT is uetdiag itself. */
 enum engine engine_of_test(enum engine asked, enum test test);
 
+/* Whether a libfabric provider, such as "tcp;ofi_rxm", sends through the kernel's sockets. */
+bool provider_uses_sockets(const char *provider);
+
 static inline bool test_has(enum test test, enum test_capability capability)
 {
     return test_infos[test].capabilities & capability;
@@ -167,6 +174,11 @@ static inline bool test_is_bandwidth(enum test test)
 static inline bool engine_runs_programs(enum engine engine)
 {
     return engine == ENGINE_UET || engine == ENGINE_PERFTEST;
+}
+
+static inline bool test_runs_on(enum test test, enum engine engine)
+{
+    return test_infos[test].engines & ENGINE_BIT(engine);
 }
 
 static inline uint32_t setting_or(struct setting setting, uint32_t fallback)

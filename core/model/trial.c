@@ -21,7 +21,8 @@ CODEC_STRUCT(trial_codec, CODEC_FIELD_AS(verb, verb_codec), CODEC_OPTIONAL(size_
              CODEC_OPTIONAL(flow_label), CODEC_OPTIONAL(qp_timeout), CODEC_OPTIONAL(retry),
              CODEC_OPTIONAL(in_turn), CODEC_OPTIONAL(cm), CODEC_OPTIONAL(verify),
              CODEC_OPTIONAL(register_bytes), CODEC_OPTIONAL_AS(carrier, carrier_codec),
-             CODEC_OPTIONAL(tos), CODEC_OPTIONAL(own_class), CODEC_OPTIONAL(counts_arrivals));
+             CODEC_OPTIONAL(tos), CODEC_OPTIONAL(own_class), CODEC_OPTIONAL(counts_arrivals),
+             CODEC_OPTIONAL(libfabric), CODEC_OPTIONAL(small_universe));
 #undef OWNER
 
 #define OWNER struct corruption
@@ -34,7 +35,8 @@ CODEC_STRUCT(trial_result_codec, CODEC_OPTIONAL_AS(outcome, outcome_codec),
              CODEC_OPTIONAL_AS(error, probe_error_pointer_codec), CODEC_OPTIONAL(completed),
              CODEC_OPTIONAL(elapsed_ns), CODEC_OPTIONAL(mtu_bytes), CODEC_OPTIONAL(header_bytes),
              CODEC_OPTIONAL(qp_number), CODEC_OPTIONAL_AS(corruption, corruption_codec),
-             CODEC_OPTIONAL(tos), CODEC_OPTIONAL(connect_ms), CODEC_OPTIONAL(rejected_by));
+             CODEC_OPTIONAL(tos), CODEC_OPTIONAL(connect_ms), CODEC_OPTIONAL(rejected_by),
+             CODEC_OPTIONAL(provider));
 #undef OWNER
 
 CODEC_LIST(trial_list_codec, struct trial_list, trial_codec);

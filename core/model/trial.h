@@ -9,6 +9,7 @@
 #include "core/model/uet.h"
 
 #define TRIAL_PROBE "trial"
+#define LIBFABRIC_TRIAL_PROBE "libfabric trial"
 #define TRIALS_MAX 256
 #define TRIAL_SIZE_MAX_BYTES (16U << 20)
 #define TRIAL_DEPTH_MAX 256
@@ -44,6 +45,12 @@ struct trial {
     uint8_t tos;             /* of that packet: DSCP and ECN */
     bool own_class;          /* an RDMA trial takes `tos` too, in place of the run's class */
     bool counts_arrivals;    /* both ports' receive counters are read around the batch */
+    /*
+     * A batch of these shares one endpoint. They run from the smallest up, and those after a
+     * failure are TRIAL_UNSUPPORTED.
+     */
+    bool libfabric;
+    bool small_universe; /* FI_UNIVERSE_SIZE tells it of two peers, unless that is set already */
 };
 
 enum trial_outcome {
@@ -77,6 +84,7 @@ struct trial_result {
     uint8_t tos;             /* of a packet, as it arrived */
     uint32_t connect_ms;     /* that RDMA CM took */
     const char *rejected_by; /* the address that answered a TCP connection with an ICMP error */
+    const char *provider;    /* libfabric's */
 };
 
 struct trial_list LIST_OF(struct trial);

@@ -72,6 +72,9 @@ static const char *unlike_flag(const struct report *report, const struct cell *c
     } flags[] = {
         {cell_measured(cell) && cell->measurement.method.engine != old->measurement.method.engine,
          "--engine"},
+        {cell_measured(cell) && !text_equal(cell->measurement.method.provider ?: "",
+                                            old->measurement.method.provider ?: ""),
+         "--provider"},
         {bandwidth && now->bidirectional != was->bidirectional, "--bidirectional"},
         {bandwidth && now->qps != was->qps, "--qps"},
         {bandwidth && now->depth != was->depth, "--depth"},

@@ -55,6 +55,10 @@ static void add_traffic_flags(struct arena *arena, struct text_list *words,
     }
     if (spec->post != POST_CLASSIC)
         arguments_add(arena, words, "--post", "%s", post_style_names[spec->post]);
+    if (spec->engine == ENGINE_LIBFABRIC && !text_list_has(words, "--engine"))
+        arguments_add(arena, words, "--engine", "%s", engine_names[spec->engine]);
+    if (spec->provider)
+        arguments_add(arena, words, "--provider", "%s", spec->provider);
 }
 
 static bool measures(const struct text_list *words, bool bandwidth)

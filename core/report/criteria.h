@@ -30,7 +30,8 @@ struct criteria {
     bool hpc_set;              /* every HPC check */
     bool hpc;                  /* what HPC needs and lacks is FAIL */
     bool failures_only;        /* the checks ran only to explain failed cells */
-    bool srd;                  /* perftest runs the tests, so EFA needs no RC; only for planning */
+    enum engine engine;        /* as it was asked for; only for planning, */
+    bool over_sockets;         /* as is whether its provider is one of TCP */
     struct text_list checks;   /* named ones, by their own names and not by aliases */
     struct text_list devices;  /* NAME[:PORT], with globs */
     struct text_list excludes; /* likewise */
@@ -65,6 +66,12 @@ bool criteria_names(const struct criteria *criteria, const char *device, uint32_
 
 /* Whether one NAME[:PORT] pattern covers it. */
 bool device_pattern_matches(const char *pattern, const char *device, uint32_t port);
+
+static inline void criteria_set_engine(struct criteria *criteria, const struct test_spec *asked)
+{
+    criteria->engine = asked->engine;
+    criteria->over_sockets = provider_uses_sockets(asked->provider);
+}
 
 static inline bool criteria_has_checks(const struct criteria *criteria)
 {

@@ -313,6 +313,12 @@ static inline bool cell_follows_mesh(const struct cell *cell)
     return cell->follow_up && !cell->workload;
 }
 
+/* A TCP provider runs the RDMA tests too, and never stands in for RDMA. */
+static inline bool cell_is_rdma(const struct cell *cell)
+{
+    return test_has(cell->test, TEST_NEEDS_DEVICE) && cell->from->fabric != FABRIC_SOCKETS;
+}
+
 static inline bool cell_is_loopback(const struct cell *cell)
 {
     return endpoint_same(cell->from, cell->to);

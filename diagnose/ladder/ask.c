@@ -12,7 +12,10 @@
 /* About what a queue pair sends before it waits for an acknowledgement. */
 #define WINDOW_BYTES (UINT64_C(128) * KIB)
 #define UNMEASURED_BYTES_PER_MS 2000
-/* The kernel sends an RDMA CM request again after about 4 s, and this allows for two losses. */
+/*
+ * The kernel sends an RDMA CM request again after about 4 s, and this allows for two losses. Or
+ * for four on the queue pairs that it makes for libfabric, whose ACK timeout may be over 2 s.
+ */
 #define PATIENT_CM_WAIT_MS 10000
 #define FLOW_LABEL_MASK 0xfffffU
 
@@ -33,7 +36,9 @@ struct trial trial_of(const struct pair *pair, enum verb verb, uint32_t size_byt
                           .size_bytes = size_bytes,
                           .count = 1,
                           .depth = 1,
-                          .mtu_bytes = pair->mtu_bytes,
+                          .mtu_bytes = pair->by_libfabric ? 0 : pair->mtu_bytes,
+                          .libfabric = pair->by_libfabric,
+                          .small_universe = pair->small_universe,
                           .verify = verb != VERB_TCP && verb != VERB_ATOMIC};
 }
 
@@ -80,9 +85,9 @@ static void set_timeouts(const struct pair *pair, struct trial_list *trials,
     const uint64_t moving_ms = 4 * pair->round_trip_ms + 3 * transfer_ms(pair, message_bytes);
 
     FOR_EACH (trial, trials) {
-        const bool stream = trial->verb == VERB_TCP || trial->cm || pair->uet ||
+        const bool stream = trial->verb == VERB_TCP || trial->cm || trial->libfabric || pair->uet ||
                             pair->log->from.fabric == FABRIC_IWARP;
-        const uint64_t stream_wait_ms = trial->cm && timeouts == PATIENT
+        const uint64_t stream_wait_ms = (trial->cm || trial->libfabric) && timeouts == PATIENT
                                             ? PATIENT_CM_WAIT_MS
                                             : timeout_classes[timeouts].stream_wait_ms;
         const uint64_t wait_ms = (stream ? stream_wait_ms : retries_ms) + moving_ms;

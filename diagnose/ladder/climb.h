@@ -50,6 +50,11 @@ struct pair {
     bool chosen;  /* to be climbed */
     bool suspect; /* failed the screen */
     bool urgent;  /* and in a way that would stop its own traffic */
+
+    bool no_verbs;       /* only libfabric can drive it, so it takes that rung alone */
+    bool by_libfabric;   /* it is on that rung, and trial_of() makes trials for it */
+    bool small_universe; /* without which libfabric did not start */
+
     bool screened_clean;
     bool blocked; /* what was found makes the higher rungs meaningless, in both directions */
     bool stopped; /* it or its reverse was blocked on a lower rung */
@@ -90,7 +95,9 @@ struct climb {
     struct pair **loopbacks; /* by node, or NULL */
     bool has_uet;
     bool has_verbs;
-    bool has_roce; /* between hosts */
+    bool has_libfabric;
+    bool needs_libfabric; /* the user named it, the job uses it, or nothing else drives the NICs */
+    bool has_roce;        /* between hosts */
     size_t rung;
     struct batch_list wanted;
     struct wanted_trace_list traces;
@@ -318,6 +325,8 @@ enum result rung_deep_queue(struct climb *climb, struct pair *pair);
 enum result rung_integrity(struct climb *climb, struct pair *pair);
 enum result rung_registration(struct climb *climb, struct pair *pair);
 
+enum result rung_libfabric(struct climb *climb, struct pair *pair);
+
 enum result rung_on_link(struct climb *climb, struct pair *pair);
 enum result rung_uet_tcp(struct climb *climb, struct pair *pair);
 enum result rung_uet_ip(struct climb *climb, struct pair *pair);
@@ -333,6 +342,15 @@ struct symptom *report_path_mtu(struct climb *climb, struct pair *pair, uint32_t
 /* The symptom for a threshold that follows the bytes in flight. */
 enum result report_flight_threshold(struct climb *climb, struct pair *pair,
                                     const struct size_threshold *threshold);
+
+/* Reports the size at which one of the observation's trials starts to fail. */
+enum result judge_sizes(struct climb *climb, struct pair *pair,
+                        const struct observation *observation, uint32_t floor_bytes);
+
+/* rung_libfabric.c */
+
+/* Whether the rung is on the ladder, and which pairs have no other. */
+void sort_out_libfabric(struct climb *climb);
 
 /* rung_load.c */
 

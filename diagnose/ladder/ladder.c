@@ -13,7 +13,8 @@ enum climbers {
     VERBS_PAIRS,
     ROCE_PAIRS,
     VERBS_HOSTS, /* on loopbacks, not between hosts */
-    UET_PAIRS
+    UET_PAIRS,
+    LIBFABRIC_PAIRS
 };
 
 static const struct step {
@@ -40,6 +41,7 @@ static const struct step {
     {"udp 4793", "packets from each of 32 source ports arrive", rung_uet_udp, UET_PAIRS},
     {"full frames", "as large as the MTU, and not fragmented", rung_uet_frames, UET_PAIRS},
     {"dscp and ecn", "the bits arrive as they were sent", rung_uet_marks, UET_PAIRS},
+    {"libfabric", "send, write and read on its endpoints", rung_libfabric, LIBFABRIC_PAIRS},
 };
 
 static int compare_pairs(const void *a, const void *b)
@@ -58,12 +60,14 @@ static void sort_out_uet(struct climb *climb)
     FOR_EACH (pair, &climb->pairs) {
         pair->uet = pair->log->from.fabric == FABRIC_UET;
         climb->has_uet |= pair->uet;
-        climb->has_verbs |= !pair->uet && !pair->log->unplanned;
+        climb->has_verbs |= !pair->uet && !pair->no_verbs && !pair->log->unplanned;
         climb->has_roce |= pair->log->from.fabric == FABRIC_ROCE && !pair_is_loopback(pair);
     }
-    climb->has_verbs |= !climb->has_uet;
-    FOR_EACH (pair, &climb->pairs)
-        pair->uet |= !climb->has_verbs;
+    climb->has_verbs |= !climb->has_uet && !ANY_OF(pair, &climb->pairs, pair->no_verbs);
+    FOR_EACH (pair, &climb->pairs) {
+        pair->uet |= !climb->has_verbs && climb->has_uet && !pair->no_verbs;
+        pair->no_verbs |= !climb->has_verbs && !climb->has_uet;
+    }
 }
 
 /* A saved run may name hosts that it does not hold; such a pair is left out. */
@@ -101,12 +105,15 @@ static struct climb climb_new(const struct report *report, const struct nodes *n
         if (pair_is_loopback(pair))
             climb.loopbacks[pair->from_nic] = pair;
     }
+    sort_out_libfabric(&climb);
     sort_out_uet(&climb);
     return climb;
 }
 
 static bool is_on_ladder(const struct climb *climb, const struct step *step)
 {
+    if (step->climbers == LIBFABRIC_PAIRS)
+        return climb->has_libfabric;
     if (step->climbers == ROCE_PAIRS)
         return climb->has_roce && climb_has_edition(climb, EDITION_FILTERS);
     return step->climbers == UET_PAIRS ? climb->has_uet : climb->has_verbs;
@@ -119,6 +126,12 @@ static size_t steps_below(const struct climb *climb, size_t rung)
     for (size_t i = 0; i < rung; i++)
         count += is_on_ladder(climb, &steps[i]);
     return count;
+}
+
+static bool is_for(const struct step *step, const struct pair *pair)
+{
+    return step->climbers == LIBFABRIC_PAIRS ||
+           (!pair->no_verbs && pair->uet == (step->climbers == UET_PAIRS));
 }
 
 static bool takes_step(const struct step *step, const struct pair *pair)
@@ -240,8 +253,12 @@ static struct rung take_step(struct climb *climb)
     climb->remark = NULL;
     climb->witnesses = ARENA_NEW(climb->arena, struct witnesses);
     FOR_EACH (pair, &climb->pairs) {
-        if (pair->uet != (step->climbers == UET_PAIRS))
+        if (!is_for(step, pair))
             continue;
+        /* The screen has not tried libfabric, which is broken host by host. */
+        if (step->climbers == LIBFABRIC_PAIRS)
+            pair->chosen |= climb->needs_libfabric &&
+                            (pair->screened_clean || (pair->no_verbs && !pair_is_loopback(pair)));
         if (!takes_step(step, pair)) {
             counts[RESULT_SKIP] += pair->chosen;
             continue;
@@ -400,7 +417,7 @@ static void show_rungs(struct report *report, const struct climb *climb)
         *LIST_ADD(&report->arena, &report->rungs) = rung;
     }
     add_ru_rung(&report->arena, report, &report->rungs);
-    if (climb->wanted.count == 0 && climb->has_verbs)
+    if (climb->wanted.count == 0 && (climb->has_verbs || !climb->has_uet))
         add_speed_rungs(&report->arena, report, &report->rungs);
 }
 
@@ -447,7 +464,10 @@ static void list_untested(struct report *report, const struct climb *climb)
     if (climb->has_uet && !ANY_OF(cell, &report->cells, test_has(cell->test, TEST_NEEDS_RU)))
         *LIST_ADD(arena, &report->untested) = "real UET traffic (-p sends it)";
     if (climb->has_verbs)
-        *LIST_ADD(arena, &report->untested) = "the libraries above verbs";
+        *LIST_ADD(arena, &report->untested) =
+            climb->has_libfabric ? "the other libraries above verbs" : "the libraries above verbs";
+    if (ANY_OF(pair, &climb->pairs, pair->log->from.fabric == FABRIC_SOCKETS))
+        *LIST_ADD(arena, &report->untested) = "RDMA";
 }
 
 static const char *sum_up_ladder(struct diagnosis *diagnosis, void *state)

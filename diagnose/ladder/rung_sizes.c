@@ -124,8 +124,11 @@ static void report_size_limit(struct climb *climb, struct pair *pair,
     account_number(climb->arena, &symptom->account, "first_bad_bytes", threshold->bad_bytes);
     account_text(climb->arena, &symptom->account, "follows", "message size");
     account_say(climb->arena, &symptom->account,
-                "%u bytes pass and %u fail, on new queue pairs with a long timeout%s",
-                threshold->good_bytes, threshold->bad_bytes,
+                "%u bytes pass and %u fail, on %s with a long timeout%s", threshold->good_bytes,
+                threshold->bad_bytes,
+                pair->by_libfabric ? arena_printf(climb->arena, "a new endpoint of libfabric's %s",
+                                                  threshold->failure->result.provider ?: "provider")
+                                   : "new queue pairs",
                 threshold->smaller_mtu ? arena_printf(climb->arena, ", and at MTU %u too",
                                                       threshold->smaller_mtu->trial.mtu_bytes)
                                        : "");
@@ -206,6 +209,12 @@ static enum result judge_rdma(struct climb *climb, struct pair *pair, const stru
             result = RESULT_FAIL;
     }
     return result;
+}
+
+enum result judge_sizes(struct climb *climb, struct pair *pair,
+                        const struct observation *observation, uint32_t floor_bytes)
+{
+    return judge_rdma(climb, pair, &(struct sweep){observation->step, floor_bytes, observation});
 }
 
 static bool rdma_failed(const struct pair *pair, const struct sweep *sweep)

@@ -85,7 +85,7 @@ static bool is_urgent(const struct climb *climb, struct pair *pair,
 
 static bool is_candidate(const struct pair *pair)
 {
-    return !pair_is_loopback(pair) && !pair->log->unplanned;
+    return !pair_is_loopback(pair) && !pair->log->unplanned && !pair->no_verbs;
 }
 
 static bool screen_all(struct climb *climb)

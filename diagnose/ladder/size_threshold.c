@@ -84,6 +84,13 @@ static uint32_t smaller_mtu_bytes(const struct pair *pair, const struct size_thr
     return mtu_bytes >= SMALLEST_MTU_BYTES ? mtu_bytes : 0;
 }
 
+static struct trial two_at_once(struct trial trial)
+{
+    trial.depth = trial.count = 2;
+    trial.verify = false;
+    return trial;
+}
+
 /* Both sides of the threshold on new queue pairs, and the two variations that tell what it follows.
  */
 static struct trial_list confirmation(struct climb *climb, const struct pair *pair,
@@ -95,14 +102,13 @@ static struct trial_list confirmation(struct climb *climb, const struct pair *pa
 
     trials_add(climb, &trials, smaller_mtu, CONFIRMING_COPIES);
     trials_add(climb, &trials, other_flight, CONFIRMING_COPIES);
-    if (threshold->model.verb == VERB_TCP || pair->uet || threshold->model.depth > 1)
+    if (threshold->model.verb == VERB_TCP || pair->uet || pair->by_libfabric ||
+        threshold->model.depth > 1)
         return trials;
     smaller_mtu.mtu_bytes = smaller_mtu_bytes(pair, threshold, good_bytes);
     if (smaller_mtu.mtu_bytes && pair->log->from.fabric != FABRIC_IWARP)
         trials_add(climb, &trials, smaller_mtu, 1);
-    other_flight.depth = other_flight.count = 2;
-    other_flight.verify = false;
-    trials_add(climb, &trials, other_flight, 1);
+    trials_add(climb, &trials, two_at_once(other_flight), 1);
     return trials;
 }
 
@@ -123,13 +129,29 @@ static bool confirmed(struct size_threshold *threshold, const struct observation
         else if (failed(attempt))
             threshold->failure = attempt;
         else
-            bad_passed = true;
+            bad_passed |= delivered(attempt);
     }
     if (!good_passed || bad_passed || !threshold->failure)
         return false;
     threshold->good_bytes = good_bytes;
     threshold->bad_bytes = good_bytes + 1;
     return true;
+}
+
+/* A failure ends a batch of libfabric's, so this cannot share one with the first bad size. */
+static enum result try_other_flight(struct climb *climb, struct pair *pair, const char *step,
+                                    struct size_threshold *threshold)
+{
+    struct trial_list trials = {0};
+
+    if (!pair->by_libfabric || threshold->model.depth > 1)
+        return RESULT_FAIL;
+    trials_add(climb, &trials, two_at_once(sized(threshold, threshold->good_bytes)), 1);
+    const struct observation *round =
+        ask(climb, pair, arena_printf(climb->arena, "%s, two at once", step), trials, PATIENT);
+
+    threshold->other_flight = round ? first_attempt(round) : NULL;
+    return round ? RESULT_FAIL : RESULT_PENDING;
 }
 
 static enum result search(struct climb *climb, struct pair *pair, const char *step,
@@ -157,7 +179,7 @@ static enum result search(struct climb *climb, struct pair *pair, const char *st
         if (first_attempt(round)->result.outcome == TRIAL_NOT_RUN)
             return RESULT_SKIP;
         if (confirming && confirmed(threshold, round, good_bytes))
-            return RESULT_FAIL;
+            return try_other_flight(climb, pair, name, threshold);
         doubts += confirming && !hinted;
         narrow(threshold, round, ceiling_bytes);
     }

@@ -26,7 +26,7 @@ const char *failure_text(struct arena *arena, const struct attempt *attempt)
 
     if (!error)
         return "no reason was recorded";
-    if (!error->status.given)
+    if (!error->status.given || attempt->trial.libfabric) /* which tells no vendor code */
         return error->message;
     return arena_printf(arena, "status %u (%s), vendor code 0x%x", error->status.value,
                         wc_status_text(error->status.value), error->vendor_err.value);
@@ -127,6 +127,8 @@ struct symptom *report_failure(struct climb *climb, struct pair *pair, enum caus
                                             [CAUSE_UET_FILTERED] = true,
                                             [CAUSE_BAD_PATH] = true,
                                             [CAUSE_UNKNOWN] = true};
+    if (pair->by_libfabric)
+        subject = arena_printf(climb->arena, "%s through libfabric", subject);
     const struct pair_failure failure = {pair, subject, .predicate = predicate};
     struct symptom *symptom = symptom_add(climb->arena, &climb->symptoms, cause);
 
@@ -173,7 +175,8 @@ void cite_attempt(struct climb *climb, struct symptom *symptom, const struct att
     if (!error || !error->status.given)
         return;
     account_number(climb->arena, &symptom->account, "status", error->status.value);
-    account_number(climb->arena, &symptom->account, "vendor_err", error->vendor_err.value);
+    if (!attempt->trial.libfabric)
+        account_number(climb->arena, &symptom->account, "vendor_err", error->vendor_err.value);
     if (error->status.value <= LAST_LOCAL_STATUS)
         symptom_names(symptom, &symptom_pair(symptom)->log->from);
 }

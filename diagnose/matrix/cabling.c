@@ -41,7 +41,7 @@ static struct tally *rail_tally(const struct cabling *cabling, size_t a, size_t 
 
 static bool is_tcp(const struct cell *cell)
 {
-    return !test_has(cell->test, TEST_NEEDS_DEVICE);
+    return !cell_is_rdma(cell);
 }
 
 static bool counts(const struct cell_index *matrix, size_t index, bool tcp)

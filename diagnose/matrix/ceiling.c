@@ -101,7 +101,7 @@ static bool bus_binds(const struct ceilings *end, const struct cell_ceilings *al
 
 static bool should_fill(const struct cell *cell, const struct measurement *measurement)
 {
-    return test_has(cell->test, TEST_NEEDS_DEVICE) && cell->size_bytes >= FILLING_BYTES &&
+    return cell_is_rdma(cell) && cell->size_bytes >= FILLING_BYTES &&
            (measurement->method.depth == 0 || measurement->method.depth >= FILLING_DEPTH) &&
            (measurement->elapsed_ns == 0 || measurement->elapsed_ns >= FILLING_NS) &&
            other_load_gbps(cell, measurement) == 0;

@@ -72,7 +72,7 @@ bool port_runs_on_cpu(const struct host *host, const struct endpoint *port, enum
 {
     const struct rdma_device *device = host->facts ? facts_device(host->facts, port->device) : NULL;
 
-    if (!test_has(test, TEST_NEEDS_DEVICE))
+    if (!test_has(test, TEST_NEEDS_DEVICE) || port->fabric == FABRIC_SOCKETS)
         return true;
     return device ? device_is_software(device) : port->link_gbps == 0;
 }

@@ -33,7 +33,7 @@ static const char *causes_that_fit(const struct cell *cell)
         return NULL;
     if (!lost)
         return error->status.given ? "size-limit, kernel-fault" : NULL;
-    if (!test_has(cell->test, TEST_NEEDS_DEVICE) || cell->from->fabric == FABRIC_IWARP)
+    if (!cell_is_rdma(cell) || cell->from->fabric == FABRIC_IWARP)
         return "no-route, path-mtu, packet-loss, or a stalled host";
     if (test_has(cell->test, TEST_NEEDS_RU))
         return "uet-filtered, no-route, mtu-mismatch, path-mtu, packet-loss, or a stalled program";

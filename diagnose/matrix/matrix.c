@@ -184,7 +184,7 @@ static const char *sum_up_matrix(struct diagnosis *diagnosis, void *state)
     if (report_unit(report) != UNIT_CELLS)
         return NULL;
     FOR_EACH (cell, &report->cells) {
-        const bool counts = cell_measured(cell) && test_has(cell->test, TEST_NEEDS_DEVICE);
+        const bool counts = cell_measured(cell) && cell_is_rdma(cell);
 
         skipped += cell->result == RESULT_SKIP;
         measured |= cell_measured(cell);

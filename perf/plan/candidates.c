@@ -238,7 +238,10 @@ static void search_port(struct search *search, const struct port_view *view, con
     FOR_EACH (candidate, &list) {
         candidate->variable = variable;
         candidate->is_roce_v1 = candidate->gid && candidate->gid->type == GID_TYPE_ROCE_V1;
-        candidate->has_srd = search->criteria->srd && candidate->endpoint.fabric == FABRIC_EFA;
+        candidate->by_libfabric = search->criteria->engine == ENGINE_LIBFABRIC;
+        candidate->has_srd =
+            candidate->endpoint.fabric == FABRIC_EFA &&
+            (candidate->by_libfabric || search->criteria->engine == ENGINE_PERFTEST);
         if (!search->host->data_address ||
             (candidate->endpoint.address &&
              ip_equal(&candidate->address.address, &search->data_address)))
@@ -281,6 +284,27 @@ static void add_plain(const struct search *search)
         }
     }
     *LIST_ADD(search->arena, list) = with_address(search, base, &localhost, NULL);
+}
+
+/* A verbs port beside Slingshot is mostly for management or storage, so libfabric leaves it. */
+static void add_slingshot(const struct search *search)
+{
+    const struct criteria *criteria = search->criteria;
+    const char *const *device = FIRST_OF(name, &search->host->facts->settings.slingshot,
+                                         criteria_selects(criteria, *name, 1));
+    struct host_candidates *found = search->found;
+
+    if (!device || (found->rdma.count > 0 &&
+                    (criteria->engine != ENGINE_LIBFABRIC || search->host->data_address)))
+        return;
+    const struct endpoint nic = {
+        .host = search->host->name,
+        .device = *device,
+        .port = 1,
+        .fabric = FABRIC_SLINGSHOT,
+        .chosen_by = criteria_names(criteria, *device, 1) ? "--device" : "the first Slingshot NIC"};
+
+    found->slingshot = arena_copy(search->arena, &nic, sizeof(nic));
 }
 
 static struct search search_for(struct arena *arena, const struct criteria *criteria,
@@ -341,5 +365,6 @@ struct host_candidates candidates_of(struct arena *arena, const struct criteria 
     FOR_EACH (candidate, &found.rdma)
         candidate->beside_uet = has_uet && candidate->endpoint.fabric != FABRIC_UET;
     add_plain(&search);
+    add_slingshot(&search);
     return found;
 }

@@ -16,7 +16,8 @@ struct candidate {
     struct ip_prefix address;     /* IP_NONE for none */
     bool is_login;                /* the address that was logged in to */
     bool is_roce_v1;
-    bool has_srd;         /* an EFA port, where perftest runs the tests */
+    bool has_srd;         /* an EFA port, where perftest or libfabric runs the tests */
+    bool by_libfabric;    /* which may have a provider for a UET port */
     bool beside_uet;      /* another port of its host speaks UET, and takes the RU tests */
     const char *variable; /* the job's, that names its port; or NULL */
     uint8_t rail_rank;    /* equal on one rail, and highest on the best; 0 on none */
@@ -31,6 +32,7 @@ struct host_candidates {
     struct candidate_list plain;         /* for TCP without RDMA; may be empty */
     struct candidate_list management;    /* never measured unasked */
     const struct probe_error *rejection; /* why `rdma` is empty, where it is */
+    const struct endpoint *slingshot;    /* the NIC that takes the place of `rdma`, or NULL */
     struct endpoint bare;                /* names only the host */
 };
 

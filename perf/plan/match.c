@@ -18,7 +18,8 @@ bool candidate_can_run(const struct candidate *candidate, enum test test)
         return candidate->gid && !candidate->beside_uet;
     if (candidate->endpoint.fabric == FABRIC_EFA)
         return !test_has(test, TEST_NEEDS_RC) || candidate->has_srd;
-    return candidate->endpoint.fabric != FABRIC_UET;
+    return candidate->endpoint.fabric != FABRIC_UET ||
+           (candidate->by_libfabric && test_runs_on(test, ENGINE_LIBFABRIC));
 }
 
 static bool choose_pkey(struct setting wanted, struct match *match)

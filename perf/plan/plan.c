@@ -3,6 +3,8 @@
 #include "core/report/retest.h"
 #include "perf/plan/rails.h"
 
+#include <stdio.h>
+
 /* How many peers are asked which port a host really uses, for its loopback. */
 #define LOOPBACK_PEERS 4
 
@@ -13,6 +15,8 @@ struct planner {
     struct rail_list rails;        /* empty where two hosts use one port each */
     size_t first_cell;             /* of its first table, or SIZE_MAX */
     struct pairing_list pairings;  /* what plan_pairings() last returned */
+    struct endpoint_list sockets;  /* the twins that over_sockets() has made, */
+    struct map socket_indexes;     /* by the address of the original */
 };
 
 /* A job hangs on any of its rails, so -t and a mesh take them all, unless told which port. */
@@ -196,7 +200,8 @@ static const struct probe_error *host_rejection(struct planner *planner,
     return plan_error(
         arena, CAUSE_NONE, name, "%s: %s %s", name, port->device,
         port->fabric == FABRIC_EFA
-            ? "is EFA, which has no RC: use ud_lat, or SRD with --engine perftest"
+            ? "is EFA, which has no RC: use ud_lat, --engine libfabric, or SRD with --engine "
+              "perftest"
             : "is a UET device, which runs no verbs tests: use ru_pingpong or ru_rma");
 }
 
@@ -305,8 +310,8 @@ static const struct probe_error *apart_by_design(struct planner *planner,
     return NULL;
 }
 
-static struct pairing pair_up(struct planner *planner, const struct host_candidates *a,
-                              const struct host_candidates *b, enum test test)
+static struct pairing pair_ports(struct planner *planner, const struct host_candidates *a,
+                                 const struct host_candidates *b, enum test test)
 {
     const bool plain = leaves_rdma(a, test) || leaves_rdma(b, test);
     const struct probe_error *ours = host_rejection(planner, a, test, plain);
@@ -326,6 +331,66 @@ static struct pairing pair_up(struct planner *planner, const struct host_candida
         return (struct pairing){&a->bare, &b->bare, apart ?: mismatch(planner, &match)};
     return (struct pairing){endpoint_of(planner, a, &match, 0), endpoint_of(planner, b, &match, 1),
                             NULL};
+}
+
+static struct pairing pair_slingshot(struct planner *planner, const struct host_candidates *a,
+                                     const struct host_candidates *b, enum test test)
+{
+    struct arena *arena = &planner->report->arena;
+    const enum engine engine = planner->report->criteria.engine;
+    const struct host_candidates *has = a->slingshot ? a : b;
+    const struct host_candidates *other = a->slingshot ? b : a;
+    const char *name = has->host->name;
+    struct pairing pairing = {&a->bare, &b->bare, NULL};
+
+    if (!other->slingshot && other->rdma.count == 0)
+        pairing.error = other->rejection;
+    else if (!other->slingshot)
+        pairing.error =
+            plan_error(arena, CAUSE_NONE, NULL, "%s has Slingshot and %s has %s", name,
+                       other->host->name, fabric_names[other->rdma.items->endpoint.fabric]);
+    else if (!test_runs_on(test, ENGINE_LIBFABRIC) ||
+             (engine != ENGINE_DEFAULT && engine != ENGINE_LIBFABRIC))
+        pairing.error = plan_error(
+            arena, CAUSE_NONE, name,
+            "%s: %s is Slingshot, which runs only libfabric's send, read and write tests", name,
+            has->slingshot->device);
+    else
+        pairing = (struct pairing){a->slingshot, b->slingshot, NULL};
+    return pairing;
+}
+
+/* No ceiling or threshold of RDMA holds for it. */
+static const struct endpoint *over_sockets(struct planner *planner, const struct endpoint *port)
+{
+    struct arena *arena = &planner->report->arena;
+    char key[sizeof("0x") + 2 * sizeof(void *)];
+
+    (void)snprintf(key, sizeof(key), "%p", (const void *)port);
+    const size_t index = map_add(arena, &planner->socket_indexes, key, planner->sockets.count);
+
+    if (index == planner->sockets.count) {
+        struct endpoint *endpoint = arena_copy(arena, port, sizeof(*port));
+
+        endpoint->fabric = FABRIC_SOCKETS;
+        endpoint->link_gbps = 0;
+        *LIST_ADD(arena, &planner->sockets) = endpoint;
+    }
+    return planner->sockets.items[index];
+}
+
+static struct pairing pair_up(struct planner *planner, const struct host_candidates *a,
+                              const struct host_candidates *b, enum test test)
+{
+    if (planner->report->criteria.over_sockets && test_runs_on(test, ENGINE_LIBFABRIC)) {
+        const struct pairing tcp = pair_ports(planner, a, b, TEST_TCP_LAT);
+
+        return (struct pairing){over_sockets(planner, tcp.from), over_sockets(planner, tcp.to),
+                                tcp.error};
+    }
+    if ((a->slingshot || b->slingshot) && test_has(test, TEST_NEEDS_DEVICE))
+        return pair_slingshot(planner, a, b, test);
+    return pair_ports(planner, a, b, test);
 }
 
 struct pairing plan_pair(struct planner *planner, const struct host *from, const struct host *to,

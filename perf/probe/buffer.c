@@ -8,6 +8,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#define CYCLE_BYTES 4096U /* small messages take turns in a page: one line would serialise */
+#define VERIFY_SLOTS_MOST 8U
+#define VERIFY_AREA_BYTES (1U << 20)
+
 int buffer_create(struct probe *probe, size_t count, struct buffer *buffer)
 {
     const size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
@@ -35,6 +39,14 @@ void buffer_destroy(struct buffer *buffer)
     if (buffer->bytes)
         munmap(buffer->bytes, buffer->count);
     *buffer = (struct buffer){0};
+}
+
+uint32_t buffer_slots(size_t stride_bytes, uint32_t lanes, bool verify)
+{
+    const size_t fit = verify ? MIN(VERIFY_AREA_BYTES / stride_bytes / lanes, VERIFY_SLOTS_MOST)
+                              : CYCLE_BYTES / stride_bytes;
+
+    return (uint32_t)MAX(fit, 1);
 }
 
 #define WORD_BYTES sizeof(uint64_t)
@@ -99,4 +111,11 @@ int pattern_check(struct probe *probe, const uint8_t *bytes, size_t count, uint6
                       "data arrived damaged: at offset %zu of %zu bytes, expected 0x%02x, "
                       "received 0x%02x",
                       offset, count, pattern_byte(offset, message), bytes[offset]);
+}
+
+int pattern_fail_length(struct probe *probe, size_t expected_bytes, size_t received_bytes)
+{
+    return PROBE_FAIL(probe, STAGE_VERIFY, EBADMSG,
+                      "data arrived damaged: expected %zu bytes, received %zu", expected_bytes,
+                      received_bytes);
 }

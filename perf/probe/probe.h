@@ -53,13 +53,13 @@ struct probe_ops {
     void (*finish)(struct probe *probe);
 };
 
-extern const struct probe_ops verbs_probe, tcp_probe, uet_ping_probe;
+extern const struct probe_ops verbs_probe, libfabric_probe, tcp_probe, uet_ping_probe;
 
 /* One endpoint of many, with the steps of core/model/mesh.h. */
 extern const struct probe_ops mesh_probe;
 
 /* Takes a struct trial_list as its arguments, and gives a struct trial_answer as its details. */
-extern const struct probe_ops trial_probe;
+extern const struct probe_ops trial_probe, libfabric_trial_probe;
 
 /* Takes a struct volley as its arguments, and gives a struct echo_list as its details. */
 extern const struct probe_ops trace_probe;

@@ -11,6 +11,8 @@
 #define LATENCY_WARMUP_ROUNDS 1000
 #define LATENCY_WARMUP_DIVISOR 10 /* a short test is asked for to save time */
 #define LATENCY_WARMUP_NS (10 * NS_PER_MS)
+#define BANDWIDTH_WARMUP_NS (100 * NS_PER_MS)
+#define BANDWIDTH_WARMUP_WINDOWS 2
 
 void probe_set_error(struct probe *probe, enum stage stage, int code, const char *format, ...)
 {
@@ -188,4 +190,10 @@ struct limit probe_latency_warmup(const struct probe *probe)
     const uint64_t share = probe_limit(probe).count / LATENCY_WARMUP_DIVISOR;
 
     return (struct limit){MIN(MAX(share, 1), LATENCY_WARMUP_ROUNDS), LATENCY_WARMUP_NS};
+}
+
+struct limit probe_bandwidth_warmup(const struct probe *probe, uint64_t window)
+{
+    return (struct limit){MIN(probe_limit(probe).count, BANDWIDTH_WARMUP_WINDOWS * window),
+                          BANDWIDTH_WARMUP_NS};
 }

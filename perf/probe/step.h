@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/param.h>
 
 #define PROBE_SLEEP_MAX_FDS 15
 
@@ -82,5 +83,22 @@ struct limit {
 
 struct limit probe_limit(const struct probe *probe);
 struct limit probe_latency_warmup(const struct probe *probe);
+
+#define BANDWIDTH_DEPTH 128U /* messages in flight, unless --depth says otherwise */
+
+/* `window` is the most messages that may be in flight. */
+struct limit probe_bandwidth_warmup(const struct probe *probe, uint64_t window);
+
+/*
+ * A full queue of large messages can take a slow path many seconds, which would overrun the test
+ * and look like a stall. So no more is kept in flight than the path has moved in a quarter of a
+ * second; on a fast one that reaches the whole window within a few round trips.
+ */
+static inline uint64_t probe_paced_window(uint64_t completed, uint64_t elapsed_ns, uint64_t window)
+{
+    const uint64_t horizon_ms = 250;
+
+    return MIN(1 + completed * horizon_ms / MAX(elapsed_ns / NS_PER_MS, horizon_ms), window);
+}
 
 #endif

@@ -4,11 +4,15 @@
 #include "runner/cli/parser.h"
 
 #include <errno.h>
+#include <fnmatch.h>
+#include <string.h>
 
 #define PERFTEST_LEAST_ITERATIONS 5
+#define LONGEST_PROVIDER_NAME 63
 
 #define BY_UET ENGINE_BIT(ENGINE_UET)
 #define BY_PERFTEST ENGINE_BIT(ENGINE_PERFTEST)
+#define BY_LIBFABRIC ENGINE_BIT(ENGINE_LIBFABRIC)
 #define BY_EITHER (BY_UET | BY_PERFTEST)
 
 /* With these in --engine-args, a table would not say what was measured. */
@@ -40,6 +44,19 @@ int set_engine_args(const struct option_use *use, struct error *error)
             return -EINVAL;
     }
     return 0;
+}
+
+int set_provider(const struct option_use *use, struct error *error)
+{
+    const char *name = use->values.items[0];
+
+    if (strlen(name) > LONGEST_PROVIDER_NAME ||
+        fnmatch("+([[:alnum:]_])*(;+([[:alnum:]_]))", name, FNM_EXTMATCH) != 0)
+        return FAIL_WITH(error, EINVAL,
+                         "'%.80s' is not the name of one provider, such as tcp, efa, cxi or "
+                         "'verbs;ofi_rxm'",
+                         name);
+    return set_text(use, error);
 }
 
 struct test_list engine_uet_tests(struct arena *arena)
@@ -105,17 +122,59 @@ static unsigned int engines_in_use(const struct options *options)
     return engines;
 }
 
+/* A provider implies its engine. What was typed overrules a configuration file. */
+static int settle_provider(const struct option_use_list *uses, struct test_spec *spec,
+                           struct error *error)
+{
+    if (!spec->provider || spec->engine == ENGINE_LIBFABRIC)
+        return 0;
+    const bool engine_typed = option_was_typed(uses, "engine");
+    const bool provider_typed = option_was_typed(uses, "provider");
+
+    if (spec->engine != ENGINE_DEFAULT && engine_typed == provider_typed)
+        return FAIL_WITH(error, EINVAL, "--provider is for --engine libfabric, and not for %s",
+                         engine_names[spec->engine]);
+    if (engine_typed)
+        spec->provider = NULL;
+    else
+        spec->engine = ENGINE_LIBFABRIC;
+    return 0;
+}
+
+/* The steps below libfabric's still take the flags that it lacks. */
+static int check_ladder(const struct option_use_list *uses, struct options *options,
+                        struct error *error)
+{
+    struct test_spec *spec = &options->spec;
+
+    if (engine_runs_programs(spec->engine) && option_was_typed(uses, "engine"))
+        return FAIL_WITH(error, EINVAL, "-t runs no outside program: use --engine %s with -p",
+                         engine_names[spec->engine]);
+    if (engine_runs_programs(spec->engine))
+        spec->engine = ENGINE_DEFAULT;
+    criteria_set_engine(&options->criteria, spec);
+    return 0;
+}
+
 int engine_options_check(struct arena *arena, const struct option_use_list *uses,
                          struct options *options, struct error *error)
 {
     const struct test_spec *spec = &options->spec;
 
+    if (settle_provider(uses, &options->spec, error) < 0)
+        return -EINVAL;
+    if (options->report_mode == MODE_TROUBLESHOOT)
+        return check_ladder(uses, options, error);
     if (!options->mode->has_workloads)
         return 0;
     if (!options->tests.count && spec->engine == ENGINE_UET)
         options->tests = engine_uet_tests(arena);
     options->engine.left_to_hosts = !options->tests.count && spec->engine == ENGINE_DEFAULT;
-    options->criteria.srd = spec->engine == ENGINE_PERFTEST;
+    criteria_set_engine(&options->criteria, spec);
+    FOR_EACH (workload, &options->workloads) {
+        workload->spec.engine = spec->engine;
+        workload->spec.provider = spec->provider;
+    }
     options->engine.not_for_uet = option_typed_with(uses, OPTION_NOT_UET);
     options->engine.only_for_programs = option_typed_with(uses, OPTION_NOT_BUILT_IN);
     if (check_tests(options, error) < 0)
@@ -126,9 +185,10 @@ int engine_options_check(struct arena *arena, const struct option_use_list *uses
         return FAIL_WITH(error, EINVAL, "--%s is for the engines uet and perftest; see --engine",
                          options->engine.only_for_programs);
     /* Beside another engine's tests, an option may be meant for those. */
-    const char *lacking = engines == BY_UET        ? options->engine.not_for_uet
-                          : engines == BY_PERFTEST ? option_typed_with(uses, OPTION_NOT_PERFTEST)
-                                                   : NULL;
+    const char *lacking = engines == BY_UET         ? options->engine.not_for_uet
+                          : engines == BY_PERFTEST  ? option_typed_with(uses, OPTION_NOT_PERFTEST)
+                          : engines == BY_LIBFABRIC ? option_typed_with(uses, OPTION_NOT_LIBFABRIC)
+                                                    : NULL;
     if (lacking)
         return FAIL_WITH(error, EINVAL, "--%s cannot be used with the %s engine", lacking,
                          engine_names[__builtin_ctz(engines)]);

@@ -37,8 +37,8 @@ option_setter set_true, set_text, set_texts, set_u32, set_u64, set_setting, set_
     set_percent, set_devices, set_choice;
 
 option_setter set_checks, set_hpc_set, set_hpc_checks, set_tests, set_hosts, set_user, set_sizes,
-    set_mtu, set_expectations, set_waivers, set_sysroot, set_engine_args, set_launcher, set_listen,
-    set_failed_hosts, set_environment, set_device_name, set_netdev_name;
+    set_mtu, set_expectations, set_waivers, set_sysroot, set_provider, set_engine_args,
+    set_launcher, set_listen, set_failed_hosts, set_environment, set_device_name, set_netdev_name;
 
 option_setter set_job;
 option_setter set_soak;

@@ -234,7 +234,7 @@ static void take_settings(const struct run_settings *settings, struct options *o
     options->parallel = settings->parallel;
     options->interval_ms = options->interval_ms ?: settings->interval_ms;
     options->criteria.tos = settings->spec.path.tos;
-    options->criteria.srd = options->spec.engine == ENGINE_PERFTEST;
+    criteria_set_engine(&options->criteria, &options->spec);
 }
 
 /* Gives the options the tests and sizes of those of the cells that count. */

@@ -35,6 +35,7 @@ enum option_trait {
     OPTION_SWITCH = 1 << 8,       /* though it may take a word, a file may also say yes or no */
     OPTION_INPUT = 1 << 9,        /* it names files that -o and --save must not replace */
     OPTION_ADDS_UP = 1 << 10,     /* a configuration file's values join those that were typed */
+    OPTION_NOT_LIBFABRIC = 1 << 14, /* the libfabric engine lacks it */
 };
 
 struct option_info;

@@ -106,7 +106,7 @@ void engine_settle(const struct options *options, struct test_spec *spec)
             spec->duration_ms = PERFTEST_BANDWIDTH_MS;
         else
             spec->iterations = PERFTEST_ITERATIONS;
-    } else if (spec->engine == ENGINE_DEFAULT) {
+    } else if (!engine_runs_programs(spec->engine)) {
         spec->program = (struct program_settings){0};
     }
 }

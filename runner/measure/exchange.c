@@ -140,8 +140,13 @@ static void keep_results(struct exchange_end *end, enum operation op, const stru
         if (flow->prepared)
             flow->prepared(flow, end->endpoint, &reply->measurement);
     }
-    if (op == OP_RUN || op == OP_CALL)
-        end->exchange->outcome.measurements[end - end->exchange->ends] = reply->measurement;
+    if (op == OP_RUN || op == OP_CALL) {
+        struct measurement *kept = &end->exchange->outcome.measurements[end - end->exchange->ends];
+
+        *kept = reply->measurement;
+        if (kept->method.provider)
+            kept->method.provider = arena_strdup(end->exchange->arena, kept->method.provider);
+    }
     if ((op == OP_SERVE || op == OP_ANSWER) && end != end->exchange->ends)
         end->exchange->outcome.measurements[END_TO].longest_wait = reply->measurement.longest_wait;
     if (op == OP_RUN && end == end->exchange->ends && end->exchange->connected)

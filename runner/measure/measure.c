@@ -251,7 +251,10 @@ static void note_conditions(const struct flow *flow, const struct endpoint *endp
 
 static struct flow flow_for(const struct cell *cell, size_t index, const struct test_spec *spec)
 {
-    return (struct flow){.probe = test_infos[cell->test].probe,
+    const bool by_libfabric =
+        spec->engine == ENGINE_LIBFABRIC || cell->from->fabric == FABRIC_SLINGSHOT;
+
+    return (struct flow){.probe = by_libfabric ? LIBFABRIC_PROBE : test_infos[cell->test].probe,
                          .calls = !test_has(cell->test, TEST_NEEDS_DEVICE) &&
                                   !test_has(cell->test, TEST_ASKS_APPLICATION) &&
                                   !test_is_bandwidth(cell->test),
@@ -500,6 +503,9 @@ void measure_adopt_traffic_class(struct report *report)
     static const char *const variables[] = {"NCCL_IB_TC", "UCX_IB_TRAFFIC_CLASS"};
     const struct setting given = report->criteria.tos;
 
+    /* libfabric cannot be given a class, so only the steps of -t would have it. */
+    if (report->criteria.engine == ENGINE_LIBFABRIC && report->mode != MODE_TROUBLESHOOT)
+        return;
     if (given.given) {
         report_add_note(report, "Traffic class %u (DSCP %u), from --tos.", given.value,
                         given.value >> 2);

@@ -224,8 +224,8 @@ static struct job *add_job(struct scheduler *scheduler, const struct flow *flow)
         struct port_slot *slot = slot_of(scheduler, flow->takes_hosts ? &whole_host : end);
 
         job->slots[i] = slot;
-        job->exchange.ends[i] = (struct exchange_end){&job->exchange, end, slot->link,
-                                                      .worker = worker_of(scheduler, slot, 0)};
+        job->exchange.ends[i] = (struct exchange_end){
+            &job->exchange, end, slot->link, .worker = worker_of(scheduler, slot, flow->worker)};
     }
     job->exchange.end_count = job->slots[END_FROM] == job->slots[END_TO] ? 1 : END_COUNT;
     TAILQ_INSERT_TAIL(&scheduler->waiting, job, next);

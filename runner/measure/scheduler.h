@@ -44,6 +44,7 @@ struct flow {
     bool sleeps;      /* it does not poll and times nothing, so it needs no CPU to itself */
     bool takes_hosts; /* a host carries one such flow at a time, whatever the ports */
     bool calls; /* the responder only listens and answers, which takes a third of the messages */
+    uint8_t worker; /* above 0, one of its own: a library reads the environment only once */
     void *owner;
     size_t tag; /* the owner's to use */
 };

@@ -11,7 +11,7 @@ static bool any_cell_failed(const struct report *report)
 {
     FOR_EACH (cell, &report->cells) {
         if (cell->result == RESULT_FAIL &&
-            (test_has(cell->test, TEST_NEEDS_DEVICE) || cell->from->device || cell->to->device))
+            (cell_is_rdma(cell) || cell->from->device || cell->to->device))
             return true;
     }
     return false;

@@ -22,6 +22,7 @@
 #define MOST_COUNTERS 6
 #define MOST_KERNEL_LINES 8
 #define PATIENT_QP_TIMEOUT 17
+#define LIBFABRIC_CONNECT_MS 10000 /* RDMA CM sends a lost request again after 4 s */
 #define LATENCY_CELL_MS 150
 #define BANDWIDTH_CELL_MS 250
 
@@ -80,6 +81,12 @@ static void submit_batch(struct run *run, struct wave *wave, size_t index)
 
     /* Connecting may take as long as the trials themselves would wait. */
     flow.spec.timeout_ms = 0;
+    if (ANY_OF(trial, &batch->trials, trial->libfabric)) {
+        flow.probe = LIBFABRIC_TRIAL_PROBE;
+        flow.spec.timeout_ms = LIBFABRIC_CONNECT_MS;
+        /* The cells' worker has a small universe. Any other sees what a job would. */
+        flow.worker = !batch->trials.items->small_universe;
+    }
     FOR_EACH (trial, &batch->trials)
         flow.spec.timeout_ms = MAX(flow.spec.timeout_ms, trial->stall_ms);
     scheduler_submit(run->scheduler, &flow);

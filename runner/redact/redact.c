@@ -46,7 +46,7 @@ static const struct {
            "kind state phys_state rate link_layer operstate node_type protocol sub_type uverbs "
            "bond_mode mode hca_type providers governors machine maker product vendor os_id os_name "
            "iommu_domain check checks step subject role chosen_by rail_ports what unit root "
-           "library sleeps_in"},
+           "provider library sleeps_in"},
     {PARSED, "lines.text kernel_lines kernel_fault link_fault counters listings.output warning "
              "value kernel_release kernel_version other_kernels kernel port_id slot "
              "netdevs.switch_port site_checks.output"},

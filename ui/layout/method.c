@@ -106,14 +106,20 @@ static const char *phrase(struct page *page, enum quantity quantity, const struc
 const char *method_text(struct page *page, const struct cell_run_list *sizes)
 {
     struct extent extents[QUANTITY_COUNT] = {0};
+    struct text_list providers = {0};
     struct text_list parts = {0};
 
     FOR_EACH (cells, sizes) {
         FOR_EACH (cell, cells) {
             if (cell_measured(cell))
                 note_cell(extents, cell);
+            if (cell->measurement.method.provider)
+                text_list_add_unique(&page->arena, &providers, cell->measurement.method.provider);
         }
     }
+    FOR_EACH (provider, &providers)
+        text_list_add(&page->arena, &parts, "libfabric %s%s", *provider,
+                      provider_uses_sockets(*provider) ? " (sockets, not RDMA)" : "");
     for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
         const char *text = phrase(page, quantity, &extents[quantity]);
 

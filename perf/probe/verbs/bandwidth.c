@@ -9,9 +9,6 @@
 #include <sys/param.h>
 
 #define POLL_BATCH 32
-#define WARMUP_NS (100 * NS_PER_MS)
-#define WARMUP_WINDOWS 2
-#define HORIZON_MS UINT64_C(250)
 
 /* A request's id: its lane, and how many messages its completion stands for (0 for credits). */
 #define LANE_SHIFT 32U
@@ -205,7 +202,7 @@ static int check_message(struct stream *stream, struct lane *lane, uint32_t byte
     const uint64_t turn = was_sent ? lane->receives_completed - 1 : number;
 
     if (was_sent && bytes != plan->size_bytes)
-        return verbs_test_fail_length(stream->test, plan->size_bytes, bytes);
+        return pattern_fail_length(stream->test->probe, plan->size_bytes, bytes);
     return pattern_check(stream->test->probe, end_sink(stream->end, lane->index, turn),
                          plan->size_bytes, number);
 }
@@ -338,17 +335,11 @@ static int stream_start(struct verbs_test *test, const struct end *end, struct s
     return status;
 }
 
-/*
- * A full queue of large messages can take a slow path many seconds, which would overrun the test
- * and look like a stall. So no more is kept in flight than the path has moved in HORIZON_MS; on a
- * fast one that reaches the full depth within a few round trips.
- */
 static void pace(struct flow *flow, struct stream *stream, uint64_t now_ns)
 {
     const struct plan *plan = &stream->end->plan;
-    const uint64_t elapsed_ms = MAX((now_ns - flow->started_ns) / NS_PER_MS, HORIZON_MS);
     const uint64_t whole = (uint64_t)plan->depth * plan->lanes;
-    const uint64_t paced = MIN(1 + stream->completed * HORIZON_MS / elapsed_ms, whole);
+    const uint64_t paced = probe_paced_window(stream->completed, now_ns - flow->started_ns, whole);
 
     stream->window = flow->whole_window ? whole : paced;
     stream->chain = (uint32_t)MAX(paced / plan->lanes / 4, 1);
@@ -425,8 +416,7 @@ static int measure(struct verbs_test *test)
     struct probe *probe = test->probe;
     const struct plan *plan = &test->ends->plan;
     const struct limit limit = probe_limit(probe);
-    const struct limit warmup = {
-        MIN(limit.count, (uint64_t)WARMUP_WINDOWS * plan->depth * plan->lanes), WARMUP_NS};
+    const struct limit warmup = probe_bandwidth_warmup(probe, (uint64_t)plan->depth * plan->lanes);
     const bool greets = probe->request->spec.bidirectional && test->ends->role == ROLE_REQUESTER;
     int status = greets ? stream_greet(flow->streams) : 0;
     uint64_t elapsed_ns = 0;

@@ -6,12 +6,8 @@
 #include <sys/param.h>
 
 #define MESSAGE_MOST_BYTES (UINT64_C(1) << 31)
-#define DEFAULT_DEPTH 128U
 #define DEPTH_MOST 65536U
 #define LATENCY_RECEIVES 8U
-#define CYCLE_BYTES 4096U /* small messages take turns in a page: one line would serialise */
-#define VERIFY_SLOTS_MOST 8U
-#define VERIFY_AREA_BYTES (1U << 20)
 
 #define OWNER struct end_address
 CODEC_STRUCT(end_address_codec, CODEC_FIELD_AS(port, port_address_codec),
@@ -31,7 +27,7 @@ static int check_support(struct probe *probe, const struct device *device, enum 
 
     if (device->fabric == FABRIC_EFA && verb != VERB_UD_SEND)
         return PROBE_UNSUPPORTED(probe, "EFA has no RC queue pairs: run ud_lat, or use "
-                                        "--engine perftest with SRD");
+                                        "--engine libfabric, or --engine perftest with SRD");
     if (device->fabric == FABRIC_IWARP && verb == VERB_UD_SEND)
         return PROBE_UNSUPPORTED(probe, "%s is an iWARP device, which has no datagrams", name);
     if (device->quirks->lacks_datagrams && verb == VERB_UD_SEND)
@@ -76,14 +72,10 @@ static void plan_bandwidth(const struct test_spec *spec, const struct device *de
     else if (device->fabric == FABRIC_IWARP && !plan->verb->fetches && !spec->verify)
         plan->trailer = TRAILER_CONFIRM;
     plan->lanes = MAX(spec->qps, 1);
-    plan->depth = spec->depth ? MIN(spec->depth, DEPTH_MOST) : DEFAULT_DEPTH;
-    plan->slots = (uint32_t)MAX(CYCLE_BYTES / plan->stride_bytes, 1);
-    if (spec->verify) { /* each message in flight needs a slot of its own */
-        const size_t fit = VERIFY_AREA_BYTES / plan->stride_bytes / plan->lanes;
-
-        plan->slots = (uint32_t)MAX(MIN(fit, VERIFY_SLOTS_MOST), 1);
+    plan->depth = spec->depth ? MIN(spec->depth, DEPTH_MOST) : BANDWIDTH_DEPTH;
+    plan->slots = buffer_slots(plan->stride_bytes, plan->lanes, spec->verify);
+    if (spec->verify)
         plan->depth = MIN(plan->depth, plan->slots);
-    }
 }
 
 static void size_queues(const struct test_spec *spec, struct plan *plan)

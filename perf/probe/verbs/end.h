@@ -4,7 +4,6 @@
 
 #include "perf/probe/rdma/cm.h"
 
-#define LINE_BYTES 128U  /* the longest cache line */
 #define CHAIN_MOST 32U   /* requests in one post */
 #define SIGNAL_EVERY 16U /* of a latency test's inline sends */
 

@@ -111,12 +111,6 @@ static const struct latency_ops *ops_for(const struct verbs_test *test)
     return verify ? &by_receive_verified : &by_receive;
 }
 
-/* The two directions carry different data, so that an echo of one's own cannot pass. */
-static uint64_t message_number(uint64_t round, bool from_requester)
-{
-    return 2 * round + from_requester;
-}
-
 static void fill_outgoing(const struct pingpong_end *side)
 {
     const struct end *end = side->end;
@@ -125,7 +119,7 @@ static void fill_outgoing(const struct pingpong_end *side)
         pattern_spoil(end_sink(end, 0, 0), end->plan.size_bytes, 0);
     else if (!end->plan.verb->fetches)
         pattern_fill(end_source(end, 0, side->sent), end->plan.size_bytes,
-                     message_number(side->sent, end->role == ROLE_REQUESTER));
+                     pattern_number(side->sent, end->role == ROLE_REQUESTER));
 }
 
 /* Devices differ in the byte order of what an atomic returns. */
@@ -153,11 +147,11 @@ static int check_incoming(const struct pingpong_end *side)
         return check_fetched(side);
     if (plan->verb->opcode == IBV_WR_SEND &&
         side->received_bytes != header_bytes + plan->size_bytes)
-        return verbs_test_fail_length(side->test, header_bytes + plan->size_bytes,
-                                      side->received_bytes);
+        return pattern_fail_length(side->test->probe, header_bytes + plan->size_bytes,
+                                   side->received_bytes);
     return pattern_check(
         side->test->probe, end_sink(side->end, 0, 0) + header_bytes, plan->size_bytes,
-        plan->verb->fetches ? 0 : message_number(side->sent - requester, !requester));
+        plan->verb->fetches ? 0 : pattern_number(side->sent - requester, !requester));
 }
 
 ALWAYS_INLINE int send_next(struct pingpong_end *side, const struct latency_ops *ops)

@@ -33,14 +33,6 @@ int verbs_test_fail_post(struct verbs_test *test, const struct end *end, int cod
                            "%s failed: cannot post to the queue pair", subject(test));
 }
 
-int verbs_test_fail_length(struct verbs_test *test, uint32_t expected_bytes,
-                           uint32_t received_bytes)
-{
-    return PROBE_FAIL(test->probe, STAGE_VERIFY, EBADMSG,
-                      "data arrived damaged: expected %u bytes, received %u", expected_bytes,
-                      received_bytes);
-}
-
 static int fail_stalled(struct verbs_test *test)
 {
     const struct plan *plan = &test->ends->plan;

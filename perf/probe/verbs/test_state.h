@@ -59,7 +59,5 @@ int verbs_test_fail_poll(struct verbs_test *test, const struct end *end,
                          const struct ibv_wc *completions, int count) __attribute__((cold));
 int verbs_test_fail_post(struct verbs_test *test, const struct end *end, int code)
     __attribute__((cold));
-int verbs_test_fail_length(struct verbs_test *test, uint32_t expected_bytes,
-                           uint32_t received_bytes) __attribute__((cold));
 
 #endif

@@ -61,8 +61,18 @@ install_preloads() {
     put_stripped "$1" /usr/local/lib "$BUILD"/tests/preload/*.so
 }
 
+# libfabric is slow to start under emulation, and every -t would climb it. A test that wants it
+# gives uetdiag --env LD_LIBRARY_PATH=/run/lab/libfabric.
+hide_libfabric() {
+    # shellcheck disable=SC2016 # for the guest's shell
+    ssh_to root "$1" 'library=/usr/lib/x86_64-linux-gnu/libfabric.so.1
+        [ ! -f $library ] || { mkdir -p /run/lab/libfabric &&
+            ln -sf /run/lab/pristine$library /run/lab/libfabric && mount --bind /dev/null $library; }' </dev/null
+}
+
 install_on_guest() {
     install_preloads "$1"
+    hide_libfabric "$1"
     if (($1 == 1)); then put_stripped 1 /usr/local/bin "$BUILD"/uetdiag{,-agent}; fi
 }
 

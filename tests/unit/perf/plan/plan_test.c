@@ -234,7 +234,7 @@ static void each_fabric_runs_what_it_can(void **state)
     two_hosts(*state, FABRIC_EFA, "", "");
     assert_null(pair(*state, 1, 2, TEST_UD_LAT).error);
     assert_refused(*state, TEST_SEND_LAT, CAUSE_NONE, "n1", "SRD");
-    ((struct report *)*state)->criteria.srd = true;
+    ((struct report *)*state)->criteria.engine = ENGINE_PERFTEST;
     assert_null(pair(*state, 1, 2, TEST_SEND_BW).error);
 
     two_hosts(*state, FABRIC_UET, "10.0.0.1/24", "10.0.0.2/24");
