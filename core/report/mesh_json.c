@@ -54,13 +54,14 @@ static const char *text_of(struct arena *arena, const struct codec *codec, const
 }
 
 /* A tree for each of millions of cells would take minutes, so the usual one is formatted. */
-static const char *cell_text(struct arena *arena, const struct cell *cell, const char *from,
-                             const char *to, const char *started)
+static const char *cell_text(struct arena *arena, const struct codec *codec,
+                             const struct cell *cell, const char *from, const char *to,
+                             const char *started)
 {
     const struct latency_us *latency = &cell->measurement.latency_us;
 
     if (cell->error || cell->outlier || latency->min == 0 || !cell->started_unix_ms)
-        return text_of(arena, &cell_codec, cell);
+        return text_of(arena, codec, cell);
     return arena_printf(
         arena,
         "{\"test\":\"%s\",\"size\":%" PRIu64 ",\"result\":\"%s\",\"iterations\":%" PRIu64
@@ -76,7 +77,8 @@ static const char *cell_text(struct arena *arena, const struct cell *cell, const
         cell->loss.sent, cell->loss.lost);
 }
 
-void mesh_write_cells(struct json_writer *writer, const struct mesh *mesh)
+void mesh_write_cells(struct json_writer *writer, const struct codec *codec,
+                      const struct mesh *mesh)
 {
     const size_t count = mesh->members.count;
     struct arena arena = {0};
@@ -93,7 +95,7 @@ void mesh_write_cells(struct json_writer *writer, const struct mesh *mesh)
         for (size_t to = 0; to < count; to++) {
             if (mesh_expand(&row, mesh, from, to, &cell))
                 json_write_text(writer, NULL,
-                                cell_text(&row, &cell, ends[from], ends[to], started));
+                                cell_text(&row, codec, &cell, ends[from], ends[to], started));
         }
         arena_free(&row);
     }

@@ -7,8 +7,9 @@
 
 extern const struct codec mesh_summaries_codec; /* of a mesh_list; only written */
 
-/* Into the open list, a line each, and with the keys of cell_codec. */
-void mesh_write_cells(struct json_writer *writer, const struct mesh *mesh);
+/* Into the open list, a line each. `codec` is that of a cell. */
+void mesh_write_cells(struct json_writer *writer, const struct codec *codec,
+                      const struct mesh *mesh);
 
 /* Adds "meshes" to the open object, unless there are none. */
 void meshes_save(struct json_writer *writer, const struct mesh_list *meshes, bool with_rows);

@@ -158,7 +158,7 @@ static void add_mesh_cells(struct json_writer *writer, const struct codec *codec
     if (codec != &cell_codec || report_unit(report) != UNIT_CELLS)
         return;
     FOR_EACH (mesh, &report->meshes)
-        mesh_write_cells(writer, mesh);
+        mesh_write_cells(writer, codec, mesh);
 }
 
 int report_print_json(const struct report *report, FILE *file)

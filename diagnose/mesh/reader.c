@@ -8,6 +8,7 @@
 #include "diagnose/matrix/cell_index.h"
 #include "diagnose/mesh/loss.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #define MOST_LINES_A_FINDING 3
@@ -267,6 +268,12 @@ static void tell_remainders(struct reading *reading, const struct mesh *mesh)
         if (open->pair_count > 0)
             text_list_add(arena, &report->untested, "%s, which were not measured again",
                           remainder_text(arena, open, sign, mesh));
+        /* A run that fails does not list what it left untested. */
+        if (open->members.count > 0 && reading->remainders[sign][FAILED].pair_count > 0)
+            report_add_note(
+                report,
+                "The pairs of %s also %s, and went unexamined: run this again after the fix.",
+                nics_text(arena, &open->members), sign_infos[sign].did);
         if (cleared->pair_count > 0 && sign_infos[sign].leaves_a_doubt)
             text_list_add(arena, &report->untested, "%s%s",
                           sign == SIGN_LOSSY ? "the cause for " : "",
@@ -279,8 +286,8 @@ static void tell_remainders(struct reading *reading, const struct mesh *mesh)
                             report->observations ? ""
                             : sign == SIGN_LOSSY ? " -t on those hosts tries more paths."
                                                  : " A filter may stop only datagrams.");
-        *open = *cleared = (struct remainder){0};
     }
+    memset(reading->remainders, 0, sizeof(reading->remainders));
 }
 
 /* Whether pairs were probed, and none answered. */

@@ -150,6 +150,8 @@ static double severity_of(const struct mesh *mesh, enum mesh_sign sign, struct m
     const struct mesh_cell *back = mesh_cell_at(mesh, ends.to, ends.from) ?: there;
 
     there = there ?: back;
+    if (!there)
+        return 0;
     if (sign == SIGN_SILENT || sign == SIGN_LOSSY)
         return ((double)there->lost + back->lost) / ((double)there->sent + back->sent);
     if (sign == SIGN_SLOWER)

@@ -114,6 +114,8 @@ teardown() {
     run -2 on 24 'dead:1-12:0:1 port-down:20:0:2' -P mesh_lat --json
     assert_faults "port-down n20; unknown $(echo n{1..12})"
     assert_json '[.cells[] | select(.follow_up)] | length < 48'
+    run -2 on 20 'dead:3-20:0:1' -P mesh_lat
+    assert_output_has "The pairs of n[19-20] mlx5_0/1 also got no answer, and went unexamined"
 }
 
 @test "a slow or cut-off group is named whole, and not as its hosts" {
