@@ -18,6 +18,8 @@ const char *const test_names[TEST_COUNT] = {
 #define RC (TEST_NEEDS_DEVICE | TEST_NEEDS_RC)
 #define UD (TEST_NEEDS_DEVICE | TEST_NEEDS_UD)
 #define RU (TEST_NEEDS_DEVICE | TEST_NEEDS_RU | TEST_NEEDS_IP | TEST_NEEDS_PROGRAM)
+/* A few smaller datagrams would fit the burst of a rate limit, and hide it. */
+#define MESH_BYTES 512
 #define VERBS_ENGINES (ENGINE_BIT(ENGINE_VERBS) | ENGINE_BIT(ENGINE_PERFTEST))
 #define RDMA_ENGINES (VERBS_ENGINES | ENGINE_BIT(ENGINE_LIBFABRIC))
 
@@ -52,10 +54,10 @@ const struct test_info test_infos[TEST_COUNT] = {
                        VERB_UET_PING, METRIC_ROUND_TRIP, 64,
                        .capabilities = TEST_NEEDS_IP | TEST_ASKS_APPLICATION},
     [TEST_MESH_LAT] = {"datagram latency and loss of every pair", MESH_PROBE, VERB_UD_SEND,
-                       METRIC_HALF_ROUND_TRIP, 64, UD | TEST_IS_MESH,
+                       METRIC_HALF_ROUND_TRIP, MESH_BYTES, UD | TEST_IS_MESH,
                        .engines = ENGINE_BIT(ENGINE_VERBS)},
     [TEST_UDP_MESH_LAT] = {"UDP latency and loss of every pair", MESH_PROBE, VERB_TCP,
-                           METRIC_HALF_ROUND_TRIP, 64,
+                           METRIC_HALF_ROUND_TRIP, MESH_BYTES,
                            .capabilities = TEST_NEEDS_IP | TEST_IS_MESH},
 };
 

@@ -19,6 +19,9 @@ const char *const episode_kind_names[EPISODE_KIND_COUNT] = {
 
 #define TIME(key, member) CODEC_ENTRY(key, member, &codec_unix_ms, false)
 
+/* Not the report's own, since that file writes this one's. */
+static CODEC_ENUM(judgement_codec, enum result, result_names);
+
 #define OWNER struct soak_member
 static CODEC_STRUCT(member_codec, CODEC_FIELD_AS(endpoint, endpoint_codec), CODEC_OPTIONAL(mesh),
                     CODEC_OPTIONAL_AS(error, probe_error_pointer_codec), CODEC_OPTIONAL(sent),
@@ -41,7 +44,7 @@ static CODEC_STRUCT(spell_codec, CODEC_FIELD(from), CODEC_FIELD(to), CODEC_OPTIO
 #define OWNER struct soak_event
 static CODEC_STRUCT(event_codec, TIME("first", first_ms), TIME("last", last_ms), CODEC_FIELD(host),
                     CODEC_OPTIONAL(subject), CODEC_FIELD(kind),
-                    CODEC_FIELD_AS(result, result_codec), CODEC_OPTIONAL_AS(cause, cause_codec),
+                    CODEC_FIELD_AS(result, judgement_codec), CODEC_OPTIONAL_AS(cause, cause_codec),
                     CODEC_FIELD(summary), CODEC_OPTIONAL(amount));
 #undef OWNER
 
@@ -49,7 +52,7 @@ static CODEC_ENUM(episode_kind_codec, enum episode_kind, episode_kind_names);
 
 #define OWNER struct episode
 static CODEC_STRUCT(episode_codec, CODEC_FIELD_AS(kind, episode_kind_codec),
-                    CODEC_FIELD_AS(result, result_codec), CODEC_FIELD_AS(cause, cause_codec),
+                    CODEC_FIELD_AS(result, judgement_codec), CODEC_FIELD_AS(cause, cause_codec),
                     TIME("started", started_ms), CODEC_FIELD(seconds), CODEC_OPTIONAL(unfinished),
                     CODEC_FIELD(place), CODEC_FIELD(hosts), CODEC_FIELD(placed),
                     CODEC_FIELD(probes), CODEC_FIELD(bad_probes), CODEC_OPTIONAL(worst_us),

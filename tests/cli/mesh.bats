@@ -50,9 +50,9 @@ teardown() {
 @test "CSV has every cell of a mesh, Prometheus a few series a NIC, and HTML the worst blocks" {
     run -2 uetdiag --load "$LARGE" -o cells.csv
     [[ $(grep -c ^mesh_lat cells.csv) == 12800 ]]
-    grep -q '^mesh_lat,64,FAIL,n5,mlx5_0,1,10.1.0.5,n71,.*,100,4$' cells.csv
+    grep -q '^mesh_lat,512,FAIL,n5,mlx5_0,1,10.1.0.5,n71,.*,100,4$' cells.csv
     run -2 uetdiag --load "$LARGE" --format prometheus
-    assert_output_has 'uetdiag_mesh_cells_failed{mode="matrix",test="mesh_lat",size="64",host="n17",port="mlx5_1/1"} 158'
+    assert_output_has 'uetdiag_mesh_cells_failed{mode="matrix",test="mesh_lat",size="512",host="n17",port="mlx5_1/1"} 158'
     assert_output_lacks 'from="'
     run -2 uetdiag --load "$LARGE" --format html
     assert_output_has '<details class="block"><summary>n17 and '

@@ -72,7 +72,7 @@ setup_file() {
 @test "every format shows the episode, and --redact leaves no name in it" {
     local saved=$BATS_FILE_TMPDIR/outage.json
     run uetdiag --load "$saved" --plain
-    [[ $output =~ $'\n'h3\ +[.~]*#+[.~]+ ]] || fail "no timeline"
+    grep -Eq '^h3 +[.~i]*#+[.~i]+' <<<"$output" || fail "no timeline"
     run uetdiag --load "$saved" --format html
     assert_output_has 'outage, h3: '
     assert_output_has '<svg role="img" aria-label="timeline"'

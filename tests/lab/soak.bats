@@ -20,7 +20,7 @@ teardown_file() {
 
 @test "mesh_lat measures every pair on both rails" {
     run_json 0 -P mesh_lat -i 10 -H n1 n2 n3
-    assert_json '[.cells[] | select(.test == "mesh_lat" and .result == "PASS") | .from.device] | group_by(.) | map(length)' '[9,9]'
+    assert_json '[.cells[] | select(.test == "mesh_lat" and .result == "PASS" and .latency_us.p50 > 0) | .from.device] | group_by(.) | map(length)' '[9,9]'
 }
 
 @test "outages of RoCE alone are timed, and blamed on their host" {

@@ -48,6 +48,7 @@ struct sweep {
     struct mesh_tally *tallies;
     struct mesh_tally *open_tally; /* whose round trips the histogram holds, or NULL */
     struct histogram round_trips_ns;
+    struct histogram rough_ns; /* with the waits for CPUs in them, for a cell that has no other */
 };
 
 static uint32_t peer_of(const struct sweep *sweep, const struct prober *prober)
@@ -62,7 +63,8 @@ static uint32_t halved(uint64_t round_trip_ns)
 
 static void close_tally(struct sweep *sweep)
 {
-    const struct histogram *all = &sweep->round_trips_ns;
+    const struct histogram *all =
+        sweep->round_trips_ns.count ? &sweep->round_trips_ns : &sweep->rough_ns;
     struct mesh_tally *tally = sweep->open_tally;
 
     if (tally && all->count) {
@@ -74,6 +76,7 @@ static void close_tally(struct sweep *sweep)
     }
     sweep->open_tally = NULL;
     histogram_reset(&sweep->round_trips_ns);
+    histogram_reset(&sweep->rough_ns);
 }
 
 /* They come in the order in which they were sent. Greetings stand only for a peer never heard. */
@@ -94,6 +97,10 @@ static void settle(struct schedule *schedule, struct prober *prober, const struc
         tally->code = (uint32_t)attempt->code;
     if (attempt->counts && round_trip_ns)
         histogram_add(&sweep->round_trips_ns, round_trip_ns);
+    else if (attempt->counts && attempt->answered)
+        histogram_add(&sweep->rough_ns,
+                      attempt->elapsed_ns -
+                          (attempt->held_ns < attempt->elapsed_ns ? attempt->held_ns : 0));
 }
 
 static bool send_next(struct sweep *sweep, struct prober *prober, uint64_t now_ns)

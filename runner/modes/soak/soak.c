@@ -26,6 +26,7 @@
 #define SETTLED_MS 2000       /* after the probes' own limit, an episode can grow no more */
 #define ANNOUNCED_BY_MS \
     15000 /* an episode gets its line when it is over, or has lasted this long */
+#define PROBE_BYTES 64
 #define HEADER_BYTES 90
 
 /* What is known of one prober, beside its member. */
@@ -386,7 +387,7 @@ void mode_soak(struct run *run)
         return;
     measure_adopt_traffic_class(report);
     *spec = measure_spec(run, options->tests.items[0],
-                         options->sizes.count ? options->sizes.items[0] : 0);
+                         options->sizes.count ? options->sizes.items[0] : PROBE_BYTES);
     plan_meshes(report, &meshes, spec->test, spec->size_bytes);
     report->soak = soaking.soak = soak_of(report, &meshes, spec, options->soak_ms);
     soaking.posts = ARENA_ARRAY(&report->arena, struct post, soaking.soak->members.count);

@@ -146,6 +146,7 @@ static void assert_answered(size_t from, size_t to)
     assert_int_equal(mesh.ends[from].status, 0);
     assert_int_equal(tally->sent, mesh.ends[from].request.spec.iterations);
     assert_int_equal(tally->answered, tally->sent);
+    assert_true(tally->p50_ns > 0);
 }
 
 static void assert_all_answered(void)
