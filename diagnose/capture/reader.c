@@ -106,7 +106,7 @@ static struct pair_list pairs_in_files(struct diagnosis *diagnosis)
         const struct talk *talk = *each;
         const size_t index = map_add(scratch, &known, talk->key, pairs.count);
         struct pair_troubles *pair =
-            index == pairs.count ? LIST_ADD(scratch, &pairs) : &pairs.items[index];
+            index < pairs.count ? &pairs.items[index] : LIST_ADD(scratch, &pairs);
         const struct trouble_list troubles = troubles_of(scratch, talk);
 
         pair->talk = talk;

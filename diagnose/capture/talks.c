@@ -49,7 +49,7 @@ struct talk_list talks_in_files(struct arena *arena, const struct capture_files 
             const char *key = arena_printf(arena, "%s %s", low, high);
             const size_t index = map_add(arena, &known, key, talks.count);
 
-            if (index == talks.count)
+            if (index >= talks.count)
                 *LIST_ADD(arena, &talks) =
                     talk_new(arena, endpoint_at(arena, low), endpoint_at(arena, high), source);
             talks.items[index]->key = key;

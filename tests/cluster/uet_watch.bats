@@ -45,6 +45,12 @@ time.sleep(600)' >h2.log 3>&- &
     assert_json '[.cells, (.notes | any(test("did not run on h2: python3 .pid")))]' '[[],true]'
 }
 
+@test "without the programs, -t passes and says that no UET traffic was sent" {
+    run_json 0 -t -H h1 h2 --ignore device-node
+    assert_json '[.cells, any(.rungs[]; .name == "ru test"), (.untested | any(test("real UET traffic")))]' \
+        '[[],false,true]'
+}
+
 @test "dropped requests, and a peer that does not answer them" {
     troubleshoot 2 --env WIRE_FAULT=deaf
     assert_named peer-silent 'at h2, it arrived, and no ACK was sent'
