@@ -67,7 +67,7 @@ struct gap {
     struct ib_node_pointers nodes;
     struct cable_list border;
     size_t refilled; /* of those, how many lead to some node again */
-    size_t unread;
+    size_t unread;   /* with those that lead to a twin, which has a finding of its own */
 };
 
 static struct gap gap_around(const struct absences *absences, struct ib_node *first, bool *seen)
@@ -86,8 +86,11 @@ static struct gap gap_around(const struct absences *absences, struct ib_node *fi
                 continue;
             if (now.node) {
                 *LIST_ADD(absences->scratch, &gap.border) = old->cables.items[port->cable - 1];
-                gap.refilled += now.port && now.port->peer;
-                gap.unread += is_unread(now.port);
+                const struct ib_node *heir = ib_far_end(absences->graph->subnet, now.port).node;
+
+                gap.refilled += heir != NULL;
+                gap.unread +=
+                    is_unread(now.port) || (heir && traits_of(absences->graph, heir)->has_twin);
             } else {
                 seen[port->peer - 1] = true;
                 *LIST_ADD(absences->scratch, &gap.nodes) = far.node;
@@ -296,7 +299,7 @@ static void read_silent_ends(const struct absences *absences)
             "--baseline and an earlier run, uetdiag names it.");
 }
 
-void read_absences(const struct graph *graph)
+void graph_read_absences(const struct graph *graph)
 {
     struct arena *scratch = graph->diagnosis->scratch;
     const struct absences absences = {graph, graph->last_good, graph->diagnosis->arena, scratch,

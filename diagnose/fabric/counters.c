@@ -252,7 +252,7 @@ static void read_congestion(const struct counting *counting)
     }
 }
 
-void read_counters(const struct graph *graph)
+void graph_read_counters(const struct graph *graph)
 {
     struct arena *scratch = graph->diagnosis->scratch;
     const uint64_t now_ms = graph->subnet->read_unix_ms;

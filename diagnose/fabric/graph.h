@@ -84,12 +84,12 @@ void symptoms_sum_up_advice(struct diagnosis *diagnosis, size_t first);
 void symptoms_mark_ports(const struct diagnosis *diagnosis);
 
 /* Each adds the symptoms of its file. */
-void read_absences(const struct graph *graph);
-void read_managers(const struct graph *graph);
-void read_duplicates(const struct graph *graph);
-void read_rates(const struct graph *graph);
-void read_counters(const struct graph *graph);
-void read_uplinks(const struct graph *graph);
-void read_rails(const struct graph *graph);
+void graph_read_absences(const struct graph *graph);
+void graph_read_managers(const struct graph *graph);
+void graph_read_duplicates(const struct graph *graph);
+void graph_read_rates(const struct graph *graph);
+void graph_read_counters(const struct graph *graph);
+void graph_read_uplinks(const struct graph *graph);
+void graph_read_rails(const struct graph *graph);
 
 #endif

@@ -93,7 +93,7 @@ static bool may_hide_the_master(const struct graph *graph)
                   !cable->ends[1].node && cable->ends[0].port->state == IB_STATE_UP);
 }
 
-void read_managers(const struct graph *graph)
+void graph_read_managers(const struct graph *graph)
 {
     struct arena *arena = graph->diagnosis->arena;
     const struct text_list masters = managers_in(graph, IB_MANAGER_MASTER);
@@ -205,7 +205,7 @@ static bool is_newcomer(const struct graph *graph, struct ib_end end)
     return !graph_cable(graph->last_good, &cable).ends[0].node;
 }
 
-void read_duplicates(const struct graph *graph)
+void graph_read_duplicates(const struct graph *graph)
 {
     struct arena *arena = graph->diagnosis->arena;
 

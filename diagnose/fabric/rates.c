@@ -37,13 +37,20 @@ struct standing {
     size_t as_slow;
 };
 
-/* A port whose own answer was lost has no rate. */
+/* The ends are read at different times, and one whose answer was lost has no rate. */
 static const struct ib_port *rate_of(const struct cable *cable)
 {
-    const struct ib_end *end =
-        FIRST_IN_ARRAY(each, cable->ends, cable->ends[1].node && ib_port_gbps(each->port) > 0);
+    const struct ib_port *slower = NULL;
 
-    return end && cable->ends[0].node != cable->ends[1].node ? end->port : NULL;
+    if (!cable->ends[1].node || cable->ends[0].node == cable->ends[1].node)
+        return NULL;
+    FOR_EACH_IN_ARRAY (end, cable->ends) {
+        const double gbps = ib_port_gbps(end->port);
+
+        if (gbps > 0 && (!slower || gbps < ib_port_gbps(slower)))
+            slower = end->port;
+    }
+    return slower;
 }
 
 static const char *key_of(const struct graph *graph, const struct cable *cable, size_t group)
@@ -161,7 +168,7 @@ static void judge(const struct graph *graph, const struct cable *cable,
              faster->usual);
 }
 
-void read_rates(const struct graph *graph)
+void graph_read_rates(const struct graph *graph)
 {
     struct arena *scratch = graph->diagnosis->scratch;
     size_t *indexes = ARENA_ARRAY(scratch, size_t, (graph->cables.count + 1) * GROUPS_OF_A_CABLE);

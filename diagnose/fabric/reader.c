@@ -89,13 +89,13 @@ static void *read_fabric(struct diagnosis *diagnosis)
     FOR_EACH (graph, &state->graphs) {
         graph->earlier = counterpart(graph, &earlier);
         graph->last_good = counterpart(graph, &state->expected);
-        read_absences(graph);
-        read_managers(graph);
-        read_duplicates(graph);
-        read_rates(graph);
-        read_counters(graph);
-        read_uplinks(graph);
-        read_rails(graph);
+        graph_read_absences(graph);
+        graph_read_managers(graph);
+        graph_read_duplicates(graph);
+        graph_read_rates(graph);
+        graph_read_counters(graph);
+        graph_read_uplinks(graph);
+        graph_read_rails(graph);
         if (diagnosis->report->retest.count > 0)
             symptoms_list_passes(graph);
     }

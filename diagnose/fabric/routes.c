@@ -2,10 +2,12 @@
 #include "core/base/units.h"
 #include "diagnose/fabric/graph.h"
 #include "diagnose/fabric/reader.h"
+#include "diagnose/matrix/cell_index.h"
 
 #include <stdlib.h>
 
 #define MOST_LISTED_CABLES 8
+#define CLEARLY_BETTER 1.5
 
 /* The faults of traffic that a link may be behind, in two kinds that are followed apart. */
 static const struct trouble {
@@ -178,6 +180,17 @@ static bool is_followed(const struct tracing *tracing, const struct fault *fault
            ANY_IN_ARRAY(cause, tracing->trouble->causes, *cause == first->cause);
 }
 
+/* Not every slow cell is in a symptom: only a few of them were measured again. */
+static bool is_clearly_better(const struct cell *cell, const struct cell *slow)
+{
+    const double figure = figure_of(cell->test, &cell->measurement);
+    const double other = figure_of(slow->test, &slow->measurement);
+
+    return !cell_measured(slow) ||
+           (test_is_bandwidth(cell->test) ? figure >= other * CLEARLY_BETTER
+                                          : figure * CLEARLY_BETTER <= other);
+}
+
 /* The pairs that passed the very test which the first of the bad ones failed. */
 static void follow_witnesses(struct tracing *tracing, const struct symptom *symptom)
 {
@@ -189,7 +202,8 @@ static void follow_witnesses(struct tracing *tracing, const struct symptom *symp
         return;
     }
     FOR_EACH (cell, &tracing->graph->diagnosis->report->cells) {
-        if (like && cell_same_table(cell, like) && cell_measured(cell) && !cell->outlier)
+        if (like && cell_same_table(cell, like) && cell_measured(cell) && !cell->outlier &&
+            is_clearly_better(cell, like))
             follow(tracing, &(struct traffic){cell->from, cell->to, cell}, false);
     }
 }
@@ -253,7 +267,7 @@ static void add_shared(const struct tracing *tracing, const char *pairs,
 
     if (tracing->adaptive)
         account_say(arena, &symptom->account,
-                    "%s routes adaptively, or would not say, so its table gives one way of several",
+                    "%s routes adaptively, so its table gives one way of several",
                     tracing->adaptive->name);
     account_say(arena, &symptom->account, "of the pairs that did well, %zu of %zu cross %s",
                 tracing->crossings[suspects->items->ends[0].port->cable].good, tracing->good,

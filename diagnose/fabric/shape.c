@@ -78,7 +78,7 @@ static void add_few_uplinks(const struct graph *graph, const struct ib_node *lea
             "Its hosts share less bandwidth. If a cable belongs there, reseat it or swap it.");
 }
 
-void read_uplinks(const struct graph *graph)
+void graph_read_uplinks(const struct graph *graph)
 {
     const struct ib_node_list *nodes = &graph->subnet->nodes;
     const struct ib_node **listed_for =
@@ -152,7 +152,7 @@ static const char *rail_key(const struct graph *graph, const struct ib_node *ada
                         adapter->device);
 }
 
-void read_rails(const struct graph *graph)
+void graph_read_rails(const struct graph *graph)
 {
     struct arena *arena = graph->diagnosis->arena;
     const struct ib_node_list *nodes = &graph->subnet->nodes;

@@ -93,7 +93,7 @@ teardown() {
     run -2 uetdiag --load run.json --fabric --json
     assert_json .findings "$(jq -c .findings run.json)"
     run -2 uetdiag --load run.json --format csv
-    assert_output_has 'link-degraded,FAIL,,Row 4 zebra port 9'
+    assert_output_has 'link-degraded,FAIL,,"Row 4 zebra port 9'
     run -2 uetdiag --load run.json --format prometheus
     assert_output_has 'cause="link-degraded",result="FAIL"} 1'
     run -2 uetdiag --load run.json --redact --save redacted.json

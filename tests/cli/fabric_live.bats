@@ -56,11 +56,11 @@ setup() {
 
 @test "--retest tells a link that is still slow from one that is fixed" {
     pick_uplink
-    sim_on h2 ibportstate "$(lid_of "$leaf")" "$port" width 1
+    set_rate width 1
     finds "FAIL; FAIL link-degraded $link" --save "$PWD/run.json"
     run -2 sim_uetdiag h2 --retest "$PWD/run.json" --interval 0.1 --json
     assert_json '[.retest[].status]' '["still-there"]'
-    sim_on h2 ibportstate "$(lid_of "$leaf")" "$port" width 2
+    set_rate width 2
     run -0 sim_uetdiag h2 --retest "$PWD/run.json" --interval 0.1 --json
     assert_json '[.retest[].reason]' "[\"the reading of $link now passes\"]"
 }

@@ -106,12 +106,17 @@ fault_congestion() {
     set_counter PortXmitWait 0
 }
 
+# set_rate SETTING VALUE: until the next sweep.
+set_rate() {
+    sim_on h2 ibportstate "$(lid_of "$leaf")" "$port" "$1" "$2" >/dev/null
+}
+
 # degraded SETTING BAD GOOD
 degraded() {
     pick_cable
-    sim_on h2 ibportstate "$(lid_of "$leaf")" "$port" "$1" "$2" >/dev/null
+    set_rate "$1" "$2"
     finds "FAIL; FAIL link-degraded $link${host:+ $host}"
-    sim_on h2 ibportstate "$(lid_of "$leaf")" "$port" "$1" "$3" >/dev/null
+    set_rate "$1" "$3"
 }
 
 fault_narrow() {

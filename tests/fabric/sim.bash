@@ -90,13 +90,14 @@ sim_forget_clients() {
     sim_say "${gone[@]}"
 }
 
-# sim_manager NODE [OPTION...]: it sweeps only when a switch reports a change.
+# sim_manager NODE [OPTION...]: it sweeps only when it is told to, by SIGHUP.
 sim_manager() {
     local settings
     mapfile -t settings < <(sim_settings "$1")
     : >"$SIM/$1.log"
+    echo 'sweep_on_trap FALSE' >"$SIM/manager.conf"
     env -C "$SIM" "${settings[@]}" OSM_CACHE_DIR=. OSM_TMP_DIR=. PATH="$PATH:/usr/local/sbin:/usr/sbin" \
-        opensm -F /dev/null -s 0 -d2 -f "$1.log" "${@:2}" </dev/null >/dev/null 2>&1 3>&- &
+        opensm -F manager.conf -s 0 -d2 -f "$1.log" "${@:2}" </dev/null >/dev/null 2>&1 3>&- &
     echo $! >"$SIM/$1.pid"
     disown
     sim_await grep -q 'SUBNET UP\|Entering STANDBY' "$SIM/$1.log"

@@ -14,7 +14,7 @@ struct mad_address {
     int lid;
     int hop_count;
     uint8_t hops[SMP_BYTES]; /* the port to leave by, from index 1 */
-    uint32_t rest[9];
+    uint32_t rest[10];
 };
 
 struct discovered_port {

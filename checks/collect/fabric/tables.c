@@ -23,15 +23,14 @@ static enum outcome insist(struct walk *walk, const struct walked_node *node,
     return outcome;
 }
 
-static bool may_be_adaptive(struct walk *walk, const struct walked_node *node)
+/* A switch that cannot do it refuses the question, or ignores it. */
+static bool is_adaptive(struct walk *walk, const struct walked_node *node)
 {
     uint8_t info[SMP_BYTES];
 
-    if (node->node.vendor_id != MELLANOX)
-        return false;
-    const enum outcome outcome = insist(walk, node, SMP_ADAPTIVE_ROUTING_INFO, 0, info);
-
-    return outcome == LOST || (outcome == ANSWERED && ADAPTIVE_ROUTING_IS_ON(info));
+    return node->node.vendor_id == MELLANOX &&
+           insist(walk, node, SMP_ADAPTIVE_ROUTING_INFO, 0, info) == ANSWERED &&
+           ADAPTIVE_ROUTING_IS_ON(info);
 }
 
 /* The LIDs come in order, so each switch needs only the block that it was last asked for. */
@@ -45,7 +44,7 @@ static void follow(struct walk *walk, struct walked_node *node, const struct lid
 
         if (!node->forwarding) {
             node->forwarding = arena_alloc(walk->arena, lids->count);
-            node->node.adaptive = may_be_adaptive(walk, node);
+            node->node.adaptive = is_adaptive(walk, node);
         }
         if (block->number != lid / SMP_BYTES + 1) {
             block->number = lid / SMP_BYTES + 1;

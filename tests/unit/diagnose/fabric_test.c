@@ -207,6 +207,7 @@ static void a_reboot_is_advice_and_a_switchs_is_one_finding(void **state)
     assert_outcome(report, "PASS; INFO link-flapping n8 mlx5_0 port 1 <-> leaf2 port 2 [n8]");
     port_at(subnet, HOST(8), 1)->counters[IB_LINK_DOWNED] = 2;
     assert_outcome(report, "FAIL; FAIL link-flapping n8 mlx5_0 port 1 <-> leaf2 port 2 [n8]");
+    port_at(subnet, LEAF(2), 2)->counters[IB_SYMBOL_ERRORS] = 0;
     FOR_EACH (port, &subnet->nodes.items[LEAF(2)].ports)
         ib_far_end(subnet, port).port->counters[IB_LINK_DOWNED] = 1;
     assert_outcome(report, "FAIL; FAIL link-flapping leaf2 []");
