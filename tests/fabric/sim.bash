@@ -46,6 +46,8 @@ sim_up() {
     mkdir -p "$SIM"
     mkfifo "$SIM/console"
     : >"$SIM/log"
+    # The preload copies each packet from a block that is shorter than it.
+    echo 'interceptor_via_lib:libumad2sim.so' >"$SIM/asan.supp"
     IBSIM_SOCKNAME=$(sim_socket) stdbuf -oL ibsim -s "${@:2}" "$1" <>"$SIM/console" >>"$SIM/log" 2>&1 3>&- &
     echo $! >"$SIM/ibsim.pid"
     disown
@@ -61,6 +63,7 @@ sim_socket() {
 # sim_settings NODE: what puts a program on that node, a variable a line.
 sim_settings() {
     printf '%s\n' "SIM_HOST=$1" "IBSIM_SOCKNAME=$(sim_socket)" \
+        "ASAN_OPTIONS=${ASAN_OPTIONS:-}:suppressions=$SIM/asan.supp" \
         "LD_PRELOAD=/usr/lib/$(uname -m)-linux-gnu/umad2sim/libumad2sim.so"
 }
 
