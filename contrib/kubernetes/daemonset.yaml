@@ -10,7 +10,7 @@
 #   --watch, --inventory        hostNetwork, and the RDMA resource
 #   -d, -p, -t, --soak          also IPC_LOCK, unless the runtime's locked-memory limit is unlimited
 #   -t, to read the firewall    also NET_ADMIN
-#   Ultra Ethernet, --pcap      also NET_RAW
+#   Ultra Ethernet              also NET_RAW
 #   --job                       also hostPID, SYS_PTRACE and DAC_READ_SEARCH
 #   --fabric                    a resource that includes /dev/infiniband/umad*
 #   the kernel log, and PCIe    privileged: true, and allowPrivilegeEscalation: true.
