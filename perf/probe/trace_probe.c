@@ -15,6 +15,12 @@
 #include <netinet/ip_icmp.h>
 #include <string.h>
 
+/* Older kernel headers, such as 5.10's, hide these from a program that uses glibc's too. */
+#ifndef IPV6_FLOWLABEL_MGR
+#define IPV6_FLOWLABEL_MGR 32
+#define IPV6_FLOWINFO_SEND 33
+#endif
+
 #define BETWEEN_TRAINS_MS 2
 /* A router's CPU answers, not its ASIC. One that quotes no payload is known only by when it does.
  */
@@ -132,7 +138,7 @@ static void note_error(struct tracer *tracer, const struct sender *sender,
     echo->address = text;
     echo->unreachable |= error->ee_type != options_of(tracer)->time_exceeded;
     if (quoted)
-        echo->answered |= 1U << quoted->packet;
+        echo->answered |= (uint8_t)(1U << quoted->packet);
 }
 
 static void read_errors(struct tracer *tracer, const struct sender *sender)

@@ -119,7 +119,7 @@ run_with_logs() {
         wait "$WATCH" || true
         assert_only_text "lines.$format" detected
     done
-    python3 -m json.tool --json-lines lines.json >/dev/null
+    python3 -m json.tool --json-lines <lines.json >/dev/null
 }
 
 @test "--watch on a terminal" {
