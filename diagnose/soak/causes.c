@@ -15,8 +15,7 @@
 
 struct explaining {
     struct soak_view *view;
-    struct event_pointers *by_host;
-    struct member_pointers LIST_OF(const struct soak_member *) * members; /* likewise */
+    struct member_pointers LIST_OF(const struct soak_member *) * members; /* by host */
 };
 
 static bool is_about(const struct soak_event *event, const struct endpoint *nic)
@@ -56,7 +55,7 @@ static void find_events(const struct explaining *explaining, struct incident *in
     FOR_EACH (node, &incident->place.nodes) {
         const size_t host = view->nodes->items[*node].owner;
 
-        FOR_EACH (event, &explaining->by_host[host]) {
+        FOR_EACH (event, &view->host_events[host]) {
             if (coincides(*event, &incident->whole) &&
                 ((*event)->cause || incident->events.count < MOST_EVENTS) &&
                 ANY_OF(member, &explaining->members[host],
@@ -73,7 +72,9 @@ static bool accounts_for(const struct soak_event *event, const struct spell *tim
 {
     if (!event->cause || event->result == RESULT_FAIL)
         return event->cause && !time->slow;
-    return event->first_ms <= time->first_ms + NEAR_MS && time->last_ms <= event->last_ms + EDGE_MS;
+    return event->first_ms <=
+               time->first_ms + NEAR_MS + MIN(event->last_ms - event->first_ms, ANSWER_WAIT_MS) &&
+           time->last_ms <= event->last_ms + EDGE_MS;
 }
 
 /* A lost host explains little, so what else is known of it comes first. */
@@ -126,11 +127,8 @@ static enum cause cause_by_shape(const struct soak *soak, const struct incident 
 void incidents_explain(struct soak_view *view)
 {
     const struct explaining explaining = {
-        view, ARENA_ARRAY(view->arena, struct event_pointers, view->nodes->count),
-        ARENA_ARRAY(view->arena, struct member_pointers, view->nodes->count)};
+        view, ARENA_ARRAY(view->arena, struct member_pointers, view->nodes->count)};
 
-    FOR_EACH (event, &view->soak->events)
-        *LIST_ADD(view->arena, &explaining.by_host[node_of_host(view->nodes, event->host)]) = event;
     FOR_EACH (member, &view->soak->members) {
         struct member_pointers *own =
             &explaining.members[node_of_host(view->nodes, member->endpoint.host)];

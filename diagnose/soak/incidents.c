@@ -8,6 +8,7 @@
 #define APART_MS 500  /* spells with more between them are of two incidents */
 #define ALIKE_MS 2000 /* two that start and end as closely as this have one cause */
 #define LASTING_MS 20000
+#define LOSSES_BEYOND_CHANCE 8
 #define LONGEST_STRAY_MS 4000
 
 struct gathering {
@@ -49,6 +50,11 @@ static void add_spell(struct arena *arena, struct incident *incident, const stru
     whole->bad = sum_of(whole->bad, spell->bad);
     whole->worst_ns = MAX(whole->worst_ns, spell->worst_ns);
     *LIST_ADD(arena, &incident->spells) = spell;
+}
+
+bool spell_is_outage(const struct spell *spell)
+{
+    return spell->bad >= LOSSES_BEYOND_CHANCE && spell->bad >= 0.9 * spell->sent;
 }
 
 static bool has_node(const struct place *place, size_t node)
@@ -342,6 +348,24 @@ static void absorb(struct gathering *gathering, struct incident *incident)
     }
 }
 
+static bool stalled_near(const struct soak_view *view, uint32_t member, const struct spell *spell)
+{
+    const size_t host = view->nodes->items[view->member_nodes[member]].owner;
+
+    return ANY_OF(event, &view->host_events[host],
+                  (*event)->cause == CAUSE_HOST_FAULT &&
+                      (*event)->first_ms <= spell->last_ms + ANSWER_WAIT_MS + APART_MS &&
+                      spell->first_ms <= (*event)->last_ms + ALIKE_MS);
+}
+
+/* A starved prober misses some probes around its stalls. That hides no outage, and nothing long. */
+static bool is_excused(const struct soak_view *view, const struct spell *spell)
+{
+    return !spell->slow && !spell_is_outage(spell) && !spell_shows_bad_path(spell) &&
+           spell->last_ms - spell->first_ms < LASTING_MS &&
+           (stalled_near(view, spell->from, spell) || stalled_near(view, spell->to, spell));
+}
+
 /* Lasting spells go first, or one would join all the short incidents of its time into one. */
 static void gather_kind(struct soak_view *view, bool slow)
 {
@@ -352,7 +376,9 @@ static void gather_kind(struct soak_view *view, bool slow)
     const size_t first = view->incidents.count;
 
     FOR_EACH (spell, &soak->spells) {
-        if (spell->slow == slow)
+        if (spell->slow == slow && is_excused(view, spell))
+            view->excused_probes += spell->bad;
+        else if (spell->slow == slow)
             *LIST_ADD(view->arena, &gathering.spells) = spell;
     }
     sort_by_start(&gathering.spells);
@@ -383,6 +409,12 @@ struct soak_view soak_view_of(struct arena *arena, const struct soak *soak,
 
     for (size_t i = 0; i < soak->members.count; i++)
         view.member_nodes[i] = node_of(nodes, &soak->members.items[i].endpoint);
+    view.host_events = ARENA_ARRAY(arena, struct event_pointers, nodes->count);
+    FOR_EACH (event, &soak->events) {
+        struct event_pointers *own = &view.host_events[node_of_host(nodes, event->host)];
+
+        *LIST_ADD(arena, own) = event;
+    }
     gather_kind(&view, false);
     gather_kind(&view, true);
     /* One whose last chase has not been taken up again may well be over. */

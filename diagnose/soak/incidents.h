@@ -5,6 +5,9 @@
 #include "core/report/soak.h"
 #include "diagnose/blame.h"
 
+#define ANSWER_WAIT_MS \
+    5000 /* a prober that stops also leaves the probes of so long before unanswered */
+
 struct spell_pointers LIST_OF(const struct spell *);
 struct event_pointers LIST_OF(const struct soak_event *);
 
@@ -24,12 +27,17 @@ struct soak_view {
     const struct soak *soak;
     const struct nodes *nodes;
     uint32_t *member_nodes;
-    struct incident_list incidents; /* by time */
-    struct spell_pointers strays;   /* losses that are part of none */
+    struct event_pointers *host_events; /* by node */
+    uint64_t excused_probes;            /* lost while a prober was short of CPU, and so left out */
+    struct incident_list incidents;     /* by time */
+    struct spell_pointers strays;       /* losses that are part of none */
     /* The same by place, with the incidents that chance may have made of them: a FAIL, or too few.
      */
     struct incident_list scatterings;
 };
+
+/* incidents.c: so many losses in a row that no loss at random makes them. */
+bool spell_is_outage(const struct spell *spell);
 
 /* incidents.c: the incidents, with their places. */
 struct soak_view soak_view_of(struct arena *arena, const struct soak *soak,

@@ -210,6 +210,10 @@ static const char *sum_up_soak(struct diagnosis *diagnosis, void *state)
                 trouble->symptom->waived ? RESULT_INFO : trouble->result;
     }
     list_untested(diagnosis, soak);
+    if (reading->view.excused_probes)
+        text_list_add(diagnosis->arena, &diagnosis->report->untested,
+                      "%s that went unanswered while a prober was short of CPU",
+                      units_count(diagnosis->arena, reading->view.excused_probes, "probe"));
     if (soak->forgotten)
         report_add_note(diagnosis->report,
                         "To bound its memory, this run forgot %" PRIu64

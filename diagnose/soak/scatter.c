@@ -12,7 +12,6 @@
 /* A datagram is lost now and then on any network that is not lossless. */
 #define LEAST_STRAYS 10
 #define LEAST_STRAY_SHARE 0.001
-#define LOSSES_BEYOND_CHANCE 8
 
 /* Over a whole soak each member probes the next few, so those with no loss are witnesses. */
 static struct member_pair_list stray_witnesses(const struct soak_view *view)
@@ -47,8 +46,7 @@ static bool may_be_chance(const struct incident *incident)
 {
     return (incident->cause == CAUSE_INTERMITTENT_LOSS || incident->cause == CAUSE_PACKET_LOSS) &&
            !ANY_OF(event, &incident->events, (*event)->cause) &&
-           !ANY_OF(spell, &incident->spells,
-                   (*spell)->bad >= LOSSES_BEYOND_CHANCE && (*spell)->bad >= 0.9 * (*spell)->sent);
+           !ANY_OF(spell, &incident->spells, spell_is_outage(*spell));
 }
 
 /* `owners` has the incident of each of the soak's spells, or NULL for a stray one. */

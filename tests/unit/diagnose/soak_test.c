@@ -304,6 +304,30 @@ static void a_prober_that_could_not_run_excuses_only_that_time(void **state)
     assert_finding(report, 0, CAUSE_INTERMITTENT_LOSS, RESULT_FAIL, "n3");
 }
 
+static void losses_around_a_starved_probers_stalls_fail_nobody(void **state)
+{
+    struct report *report = *state;
+    struct soak *soak = begin_soak(report, 3, 600);
+
+    FOR_EACH (member, &soak->members)
+        member->sent = 6000;
+    for (uint64_t at_ms = soak->started_ms; at_ms < soak->ended_ms; at_ms += 30000) {
+        *LIST_ADD(&report->arena, &soak->spells) =
+            (struct spell){1, 0, .first_ms = at_ms, .last_ms = at_ms, .sent = 1, .bad = 1};
+        *LIST_ADD(&report->arena, &soak->spells) = (struct spell){
+            2, 0, .first_ms = at_ms + 3000, .last_ms = at_ms + 5000, .sent = 20, .bad = 5};
+    }
+    diagnose(report);
+    assert_int_equal(report->verdict, RESULT_FAIL);
+    for (uint64_t at_ms = soak->started_ms; at_ms < soak->ended_ms; at_ms += 30000)
+        *LIST_ADD(&report->arena, &soak->events) = (struct soak_event){
+            at_ms + 4000, at_ms + 9000,     "n1",         NULL, "prober-stalled",
+            RESULT_INFO,  CAUSE_HOST_FAULT, .summary = ""};
+    diagnose(report);
+    assert_int_equal(report->verdict, RESULT_PASS);
+    assert_true(ANY_OF(gap, &report->untested, strstr(*gap, "120 probes that went unanswered")));
+}
+
 static uint64_t switch_reboots(size_t from, size_t to, unsigned int label, double second)
 {
     return (from <= 4) != (to <= 4) && second > 5 && second < 9 ? LOST
@@ -501,6 +525,7 @@ int main(void)
         CLUSTER_TEST(outages_are_timed_and_placed_among_few_hosts_and_many),
         CLUSTER_TEST(with_two_hosts_neither_is_blamed_until_one_tells_of_a_flap),
         CLUSTER_TEST(a_prober_that_could_not_run_excuses_only_that_time),
+        CLUSTER_TEST(losses_around_a_starved_probers_stalls_fail_nobody),
         CLUSTER_TEST(hosts_that_fail_at_one_moment_are_not_drained),
         CLUSTER_TEST(a_lasting_fault_hides_no_short_one),
         CLUSTER_TEST(flows_that_keep_failing_are_a_bad_path),
