@@ -1,6 +1,8 @@
 #include "diagnose/verdict.h"
 
 #include "core/base/hostrange.h"
+#include "core/model/facts.h"
+#include "core/model/search.h"
 #include "diagnose/idle_ports.h"
 
 static void list_unread_hosts(struct report *report)
@@ -16,6 +18,14 @@ static void list_unread_hosts(struct report *report)
                       hostrange_fold(&report->arena, &names));
 }
 
+/* Traffic takes one Slingshot NIC of a host at most, and none where it took a verbs port. */
+static bool leaves_slingshot_nics(const struct host *host)
+{
+    const struct facts *facts = host->facts;
+
+    return facts && facts->settings.slingshot.count > (facts->devices.value.count == 0);
+}
+
 void verdict_list_gaps(const struct diagnosis *diagnosis)
 {
     struct report *report = diagnosis->report;
@@ -24,6 +34,9 @@ void verdict_list_gaps(const struct diagnosis *diagnosis)
 
     if (!has_traffic)
         *LIST_ADD(&report->arena, &report->untested) = "traffic (-t tests it)";
+    if (has_traffic && ANY_OF(host, &report->hosts, leaves_slingshot_nics(host)))
+        *LIST_ADD(&report->arena, &report->untested) =
+            "any Slingshot NIC not named above (--engine libfabric --device NAME tests it)";
     list_unread_hosts(report);
     list_idle_ports(diagnosis, has_traffic);
 }

@@ -50,3 +50,14 @@ planned() {
     run --separate-stderr uetdiag --config "$BATS_TEST_TMPDIR/uet.conf" -D rdma-core-version
     assert_status 0
 }
+
+@test "libfabric has six tests, and --provider implies it" {
+    planned 'send_lat/2 read_lat/2 write_lat/2' -p --provider 'verbs;ofi_rxm' --verify --depth 4
+    refused '--engine libfabric cannot run atomic_lat' -P atomic_lat --provider cxi
+    refused '--provider is for --engine libfabric' -p --engine verbs --provider tcp
+    refused 'is not the name of one provider' -p --provider 'tcp,verbs'
+    refused '--tos cannot be used with the libfabric engine' -p --engine libfabric --tos 96
+    run --separate-stderr uetdiag -t --engine perftest
+    assert_status 3
+    assert_stderr_has '-t runs no outside program'
+}

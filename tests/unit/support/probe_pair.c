@@ -73,15 +73,17 @@ static void *play_side(void *argument)
     struct probe_pair *pair = side->meeting->pair;
     struct probe_outcome *outcome = &pair->outcomes[side->role];
     const struct probe_request request = {
-        .probe = engine_runs_programs(pair->spec.engine) ? PROGRAM_PROBE
-                                                         : test_infos[pair->spec.test].probe,
+        .probe = pair->probe                               ? pair->probe
+                 : engine_runs_programs(pair->spec.engine) ? PROGRAM_PROBE
+                                                           : test_infos[pair->spec.test].probe,
         .role = side->meeting->count == 1 ? ROLE_LOOPBACK : side->role,
         .spec = pair->spec,
         .local = pair->endpoints[side->role],
         .peer = pair->endpoints[1 - side->role],
     };
     const struct probe_ops *ops = probe_by_name(request.probe);
-    struct probe probe = {.request = &request, .control = &side->control};
+    struct probe probe = {
+        .request = &request, .arguments = pair->arguments, .control = &side->control};
 
     outcome->status = take_steps(side, ops, &probe);
     ops->finish(&probe);
@@ -90,6 +92,8 @@ static void *play_side(void *argument)
     outcome->error = probe.error;
     outcome->error.message = outcome->message;
     outcome->measurement = probe.measurement;
+    if (pair->details && side->role == ROLE_REQUESTER)
+        *pair->details = json_incref(probe.details);
     if (probe.details)
         codec_decode(&end_counts_codec, probe.details, &outcome->counts, &probe.arena,
                      &(struct error){0});

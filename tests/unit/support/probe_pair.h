@@ -19,6 +19,9 @@ struct probe_pair {
     /* Called with each address before the other end sees it, or NULL. */
     void (*tamper)(json_t *address, enum role from);
     struct probe_outcome outcomes[2];
+    const char *probe;       /* NULL for the test's own */
+    const json_t *arguments; /* or NULL */
+    json_t **details;        /* gets a reference to the requester's; or NULL */
 };
 
 /* Whether both ends succeeded. The first failure stops the other end. */

@@ -242,6 +242,36 @@ static void each_fabric_runs_what_it_can(void **state)
     assert_refused(*state, TEST_SEND_LAT, CAUSE_NONE, "n1", "UET");
 }
 
+static void libfabric_takes_slingshot_efa_and_sockets(void **state)
+{
+    struct report *report = *state;
+
+    two_hosts(report, FABRIC_EFA, "", "");
+    report->criteria.engine = ENGINE_LIBFABRIC;
+    assert_null(pair(report, 1, 2, TEST_WRITE_BW).error);
+
+    two_hosts(report, FABRIC_ROCE, "10.0.0.1/24", "10.0.0.2/24");
+    report->criteria.over_sockets = true;
+    assert_int_equal(pair(report, 1, 2, TEST_WRITE_BW).to->fabric, FABRIC_SOCKETS);
+    assert_true(pair(report, 1, 2, TEST_WRITE_BW).to->link_gbps == 0);
+
+    report->criteria = (struct criteria){0};
+    for (size_t host = 1; host <= 2; host++) {
+        struct facts *facts = cluster_facts(report, host);
+
+        facts->devices.value.count = 0;
+        text_list_add(&report->arena, &facts->settings.slingshot, "cxi0");
+        text_list_add(&report->arena, &facts->settings.slingshot, "cxi1");
+    }
+    assert_int_equal(assert_pairs(report, "cxi0", "cxi0", "Slingshot").to->fabric,
+                     FABRIC_SLINGSHOT);
+    assert_refused(report, TEST_ATOMIC_LAT, CAUSE_NONE, "n1", "Slingshot");
+    text_list_add(&report->arena, &report->criteria.devices, "cxi1");
+    assert_pairs(report, "cxi1", "cxi1", "--device");
+    cluster_facts(report, 2)->settings.slingshot.count = 0;
+    assert_refused(report, TEST_SEND_LAT, CAUSE_NO_DEVICE, "n2", "no RDMA device");
+}
+
 static void ru_tests_take_the_uet_port_and_a_gid_with_its_address(void **state)
 {
     two_hosts(*state, FABRIC_ROCE, "10.0.0.1/24", "10.0.0.2/24");
@@ -373,6 +403,7 @@ int main(void)
         CLUSTER_TEST(infiniband_needs_no_address_and_never_meets_ethernet),
         CLUSTER_TEST(a_pkey_needs_one_full_member),
         CLUSTER_TEST(each_fabric_runs_what_it_can),
+        CLUSTER_TEST(libfabric_takes_slingshot_efa_and_sockets),
         CLUSTER_TEST(ru_tests_take_the_uet_port_and_a_gid_with_its_address),
         CLUSTER_TEST(tcp_follows_rdma_where_there_is_any),
         CLUSTER_TEST(both_directions_agree_on_any_pair),
