@@ -19,7 +19,7 @@ int fabric_settle(const struct option_use_list *uses, struct options *options, s
         return FAIL_WITH(error, EINVAL, "--node-name-map goes with --fabric");
     if (!options->fabric_dump)
         return 0;
-    if (options->mode != &mode_infos[RUN_FABRIC])
+    if (options->report_mode != MODE_FABRIC)
         return FAIL_WITH(error, EINVAL, "--fabric FILE only judges the file; leave out %s, or FILE",
                          options->mode->flag);
     if (live)
