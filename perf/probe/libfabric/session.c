@@ -70,7 +70,7 @@ static int fail_stalled(const struct session *session)
 
 static int give_way(struct session *session, uint64_t deadline_ns)
 {
-    struct pollfd fds[ARRAY_SIZE(session->streams)];
+    struct pollfd fds[ARRAY_SIZE(session->streams)] = {0};
     struct fid *queues[ARRAY_SIZE(session->streams)];
 
     for (size_t i = 0; i < session->count; i++) {

@@ -70,7 +70,7 @@ static int check_slot(const struct stream *stream, uint64_t turn, size_t bytes, 
                          number);
 }
 
-static ssize_t post_write(const struct stream *stream, uint8_t *source, uint64_t target,
+static ssize_t post_write(const struct stream *stream, void *source, uint64_t target,
                           struct operation_context *context)
 {
     const struct rdm *rdm = &stream->rdm;
