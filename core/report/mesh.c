@@ -204,9 +204,11 @@ enum test mesh_confirming_test(const struct mesh *mesh)
                                                                                   : TEST_SEND_LAT;
 }
 
+/* A few TCP exchanges of 2 bytes would pass the rate limit that the mesh ran into. */
 uint64_t mesh_confirming_bytes(const struct mesh *mesh)
 {
-    return mesh->size_bytes == test_infos[mesh->test].default_size_bytes
+    return test_has(mesh->test, TEST_NEEDS_DEVICE) &&
+                   mesh->size_bytes == test_infos[mesh->test].default_size_bytes
                ? test_infos[mesh_confirming_test(mesh)].default_size_bytes
                : mesh->size_bytes;
 }

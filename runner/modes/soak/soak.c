@@ -156,8 +156,9 @@ static enum cause cause_of_stop(const struct probe_error *error)
 {
     if (error->code == EHOSTDOWN && error->stage == STAGE_AGENT)
         return CAUSE_HOST_UNREACHABLE;
+    /* A worker that seemed stuck may only have had no CPU. */
     if (error->stage == STAGE_AGENT)
-        return error->code == ETIMEDOUT ? CAUSE_INTERMITTENT_LOSS : CAUSE_HOST_FAULT;
+        return CAUSE_HOST_FAULT;
     if (error->code == ENODEV)
         return CAUSE_NO_DEVICE;
     return error->cause == CAUSE_PORT_DOWN ? CAUSE_LINK_FLAPPING : CAUSE_INTERMITTENT_LOSS;
