@@ -54,6 +54,7 @@ struct check {
     bool also_hpc;     /* in the HPC set as well as in its own */
     const char *title; /* one line for --list */
     struct explanation explanation;
+    const char *rules; /* for --explain: its limits and exceptions, a paragraph a line; or NULL */
     enum check_need needs;
     /* Why a run may make no row: "no eRDMA device". A check that was named then SKIPs with it. */
     const char *nothing_to_judge;

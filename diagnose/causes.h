@@ -25,6 +25,7 @@ struct cause_info {
     unsigned int stops; /* the stages at which it can make traffic fail, whatever the error */
     const enum cause *explains; /* what else may follow from it; ends with CAUSE_NONE */
     struct explanation words;   /* for --explain */
+    const char *rules;          /* likewise: when it is found, a paragraph a line; or NULL */
 };
 
 extern const struct cause_info cause_infos[CAUSE_COUNT];

@@ -39,7 +39,7 @@ _uetdiag_offer_values() {
     case $1:$2 in
     -D:* | --diagnoses:* | --hpc-checks:*) _uetdiag_offer "$checks" ;;
     --ignore:*) _uetdiag_offer "$checks $causes" ;;
-    --explain:*) _uetdiag_offer "$checks $causes $tests" ;;
+    --explain:*) _uetdiag_offer "$checks $causes $tests exit" ;;
     --device:* | --exclude:*) _uetdiag_offer_entries /sys/class/infiniband ;;
     --netdev:*) _uetdiag_offer_entries /sys/class/net ;;
     -u:* | --user:*) mapfile -t COMPREPLY < <(compgen -A user -- "$typed") ;;

@@ -4,15 +4,32 @@
 
 #include "checks/check.h"
 #include "core/base/error.h"
+#include "core/model/wc_status.h"
 
 struct topic {
-    const char *kind; /* "check", "cause", "test", "counter" or "completion status" */
+    const char *kind; /* such as "check" or "completion status" */
     const char *name;
-    const char *title; /* or NULL */
-    struct explanation explanation;
+    const char *title;              /* or NULL */
+    struct explanation explanation; /* an option or an exit code has only a meaning */
+    const char *rules;              /* a paragraph a line; or NULL */
 };
 
+/* A labelled paragraph of a topic. Of its rules, only the first has the label. */
+struct topic_part {
+    const char *label;
+    const char *text;
+};
+
+struct topic_part_list LIST_OF(struct topic_part);
+
 struct topic_list LIST_OF(struct topic);
+
+struct topic check_topic(struct arena *arena, const struct check *check);
+struct topic cause_topic(enum cause cause);
+struct topic test_topic(struct arena *arena, enum test test);
+struct topic status_topic(struct arena *arena, const struct wc_status *status);
+
+struct topic_part_list topic_parts(struct arena *arena, const struct topic *topic);
 
 /*
  * Appends everything that goes by this name: `memlock` is a check and a cause, and two drivers may

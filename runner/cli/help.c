@@ -1,4 +1,4 @@
-#include "runner/cli/table.h"
+#include "runner/cli/topics.h"
 #include "runner/program.h"
 #include "ui/page.h"
 
@@ -7,6 +7,7 @@
 #define LEAST_GAP 2
 #define HELP_COLUMN 29
 #define PURPOSE_COLUMN 46
+#define EXIT_COLUMN 7
 
 const struct help_section help_sections[SECTION_COUNT] = {
     [SECTION_MODES] = {"What to do",
@@ -47,12 +48,6 @@ static const char *const help_opening[] = {
     "Checks RDMA hosts, measures every pair, and names the cause of a failure.",
 };
 
-static const char *const help_closing[] = {
-    "Lists take spaces or commas. `man uetdiag` also has the checks and the causes.",
-    "Exit: 0 nothing failed; 1 --prepare failed; 2 a check, cell or finding failed;",
-    "3 bad usage, or a host could not be reached; 4 --ensure-device failed; 130 interrupted.",
-};
-
 static void put_item(struct page *page, const char *usage, size_t column, const char *meaning)
 {
     page_line(page, INDENT);
@@ -62,25 +57,59 @@ static void put_item(struct page *page, const char *usage, size_t column, const 
     page_wrap(page, STYLE_PLAIN, meaning);
 }
 
-static void put_section(struct page *page, enum option_section section)
+static void put_examples(struct page *page, enum option_section section)
 {
-    page_paragraph(page);
-    page_put(page, STYLE_PLAIN, page_format(page, "%s:", help_sections[section].title));
-    for (size_t i = 0; i < option_count; i++) {
-        const struct option_info *info = &option_table[i];
-        const char *letter = info->letter ? page_format(page, "-%c, ", info->letter) : "";
-
-        if (info->section == section)
-            put_item(page,
-                     page_format(page, "%s--%s%s%s", letter, info->name,
-                                 info->value_name ? " " : "", info->value_name ?: ""),
-                     HELP_COLUMN, info->help);
-    }
     page_line(page, 0);
     for (const struct example *example = help_sections[section].examples; example->arguments;
          example++)
         put_item(page, page_format(page, "$ uetdiag %s", example->arguments), PURPOSE_COLUMN,
                  example->purpose);
+}
+
+static void put_section(struct page *page, enum option_section section)
+{
+    page_paragraph(page);
+    page_put(page, STYLE_PLAIN, page_format(page, "%s:", help_sections[section].title));
+    for (size_t i = 0; i < option_count; i++) {
+        const struct topic option = option_topic(&page->arena, &option_table[i]);
+
+        if (option_table[i].section == section)
+            put_item(page, option.name, HELP_COLUMN, option.title);
+    }
+    put_examples(page, section);
+}
+
+/* It has to fit 24 rows, with the prompt. */
+static void put_common_commands(struct page *page)
+{
+    static const char *const common_options[] = {"hosts", "sudo", "device", "save", "json"};
+
+    put_examples(page, SECTION_MODES);
+    page_line(page, 0);
+    FOR_EACH_IN_ARRAY (name, common_options) {
+        const struct topic option = option_topic(&page->arena, option_by_name(*name));
+
+        put_item(page, option.name, HELP_COLUMN, option.title);
+    }
+    page_line(page, 0);
+    page_text(page, 0, STYLE_PLAIN, "--help lists every option, and --explain NAME explains one.");
+}
+
+static void put_every_option(struct page *page)
+{
+    const struct topic_list exit_codes = exit_code_topics(&page->arena);
+
+    for (enum option_section section = 0; section < SECTION_COUNT; section++)
+        put_section(page, section);
+    page_paragraph(page);
+    page_put(page, STYLE_PLAIN, "Exit codes:");
+    FOR_EACH (code, &exit_codes)
+        put_item(page, code->name, EXIT_COLUMN, code->title);
+    page_line(page, 0);
+    page_text(
+        page, 0, STYLE_PLAIN,
+        "Lists take spaces or commas. `uetdiag --explain NAME` says more about an option, and "
+        "`man uetdiag` also has the checks and the causes.");
 }
 
 int help_main(struct program *program)
@@ -89,11 +118,10 @@ int help_main(struct program *program)
 
     FOR_EACH_IN_ARRAY (line, help_opening)
         page_text(&page, 0, STYLE_PLAIN, *line);
-    for (enum option_section section = 0; section < SECTION_COUNT; section++)
-        put_section(&page, section);
-    page_line(&page, 0);
-    FOR_EACH_IN_ARRAY (line, help_closing)
-        page_text(&page, 0, STYLE_PLAIN, *line);
+    if (program->options.brief_help)
+        put_common_commands(&page);
+    else
+        put_every_option(&page);
     const int status = program_print(program, (struct output){.page = &page});
     arena_free(&page.arena);
     return status;

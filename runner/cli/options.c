@@ -63,10 +63,10 @@ static int refuse_word(const char *word, struct error *error)
     return FAIL_WITH(error, EINVAL, "'%.80s' belongs to no option; hosts go after -H", word);
 }
 
-/* In `-H --json`, the hosts were forgotten. Another program's options are a value, though. */
+/* In `-H --json`, the hosts were forgotten. Some options take other options, though. */
 static const char *value_unless_option(const struct option_info *info, char *const argv[])
 {
-    if (info->set == set_engine_args)
+    if (info->set == set_engine_args || info->asks == RUN_BIT(RUN_EXPLAIN))
         return optarg;
     return optarg && optarg == argv[optind - 1] && text_starts_with(optarg, "--") ? NULL : optarg;
 }
@@ -119,7 +119,8 @@ static int read_configuration(struct arena *arena, struct option_use_list *uses,
 
     if (named)
         return config_read(arena, named->values.items[0], uses, error);
-    if (option_uses_find(uses, "help") || access(DEFAULT_CONFIG, F_OK) < 0)
+    if (option_uses_find(uses, "help") || option_uses_find(uses, "usage") ||
+        access(DEFAULT_CONFIG, F_OK) < 0)
         return 0;
     *LIST_ADD(arena, inputs) = (struct input){"config", DEFAULT_CONFIG};
     return config_read(arena, DEFAULT_CONFIG, uses, error);

@@ -129,6 +129,7 @@ struct options {
     struct input_list *inputs; /* one list for the run and all its workloads */
     const char *output;
     enum format format;
+    bool brief_help;
     bool inventory; /* in place of the verdict */
     bool interactive;
     bool redact;

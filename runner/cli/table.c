@@ -74,9 +74,10 @@ const struct option_info option_table[] = {
          .rivals = "diagnose diagnoses hpc-check hpc-checks expect baseline history tolerance interval "
                    "quiet failed-hosts interactive"),
     FLAG("list", 0, "list the checks and tests", IN(LIST), ASKS(LIST)),
-    ROW("explain", 0, TAKES_WORDS, "WHAT", "explain a check, cause, counter or status",
+    ROW("explain", 0, TAKES_WORDS, "WHAT", "explain a check, cause, counter, option or status",
         IN(EXPLAIN), ASKS(EXPLAIN), INTO(explain, set_texts)),
-    FLAG("help", 'h', "show this help", ANY, ASKS(HELP)),
+    FLAG("usage", 'h', "show the common commands, on one screen", ANY, ASKS(HELP), INTO(brief_help, set_true)),
+    FLAG("help", 0, "list every option", ANY, ASKS(HELP)),
     FLAG("version", 0, "show the version", ANY, ASKS(VERSION)),
 #undef SECTION
 

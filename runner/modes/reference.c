@@ -1,6 +1,7 @@
 /* --version, --list and --explain: what uetdiag can say without looking at any host. */
 #include "checks/registry.h"
 #include "diagnose/explain/explain.h"
+#include "runner/cli/topics.h"
 #include "runner/program.h"
 
 int version_main(struct program *program)
@@ -66,10 +67,11 @@ int explain_main(struct program *program)
     const struct options *options = &program->options;
     struct arena *arena = &program->arena;
     struct topic_list topics = {0};
-    const int status =
-        explain(arena, text_list_join(arena, &options->explain, " "), &topics, &program->error);
+    const char *what = text_list_join(arena, &options->explain, " ");
+    const int status = explain(arena, what, &topics, &program->error);
 
-    if (status < 0)
+    explain_usage(arena, what, &topics);
+    if (!topics.count)
         return status;
     if (options->format == FORMAT_JSON)
         return program_print(program, (struct output){.json = topics_to_json(&topics)});
