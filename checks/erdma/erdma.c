@@ -131,6 +131,8 @@ const struct check go_back_n_check = {
             "An older driver, or an instance type without the feature.",
             "Compare with `eadm info -t ext_attr -d erdma_0`, and update the driver.",
         },
+    .rules = "It reads bit 0x4 of attr_mask from `/dev/erdma`, or the parameter legacy_mode. The "
+             "upstream driver has neither, so it is SKIP there.",
     .nothing_to_judge = NO_ERDMA,
     .judge_device = judge_go_back_n,
     .only_driver = MODULE,

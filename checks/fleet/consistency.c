@@ -216,6 +216,15 @@ const struct check consistency_check = {
                 "Give the odd host the majority's value. With two hosts, add a third to see "
                 "which is odd.",
         },
+    .rules =
+        "With no majority, as between two hosts, it names every side. A machine that is listed "
+        "under two names counts once.\n"
+        "These fail: an address that two hosts hold; fewer fabric ports than other hosts of the "
+        "same model have; no route to any other host; a wrong permanent neighbour entry; a route "
+        "that rejects a peer, or leaves by another netdev under rp_filter=1; different VLAN ids or "
+        "RDMA MTUs in one subnet; no common address family; and no common partition.\n"
+        "A host with under half as many fabric ports as the others is only INFO, because it may be "
+        "a login node.",
     .needs = NEEDS_PEERS,
     .run = run,
 };

@@ -172,6 +172,9 @@ const struct check gpudirect_check = {
             "Run `modprobe nvidia-peermem`; look for ReqRedir+ under ACSCtl in `lspci -vv`, as "
             "root.",
         },
+    .rules = "It is INFO under -d, and FAIL under --hpc-check. dma-buf takes Linux 5.12 and "
+             "NVIDIA's open kernel module. Reading ACS takes root. Where ConnectX-8 Data Direct "
+             "needs ACS on, the row points at `rdma_topo check` instead.",
     .nothing_to_judge = "no GPU beside a fabric adapter",
     .run = run,
 };

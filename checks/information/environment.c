@@ -314,5 +314,11 @@ const struct check environment_check = {
                 "address was added or removed.",
             .next_step = "Judge the job's own environment: `uetdiag -D environment --pid PID`.",
         },
+    .rules =
+        "A variable that leaves the job no usable port or netdev fails. A job that may use both "
+        "the fabric and a management port is INFO.\n"
+        "A variable that the environment lacks is taken from NCCL_CONF_FILE or `~/.nccl.conf`, and "
+        "then from `/etc/nccl.conf`. With amdgpu loaded, rccl.conf is read too. UCX's come from "
+        "ucx.conf in UCX_CONFIG_DIR, the home directory or `/etc/ucx`, up to its first section.",
     .run = run,
 };

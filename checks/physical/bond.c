@@ -117,6 +117,7 @@ const struct check bond_check = {
                             "switch port outside the LACP group.",
             .next_step = "Read /proc/net/bonding/BOND, and run `ethtool` on the member.",
         },
+    .rules = "A member that LACP leaves idle is INFO.",
     .nothing_to_judge = "no active port is on a bond",
     .judge_port = judge_port,
 };

@@ -261,6 +261,15 @@ const struct check counters_check = {
             "Run `uetdiag -D counters --interval 60` under load, and --explain a counter by its "
             "name.",
         },
+    .rules =
+        "A healthy link has a few errors, so some counters may grow a little each hour. A period "
+        "under a minute counts as a minute. Faults of a management, spare or internal port are "
+        "INFO, unless --device names it.\n"
+        "Nothing is compared across a reboot or a change of card, nor for a counter that was "
+        "reset. A narrow InfiniBand counter stops at its maximum and is marked full; `perfquery "
+        "-R` clears it.\n"
+        "eRDMA and EFA count the calls that they refuse, whichever program made them. To see a "
+        "job's, run `uetdiag -D counters --interval 60` while the job runs and no test does.",
     .judge_port = judge_port,
     .judge_device = judge_device,
 };

@@ -241,6 +241,14 @@ const struct check dmesg_check = {
             "Follow the fix that the row gives for its line. After a repair, reboot or pass "
             "--ignore dmesg.",
         },
+    .rules = "An older fault, or one that the driver then recovered from, is INFO. A PCIe or IOMMU "
+             "error counts only when it names an adapter or a bridge above one. A GPU error, the "
+             "OOM killer or a CPU lockup is INFO, as host-fault.\n"
+             "A link falls with each setting that it is given, so falls in the first 5 minutes "
+             "after boot do not count, and up to 30 minutes it takes five. InfiniBand ports log "
+             "their falls only on kernels after 6.12; on older ones, use --interval.\n"
+             "Where kernel.dmesg_restrict is set, a plain user gets SKIP, so add --sudo. Of the "
+             "lines about RDMA, the newest 1000 are kept.",
     .needs = NEEDS_RDMA_HINT,
     .run = run,
 };

@@ -203,6 +203,7 @@ const struct check gid_check = {
             .next_step =
                 "Run `ip addr` and `ibv_devinfo -v | grep GID`. Let programs choose the index.",
         },
+    .rules = "With --gid-index, an empty slot fails, and a link-local or RoCE v1 entry is INFO.",
     .nothing_to_judge = "no port is addressed by GID",
     .judge_port = judge_port,
 };

@@ -286,5 +286,7 @@ const struct check link_rate_check = {
                             "switch port that is split or held to a lower speed.",
             .next_step = "Reseat the cable, then try another, and another switch port.",
         },
+    .rules = "Lanes of an older generation than the card's are INFO. Software devices, eRDMA and "
+             "EFA report a rate that means nothing, so they are SKIP.",
     .run = run,
 };

@@ -291,6 +291,8 @@ const struct check netdev_config_check = {
                 "lets any of them answer ARP for the others.",
             .next_step = "Run `ip -br addr`, `ip rule` and `sysctl net.ipv4.conf.all.arp_ignore`.",
         },
+    .rules = "Two RDMA netdevs in one subnet fail, unless arp_ignore or a source rule keeps them "
+             "apart. IPoIB never fails.",
     .nothing_to_judge = "no port has or needs a netdev",
     .run = run,
 };

@@ -186,6 +186,8 @@ const struct check pcie_link_check = {
             "A badly seated card or riser, a slot with fewer lanes, or a setting in the BIOS.",
             "Compare LnkSta with LnkCap in `lspci -vv`; reseat the card, or move it.",
         },
+    .rules = "Where the link's maximum is not known, it fails if it carries less than the port's "
+             "data rate. A slot that cannot carry that rate at its best is INFO.",
     .nothing_to_judge = "a software device has no PCIe link",
     .judge_device = judge_device,
     .only_hardware = true,

@@ -410,6 +410,12 @@ const struct check device_present_check = {
             .next_step =
                 "Run `rdma link` and `lspci -nnk`, and read the driver's lines in `dmesg`.",
         },
+    .rules =
+        "An adapter with no device fails, unless it is a virtual function, is passed through to a "
+        "guest, or serves as a plain Ethernet NIC. A --device that none of several hosts has "
+        "fails, and blames none of them. A Slingshot host has no verbs device, and is SKIP.\n"
+        "A read that has not returned after 3 s counts as timed out, and the rest of the host is "
+        "still read.",
     .needs = NEEDS_NOTHING,
     .run = run,
 };

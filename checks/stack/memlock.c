@@ -116,5 +116,7 @@ const struct check memlock_check = {
                             "limits.conf, which systemd services and containers do not read.",
             .next_step = "Judge the job itself: `uetdiag -D memlock --pid PID`.",
         },
+    .rules =
+        "slurmd's limit is judged in the same way as the login's. containerd's is at most INFO.",
     .run = run,
 };

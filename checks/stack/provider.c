@@ -186,5 +186,6 @@ const struct check provider_check = {
                             "libraries are mixed with the distribution's.",
             .next_step = "Run `IBV_SHOW_WARNINGS=1 ibv_devices`, and look in /etc/libibverbs.d.",
         },
+    .rules = "A missing librdmacm fails on iWARP, and is INFO elsewhere.",
     .run = run,
 };

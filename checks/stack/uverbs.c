@@ -165,5 +165,7 @@ const struct check uverbs_check = {
                             "rules, which load the module and open the nodes to all, are missing.",
             .next_step = "Run `ls -l /dev/infiniband` as the user of the job, in its container.",
         },
+    .rules = "In a container, an adapter whose node was not passed in is INFO while another "
+             "adapter has one. A missing rdma_ucm fails on iWARP, and is INFO elsewhere.",
     .run = run,
 };

@@ -119,6 +119,9 @@ const struct check uet_device_check = {
                             "a VLAN, or --gid-index names an address that the host does not have.",
             .next_step = "Run `rdma link` and `ip -br address`.",
         },
+    .rules = "It fails for a loaded rdma_uprot with no device, a missing link or carrier, uprot on "
+             "a VLAN, or a progress_alive of 0. PFC that is on is INFO, because a best-effort UET "
+             "network runs without it.",
     .needs = NEEDS_NOTHING,
     .nothing_to_judge = "no UET device",
     .run = judge_idle_module,

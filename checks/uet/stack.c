@@ -200,6 +200,9 @@ const struct check uet_stack_check = {
                             "run that hung was never ended.",
             .next_step = "Add --env LD_LIBRARY_PATH=FORK/build/lib --bin-dir FORK/build/bin.",
         },
+    .rules = "Where libibverbs does not list a uprot device, the provider is looked for on "
+             "LD_LIBRARY_PATH, beside --bin-dir, in `build/lib` under the working directory, in "
+             "`/opt/*/lib` and in `/usr/local/lib`. The fix gives the --env that finds it.",
     .nothing_to_judge = "no UET device",
     .run = run,
 };
