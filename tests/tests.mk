@@ -1,4 +1,4 @@
-# Everything beyond the plain build; docs/testing.md describes the targets.
+# Everything beyond the plain build; docs/architecture.md describes the targets.
 #
 # The targets build through a second make, which uses every CPU.
 JOBS ?= $(shell nproc)

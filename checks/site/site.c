@@ -1,4 +1,4 @@
-/* Rows from the output of the site's own programs. docs/site-checks.md has the format. */
+/* Rows from the output of the site's own programs. docs/checking.md has the format. */
 #include "checks/check.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The table of limits in docs/usage.md. Everything here runs in 256 MiB of address space.
+# The table of limits in docs/security.md. Everything here runs in 256 MiB of address space.
 
 load helpers
 

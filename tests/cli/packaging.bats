@@ -85,12 +85,9 @@ assert_completes() {
         assert_all_match '^NAME$' known
 }
 
-@test "the check reference has every check, and none that is gone; each cause is in the docs" {
-    names_of checks | assert_all_match $'`NAME`' "$ROOT/docs/checks.md"
-    causes | assert_all_match $'`NAME`' "$ROOT"/docs/*.md
-    names_of checks >known
-    awk -F'|' '/^\| Check / { on = 1 } !/^\|/ { on = 0 } on { print $2 }' "$ROOT/docs/checks.md" |
-        grep -oP $'`\\K[a-z0-9-]+(?=`)' | assert_all_match '^NAME$' known
+@test "the reference page has every option, check, test and cause" {
+    { names_of checks && names_of tests && causes; } | assert_all_match $'^#### `NAME`' "$ROOT/docs/reference.md"
+    options | assert_all_match $'^#### `(-., )?NAME[ `]' "$ROOT/docs/reference.md"
 }
 
 @test "every example in --help is a valid command line" {

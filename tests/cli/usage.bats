@@ -16,14 +16,10 @@ assert_hosts() {
     assert_json '[.plan.rounds[-1][].from] | join(" ")' "$1"
 }
 
-@test "--help fits 80 columns, and docs/usage.md has every option in it" {
+@test "--help fits 80 columns" {
     run uetdiag --help
     assert_status 0
     (($(wc -L <<<"$output") <= 80)) || fail "a line is too wide"
-    local option
-    while read -r option; do
-        grep -qE -- "${option}[^a-z-]" "$ROOT/docs/usage.md" || fail "undocumented: $option"
-    done < <(grep -oE -- '--[a-z-]+' <<<"$output")
 }
 
 @test "--list names checks and tests, as text and as JSON" {

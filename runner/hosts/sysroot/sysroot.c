@@ -16,7 +16,7 @@
 
 #define MAX_HOSTS 1024
 
-/* docs/usage.md states these. */
+/* docs/security.md states these. */
 static const struct unpack_rules rules = {
     .wanted = sysroot_member_is_wanted,
     .max_bytes = UINT64_C(8) << 30,
