@@ -11,7 +11,14 @@ CAUSE(HOST_UNREACHABLE, "host-unreachable", .traits = IS_FATAL, .stops = ANY_STA
                 "The host is down, sshd refuses the key or the user, or the host key is unknown or "
                 "has changed.",
                 "Try the same login with ssh. --accept-new records an unknown host key; "
-                "--allow-unreachable goes on without the host."})
+                "--allow-unreachable goes on without the host."},
+      .rules = "The host is blamed when its connection is refused, times out or is lost, and "
+               "another host still answers after that. It is also blamed when the agent gets stuck "
+               "while it reads the host.\n"
+               "It is not blamed when no other host answers, or no other behind the same jump "
+               "host. Nor is it blamed for a name that does not resolve, a host key, a refused "
+               "user or key, a busy sshd, a node that Slurm has drained, or a lack of routes, "
+               "processes or memory on this machine.")
 
 CAUSE(WORKDIR_UNUSABLE, "workdir-unusable",
       .words = {
@@ -261,17 +268,32 @@ CAUSE(SWAPPED_CABLE, "swapped-cable", .traits = IS_FATAL, .stops = IN_TRAFFIC,
                 "Two cables of a host are in each other's ports, or two netdevs have each other's "
                 "addresses or VLANs.",
                 "Run `uetdiag -p --cross-rail` on three hosts, and compare the switch ports that "
-                "`uetdiag -D neighbour` shows."})
+                "`uetdiag -D neighbour` shows."},
+      .rules = "It takes three hosts to tell which NIC it is. Exchanged addresses look the same as "
+               "exchanged cables. Where the rails are joined, it is INFO when two adapters of a "
+               "host are each 1.25 times nearer to the other's rail.")
 
 CAUSE(NO_ROUTE, "no-route", .stops = AT(STAGE_PLAN) | IN_TRAFFIC,
       .words = {"IP itself does not pass between the data addresses.",
                 "A wrong subnet or VLAN, a missing route, or a firewall that drops everything.",
                 "Run `ip route get PEER from ADDRESS` and `ping -I ADDRESS PEER` at both ends."})
 
-CAUSE(RDMA_FILTERED, "rdma-filtered",
-      .words = {"TCP passes between the data addresses, and RDMA does not.",
-                "A firewall, security group or switch ACL that drops RoCE's UDP port 4791.",
-                "Allow that port in both directions, on the host and on the switches."})
+CAUSE(
+    RDMA_FILTERED, "rdma-filtered",
+    .words = {"TCP passes between the data addresses, and RDMA does not.",
+              "A firewall, security group or switch ACL that drops RoCE's UDP port 4791.",
+              "Allow that port in both directions, on the host and on the switches."},
+    .rules =
+        "A filter in one direction silences both, so -t reads both ports' counters to say which "
+        "way the packets are lost.\n"
+        "As root, -t also reads the nftables and iptables rules of the hosts in the failed pairs. "
+        "It says that a rule drops the packets only when it understood every match on the way "
+        "there, and otherwise that the rule may drop them. It does not read tc filters or XDP "
+        "programs. An adapter's RDMA bypasses the host's firewall, so there the rules are read "
+        "only when TCP fails.\n"
+        "A single DSCP class that is dropped is INFO. It is FAIL if --tos, NCCL_IB_TC, "
+        "NCCL_IB_FIFO_TC, UCX_IB_TRAFFIC_CLASS, NVSHMEM_IB_TRAFFIC_CLASS or MC_IB_TC names it, or "
+        "if none does and its priority has PFC. `details` then has `dscp` and `traffic_class`.")
 
 CAUSE(UET_FILTERED, "uet-filtered",
       .words = {
@@ -283,12 +305,17 @@ CAUSE(UET_FILTERED, "uet-filtered",
           "it. For UET over UDP, allow port 4793 too."})
 
 CAUSE(BAD_PATH, "bad-path",
-      .words = {
-          "Some queue pairs between two hosts work, and others fail or lose packets.",
-          "One bad link in an ECMP group or a bond: each queue pair is hashed to one member.",
-          "On routed RoCE, -t traces the flows and names the link by its routers' addresses. Else "
-          "give the network team the flows that it lists, or read the error counters of the "
-          "uplinks between the two hosts. Take the bad link out of service."})
+      .words =
+          {"Some queue pairs between two hosts work, and others fail or lose packets.",
+           "One bad link in an ECMP group or a bond: each queue pair is hashed to one member.",
+           "On routed RoCE, -t traces the flows and names the link by its routers' addresses. Else "
+           "give the network team the flows that it lists, or read the error counters of the "
+           "uplinks between the two hosts. Take the bad link out of service."},
+      .rules = "Where a router lies between two RoCE ports, -t also tries each of 64 flows twice "
+               "with no retries, so that it finds a link which loses only some packets. It traces "
+               "at most 8 pairs.\n"
+               "`details.link` is `A <-> B` where both switches are known, `A <-> its next hop` "
+               "where the flows stop after A, and `a link of A` where only failing flows cross A.")
 
 CAUSE(MTU_MISMATCH, "mtu-mismatch", .explains = CAUSES(CAUSE_SMALL_MTU, CAUSE_UNKNOWN),
       .words = {"Hosts have different RDMA MTUs. Benchmarks take the smaller and pass, while many "
@@ -300,7 +327,9 @@ CAUSE(PATH_MTU, "path-mtu",
       .words = {"Packets above a size are lost on the way, although both ends allow them.",
                 "A switch port or tunnel with a smaller MTU than the hosts'.",
                 "Raise the MTU along the path, or lower the hosts'. `ping -M do -s SIZE PEER` "
-                "confirms it."})
+                "confirms it."},
+      .rules = "`details` has `last_good_bytes` and `first_bad_bytes`, which are sizes of an IP "
+               "packet, and `working_mtu_bytes`.")
 
 CAUSE(DSCP_REWRITTEN, "dscp-rewritten",
       .words = {
@@ -331,26 +360,38 @@ CAUSE(UET_REFUSED, "uet-refused",
                 "Read the code in the finding, and the peer's log at that time. The network "
                 "delivered both packets."})
 
-CAUSE(SIZE_LIMIT, "size-limit",
-      .words = {
-          "One operation fails above a message size, whatever the packet size.",
-          "A limit or bug in a driver, firmware or virtual function, or a filter that reads "
-          "RDMA headers.",
-          "Keep messages under the last good size, and give the vendor the status, vendor code "
-          "and both sizes."})
+CAUSE(
+    SIZE_LIMIT, "size-limit",
+    .words = {"One operation fails above a message size, whatever the packet size.",
+              "A limit or bug in a driver, firmware or virtual function, or a filter that reads "
+              "RDMA headers.",
+              "Keep messages under the last good size, and give the vendor the status, vendor code "
+              "and both sizes."},
+    .rules = "`details` has `operation`, `last_good_bytes` and `first_bad_bytes`. The size is "
+             "confirmed on new queue pairs, at a smaller MTU, and with two messages in flight.\n"
+             "A local status, such as 2, points at the sender's driver or firmware. Status 12 "
+             "points at something on the path.")
 
-CAUSE(LOAD_LIMIT, "load-limit", .explains = CAUSES(CAUSE_INTERMITTENT_LOSS),
-      .words = {
-          "The path is clean with few bytes in flight, and loses packets with many.",
-          "A bottleneck with no flow control: PFC or ECN is off, or the traffic is not in the "
-          "lossless class.",
-          "Compare `uetdiag -D qos` with the switch's settings, and try the lossless class with"
-          " --tos."})
+CAUSE(
+    LOAD_LIMIT, "load-limit", .explains = CAUSES(CAUSE_INTERMITTENT_LOSS),
+    .words = {"The path is clean with few bytes in flight, and loses packets with many.",
+              "A bottleneck with no flow control: PFC or ECN is off, or the traffic is not in the "
+              "lossless class.",
+              "Compare `uetdiag -D qos` with the switch's settings, and try the lossless class with"
+              " --tos."},
+    .rules = "A network without flow control drops the odd packet of a burst. So it is a finding "
+             "only from a loss of 0.6% and 10 errors, or of 0.1% and 50 errors. On InfiniBand, any "
+             "error that comes again counts.\n"
+             "Under a pattern, a flow that fails among the others and works alone gets this cause, "
+             "and no host is blamed.")
 
 CAUSE(PACKET_LOSS, "packet-loss", .explains = CAUSES(CAUSE_INTERMITTENT_LOSS),
       .words = {"Packets are lost and sent again, even under light load.",
                 "A poor cable or optic on the path, or other traffic that fills a queue.",
-                "Test against a third host to place it, and read that path's switch counters."})
+                "Test against a third host to place it, and read that path's switch counters."},
+      .rules = "-t reports it from a loss of 0.05% and 2 errors, with four packets in flight. It "
+               "sees loss through the sequence error counters of rxe, mlx5, bnxt_re and ionic. On "
+               "other devices the step says that it cannot.")
 
 CAUSE(INTERMITTENT_LOSS, "intermittent-loss",
       .explains = CAUSES(CAUSE_LOW_BANDWIDTH, CAUSE_TAIL_LATENCY),
@@ -358,49 +399,92 @@ CAUSE(INTERMITTENT_LOSS, "intermittent-loss",
                 "A link that went down and came back, a route or a spanning tree that changed, or "
                 "a storm of pause frames.",
                 "Look for the stall's time in the kernel logs of both hosts, and in the switches' "
-                "logs. `uetdiag --soak 10m` times each one, and tells whether they have a period."})
+                "logs. `uetdiag --soak 10m` times each one, and tells whether they have a period."},
+      .rules =
+          "A cell fails with it when nothing moved for 1.2 s or more while both ends were running. "
+          "`details` has `stall_started`, by the requester's clock, and `stall_seconds`. A stall "
+          "is longer than the outage behind it, since the sender waits before it tries again.\n"
+          "A stall is INFO in a flow that ran beside others, and on a path so slow that fewer than "
+          "20 messages would have passed in that time.")
 
 CAUSE(DATA_CORRUPTION, "data-corruption",
       .words = {"The bytes that arrived are not those that were sent.",
                 "Faulty memory, adapter or firmware, or a library that changes a buffer in flight.",
-                "Take the hosts out of service, and repeat with --verify against a third host."})
+                "Take the hosts out of service, and repeat with --verify against a third host."},
+      .rules = "-t sends the same message again on each host's loopback, which places the fault "
+               "even between two hosts. Damage that does not happen again is INFO, because "
+               "soft-RoCE in Linux 6.1 can spoil a large read while it recovers from loss.")
 
-CAUSE(BYTE_MISMATCH, "byte-mismatch", .traits = IS_ADVICE,
-      .words = {
-          "The two ends of a bandwidth test counted different numbers of bytes.",
-          "Traffic that took another port than the one named, a port counter that was reset, or "
-          "a driver that completes what it did not deliver.",
-          "Repeat the pair with --verify, and compare both ports' counters before and after."})
+CAUSE(
+    BYTE_MISMATCH, "byte-mismatch", .traits = IS_ADVICE,
+    .words =
+        {"The two ends of a bandwidth test counted different numbers of bytes.",
+         "Traffic that took another port than the one named, a port counter that was reset, or "
+         "a driver that completes what it did not deliver.",
+         "Repeat the pair with --verify, and compare both ports' counters before and after."},
+    .rules =
+        "In send_bw and tcp_bw, any difference counts. In write_bw and read_bw, the responder's "
+        "port counter must have grown by less than 90% of the payload, in a run of at least 0.1 s.")
 
 CAUSE(SLOW_HOST, "slow-host",
       .explains = CAUSES(CAUSE_SLOW_PATH, CAUSE_SLOW_GROUP, CAUSE_LOW_BANDWIDTH),
       .words = {"Latency to and from one host is far above the other pairs'.",
                 "Its link or switch port, busy or sleeping CPUs, or traffic shaping on it.",
-                "Run `uetdiag -d --hpc-check` there, and look at its load and at `tc qdisc`."})
+                "Run `uetdiag -d --hpc-check` there, and look at its load and at `tc qdisc`."},
+      .rules = "Cells are compared by their medians, against the median of the healthy pairs. A "
+               "host fails at 3 times the others and 3 us above them, in both directions. For TCP "
+               "and software devices it must be 10 us above them, or have a minimum that is 6 "
+               "times theirs. At 1.5 times it is INFO, since a further switch can cause that.\n"
+               "Single cells are noisy, so a FAIL needs three more things. Up to four of its cells "
+               "must be slow again while nothing else runs. Most other tests at that size must "
+               "agree. And its minimum must be raised too, or eight peers must agree. A run "
+               "measures at most 48 cells again.")
 
-CAUSE(SLOW_PATH, "slow-path", .explains = CAUSES(CAUSE_LOW_BANDWIDTH),
-      .words = {"One pair is slow, while each of its hosts is fast with others.",
-                "A congested or faulty link between their switches, or a detour in the routing.",
-                "Trace the path between the two, and read the counters along it."})
+CAUSE(
+    SLOW_PATH, "slow-path", .explains = CAUSES(CAUSE_LOW_BANDWIDTH),
+    .words = {"One pair is slow, while each of its hosts is fast with others.",
+              "A congested or faulty link between their switches, or a detour in the routing.",
+              "Trace the path between the two, and read the counters along it."},
+    .rules =
+        "The limits are those of slow-host, and every test must agree. The path must also be 1.5 "
+        "times slower than the slowest healthy one.\n"
+        "With only two hosts there are no other pairs. It is then INFO at 5 times their loopback "
+        "and 7 us above it on InfiniBand and RoCE adapters, and elsewhere at 100 times and 200 us.")
 
 CAUSE(SLOW_GROUP, "slow-group", .explains = CAUSES(CAUSE_LOW_BANDWIDTH),
       .words = {"Two sets of hosts are fast within themselves, and slow between each other.",
                 "The uplinks between two switches or racks, or a placement across zones.",
                 "Find what each set shares (`uetdiag -D neighbour`), and check the links between "
-                "them."})
+                "them."},
+      .rules =
+          "The limits are those of slow-host. On adapters it is INFO up to 15 us above the others, "
+          "or 30 us for reads and atomics, since further switches can explain that much.")
 
-CAUSE(LOW_BANDWIDTH, "low-bandwidth",
-      .words = {
-          "Bandwidth is under half of the peers', or of what the link or the PCIe bus can "
-          "carry. On an adapter, under 80% of the peers' is INFO.",
-          "A narrow PCIe link, a rate limit, memory on another NUMA node, or a driver that is "
-          "bound by the CPU.",
-          "See which ceiling the figure sits at, and try more queue pairs with --qps."})
+CAUSE(
+    LOW_BANDWIDTH, "low-bandwidth",
+    .words = {"Bandwidth is under half of the peers', or of what the link or the PCIe bus can "
+              "carry. On an adapter, under 80% of the peers' is INFO.",
+              "A narrow PCIe link, a rate limit, memory on another NUMA node, or a driver that is "
+              "bound by the CPU.",
+              "See which ceiling the figure sits at, and try more queue pairs with --qps."},
+    .rules = "Cells are compared with their peers from 4 KiB up. For TCP and software devices the "
+             "limit is a quarter of the peers' figure, or an eighth for a single cell.\n"
+             "From 64 KiB up, an idle adapter is also held to half of its ceiling. The ceiling is "
+             "the least of the port's rate, the netdev's speed and each host's slowest PCIe link. "
+             "Without --qps, a low figure is measured again on four queue pairs.\n"
+             "A PCIe link at the adapter's own maximum is healthy. One at the slot's maximum is "
+             "INFO, or FAIL under half of the peers' figure. One that is slower than both of its "
+             "ends can go fails that host.\n"
+             "It is only INFO where another job was using over a tenth of the port's rate. Where "
+             "latency rose as much as bandwidth fell, it is evidence for the slow host or path, "
+             "and no second finding.")
 
 CAUSE(TAIL_LATENCY, "tail-latency", .traits = IS_ADVICE,
       .words = {"A few exchanges took a hundred times as long as the median.",
                 "The polling thread shared its CPU, the CPU slept, or a packet was sent again.",
-                "Repeat on an idle core with --cpu, under the performance governor."})
+                "Repeat on an idle core with --cpu, under the performance governor."},
+      .rules = "It is reported when p99.9 is 100 times the median in a tenth of a host's cells. "
+               "For TCP and software devices, p99.9 must also be 200 ms.")
 
 CAUSE(CONGESTION, "congestion", .traits = IS_ADVICE,
       .words = {"InfiniBand ports had to wait before they could send, or dropped packets that "
@@ -416,7 +500,9 @@ CAUSE(RAILS_NOT_JOINED, "rails-not-joined", .traits = IS_ADVICE,
                 "A switch or a subnet for each rail with no routes between them, which is often by "
                 "design; or hosts that are cabled straight to each other in a ring.",
                 "Set NCCL_CROSS_NIC=0, or add routes between the rails. `uetdiag -p --cross-rail` "
-                "shows what crosses."})
+                "shows what crosses."},
+      .rules = "-d and -t read it from the routes of RoCE rails, among cards of one model. Routes "
+               "say nothing about InfiniBand or one flat subnet, where only --cross-rail can tell.")
 
 CAUSE(HOST_DRIFT, "host-drift", .traits = IS_CATCH_ALL | KEEPS_TO_SUBJECT, .stops = IN_TRAFFIC,
       .words = {"A few hosts differ from the rest in a version or a setting.",
@@ -514,7 +600,11 @@ CAUSE(LIBFABRIC_UNUSABLE, "libfabric-unusable",
                 "A libfabric built without the provider, FI_PROVIDER or FI_VERBS_IFACE naming "
                 "another, or queues that FI_UNIVERSE_SIZE makes larger than the device allows.",
                 "Run again with --env FI_LOG_LEVEL=warn --debug for the provider's own words, and "
-                "see what `fi_info -t FI_EP_RDM` offers."})
+                "see what `fi_info -t FI_EP_RDM` offers."},
+      .rules =
+          "The job counts as using libfabric when FI_PROVIDER, I_MPI_OFI_PROVIDER, I_MPI_FABRICS, "
+          "OMPI_MCA_mtl or NCCL_NET says so, or when --logs has its lines. -t then also tries "
+          "messages of up to 1 MiB through it, and finds a size limit to the byte.")
 
 CAUSE(UNKNOWN, "unknown", .traits = IS_CATCH_ALL,
       .words = {"Something fails, and the evidence fits no known cause.",
@@ -526,13 +616,24 @@ CAUSE(PEER_SILENT, "peer-silent",
                 "says why.",
                 "A dead NIC or link, a peer that died or stalled, a wrong GID index, a filter, a "
                 "too-small MTU on the path, or loss under load.",
-                "Run the `uetdiag -t` command that the finding gives, which tells these apart."})
+                "Run the `uetdiag -t` command that the finding gives, which tells these apart."},
+      .rules = "From a log, a host is blamed when two or more other hosts name it and the "
+               "remaining complaints are few or follow from theirs. It is also blamed when one of "
+               "its NICs fails with three or more peers that do not fail with others.\n"
+               "A peer that the log knows only by its address is named by that address, and -H "
+               "NAME=ADDRESS gives it its name. One that is known only by a LID or a link-local "
+               "GID is in `details.peer`.\n"
+               "Under --job, it means that a connection retries while its sequence numbers stand "
+               "still. A port is blamed when several peers fail with it.")
 
 CAUSE(RDMA_UNUSED, "rdma-unused",
       .words = {"The job runs over TCP and not over RDMA, so it works but is slow.",
                 "A container without the devices or libraries, a variable such as NCCL_IB_DISABLE "
                 "or UCX_TLS, or an MPI whose defaults leave RDMA out.",
-                "Run `uetdiag -d` in the job's own environment, and read its variables."})
+                "Run `uetdiag -d` in the job's own environment, and read its variables."},
+      .rules = "No host is blamed where most of the job's hosts share it. A library that makes its "
+               "queue pairs without the kernel, as DEVX, PSM, Slingshot and UET do, is never given "
+               "this cause by --job.")
 
 CAUSE(JOB_STALLED, "job-stalled", .traits = IS_CATCH_ALL,
       .words = {"A running job waits for one of its processes, which is stopped, in "
@@ -540,4 +641,9 @@ CAUSE(JOB_STALLED, "job-stalled", .traits = IS_CATCH_ALL,
                 "A stray SIGSTOP or a debugger, a file system or a GPU that does not answer, or "
                 "the OOM killer.",
                 "Look at the process that the finding names. The ranks that wait for it are not at "
-                "fault."})
+                "fault."},
+      .rules = "Where all ranks are stopped, the job is suspended, and that is INFO. Where most "
+               "hosts have a rank in uninterruptible sleep, they are only suspects, so look at the "
+               "file system that they share.\n"
+               "A host that lacks a rank is only a suspect where it has no trace of the job, since "
+               "-H may be wrong. One rank that uses no CPU while all the others poll is INFO.")

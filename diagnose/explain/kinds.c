@@ -141,3 +141,31 @@ const struct explanation mesh_explanations[2] = {
         "Run `uetdiag -t -H A B` on a pair that loses or stands out.",
     },
 };
+
+const char *const test_rules[TEST_COUNT] = {
+    [TEST_SEND_LAT] = "Each latency test first warms up with one round trip, and then up to 1000 "
+                      "more or 10 ms. No sample is trimmed. Percentiles come from a histogram and "
+                      "are within 0.8%, while the minimum, mean and maximum are exact.",
+    [TEST_SEND_BW] = "Each RDMA bandwidth test first warms up with up to two full queues or 100 "
+                     "ms. Before that, each end watches its port for 25 ms, and warns of other "
+                     "traffic above 1% of the link.",
+    [TEST_READ_BW] = "The data flows from the responder to the requester.",
+    [TEST_UD_LAT] = "One lost datagram fails the cell. Apart from mesh_lat, it is the only test of "
+                    "the verbs engine that EFA can run.",
+    [TEST_TCP_LAT] = "TCP tests use the RDMA port's address and netdev, so that they cross the "
+                     "same cables. On InfiniBand without IPoIB they are SKIP. On a host with no "
+                     "RDMA device they use the data address, or else the login address.",
+    [TEST_RU_PINGPONG] =
+        "It runs `ibv_ru_pingpong -d DEVICE -g GID -s 64 -n 10000 -e -c` at both ends. -s and -i "
+        "change the size and the count, --no-events drops `-e`, and --post wr adds `-N`.\n"
+        "A cell passes when both programs exit with 0, the client prints its result, and neither "
+        "reports bad data. This program checks only one byte of each page.\n"
+        "There is no warm-up, so a small -i inflates the mean. On a software device, a host must "
+        "be ten times slower than its peers to fail.",
+    [TEST_RU_RMA] =
+        "ibv_ru_rma prints no time, so uetdiag times a short run and a full one. Where they differ "
+        "by under 20 ms, the cell reads PASS with no figure. This program checks every byte.",
+    [TEST_UET_PING] = "-s is the payload of one packet. A path that answers only below 1108 bytes, "
+                      "or 1128 on IPv6, fails as path-mtu. Pings that are lost are INFO. Where no "
+                      "host answers, nothing was measured, so the exit code is 2.",
+};

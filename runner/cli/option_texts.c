@@ -56,12 +56,14 @@ const struct option_text option_texts[] = {
               "exchange; one small send on each of 64 queue pairs; write, read and atomic; RDMA "
               "CM; each DSCP class, on RoCE; messages of 200 bytes and 8 KiB; 64 writes of 8 KiB "
               "in flight; messages of 32 KiB and 1 MiB; 64 writes of 64 KiB in flight; a check of "
-              "every byte; registering 128 MiB; and latency and bandwidth. The 64 queue pairs come "
-              "before the sizes, so that one bad ECMP path is not mistaken for a size limit.\n"
+              "every byte; registering 128 MiB; latency and bandwidth; and libfabric, where the "
+              "hosts have it. The 64 queue pairs come before the sizes, so that one bad ECMP path "
+              "is not mistaken for a size limit.\n"
               "Trials first run with an ACK timeout of 67 ms. A failure counts only when it "
               "happens again with four timeouts of 537 ms.\n"
-              "With five hosts or more, the pairs are screened first. All steps then run on one "
-              "good pair, and on two pairs for each of up to three suspects. A note names any "
+              "With five hosts or more, the pairs are screened first; above eight, the probes of "
+              "mesh_lat screen every pair where the devices have datagrams. All steps then run on "
+              "one good pair, and on two pairs for each of up to three suspects. A note names any "
               "further suspects.\n"
               "The trials use one GID of each port. Its other addresses are listed as not tested, "
               "and --gid-index tries one of them."},
@@ -97,6 +99,39 @@ const struct option_text option_texts[] = {
          "those are tested. Where the log points at no host, all hosts of -H are tested.\n"
          "Lines that say the same are counted and kept once. At most 50,000 different lines are "
          "kept, and 256 of one kind from one host. A packed file is read up to 256 GiB."},
+
+    {"soak",
+     .meaning =
+         "The duration is from 1 s to 30 days. Each NIC sends 10 probes of 64 bytes a second, and "
+         "a few more while some go unanswered. A probe counts as lost after --timeout.",
+     .rules = "It uses the probes of mesh_lat, on every fabric rail. Where the devices have no "
+              "datagrams, add -P udp_mesh_lat."},
+
+    {"pcap",
+     .meaning = "It takes pcap and pcapng files, compressed or not; folders and archives of them; "
+                "and `-` for stdin, where Ctrl-C ends the capture and judges it. It needs libpcap.",
+     .rules =
+         "It reads Ethernet, the output of `tcpdump -i any`, VLAN tags, ERSPAN, GRE and VXLAN. A "
+         "snap length of 192 keeps every header, but no CRC.\n"
+         "Only the sender's resend flag counts as loss, so gaps, duplicates and requests still in "
+         "flight are no fault. It fails from 3 resends and 1 in 1000 requests. Trimming and late "
+         "ACKs are INFO. Each file is judged by itself, and the clearest view of a pair stands.\n"
+         "The verdict is SKIP with no answered request, with a damaged file, or with more than "
+         "1024 troubled flows. Past 16384 flows, a further one is followed only from its first "
+         "resend or error."},
+
+    {"fabric",
+     .meaning = "It reads each subnet once, from this host or from the first host of -H that is on "
+                "it. FILE is the output of ibnetdiscover, compressed or not.",
+     .rules =
+         "A link fails when it is slower than nine in ten links of the same hardware and use, or "
+         "than it was at --baseline. A link that is only slower than its neighbours is INFO, and "
+         "so is a leaf with fewer uplinks than its siblings. Totals of counters are INFO, and so "
+         "is a counter that has reached its maximum.\n"
+         "Up to 32 links that have counted damaged packets are sent up to 32 more requests each, "
+         "to see whether their errors still grow.\n"
+         "--ignore takes a switch, a host or a port as its subject, as in `link-degraded:leaf3`. "
+         "Routes are followed for base LIDs only, and for one bad link at a time."},
 
     {"retest",
      .meaning = "It takes a file that --save wrote under -d, -p or -t. Each finding that had "
@@ -230,6 +265,7 @@ const struct option_text option_texts[] = {
               "SIGTERM, and SIGKILL 2 s later.\n"
               "Whatever a stage leaves running in its process group is killed when it ends, so "
               "start a daemon with `setsid`. uetdiag cannot end what a stage starts through sudo.\n"
+              "-d leaves out the stages of a configuration file that names -p, -P or -t.\n"
               "Hosts that share their working directory, as over NFS, take turns at each stage in "
               "the order of -H. Name a shared source tree with --workdir, because uetdiag does not "
               "know which directories a command uses."},
@@ -424,12 +460,20 @@ const struct option_text option_texts[] = {
      .meaning = "verbs is uetdiag's own. uet runs the hosts' ibv_ru_pingpong and ibv_ru_rma, and "
                 "perftest runs their ib_send_lat, ib_write_bw and the like.",
      .rules =
+         "libfabric uses reliable datagram endpoints, and sets FI_UNIVERSE_SIZE=2 unless that is "
+         "set. It refuses the options for queue pairs and paths, such as --qps, --tos and --mtu. "
+         "On InfiniBand it needs IPoIB, and on Slingshot it tests one NIC of each host.\n"
          "perftest runs 1000 iterations for latency and 1 s for bandwidth. It uses SRD on EFA and "
          "RDMA CM on iWARP. The two ends meet on the first free TCP port from 18515, and hosts "
          "with different versions of it are not measured. Its loopback is two processes.\n"
          "With perftest, --verify, --retry and --post are refused. A cell is SKIP with a GID index "
          "above 64 or a depth above 15000, and where RDMA CM must bind its source and perftest is "
          "older than 23.07."},
+
+    {"provider",
+     .meaning = "It implies --engine libfabric. The default is `verbs;ofi_rxm` on InfiniBand, RoCE "
+                "and iWARP, `efa` on EFA, and `cxi` on Slingshot. On UET it is any provider whose "
+                "domain has the name of the device or its netdev."},
 
     {"engine-args",
      .meaning = "The text is split at spaces outside quotes, and no shell reads it. Both ends get "
@@ -443,6 +487,11 @@ const struct option_text option_texts[] = {
               "each cell under -p, and for each finding under -t. New columns are appended, and "
               "none is renamed. Lines of evidence are joined with ` | `, and an apostrophe goes "
               "before text that a spreadsheet would take for a formula.\n"
+              "A check's columns are host, check, subject, result, summary, cause, evidence, fix "
+              "and waived. A finding's are cause, result, hosts, summary, evidence, fix and "
+              "waived. A cell's begin with test, size and result, and go on with both endpoints, "
+              "the figures and the error. Each record also has run_started and version. Read the "
+              "columns by their names.\n"
               "Prometheus metrics begin with `uetdiag_`, and each has a HELP line and the label "
               "`mode`. What was not measured has no series."},
 

@@ -14,6 +14,7 @@ setup() {
     for file in "$ROOT"/tests/manual/runs/*.xz; do
         xz -dc "$file" >"$(basename "$file" .xz)"
     done
+    zcat "$ROOT/tests/cli/verdicts/dead-spine-link.json.gz" >routed.json
     cp matrix.json run.json
     echo n1 >hosts.txt
 }
