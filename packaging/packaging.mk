@@ -59,6 +59,7 @@ install: all $(filter agents,$(MAKECMDGOALS))
 	install -D -m 644 -t "$(DOC_DIR)" README.md CHANGELOG.md LICENSE
 	[ ! -e $(AGENT_LICENSES) ] || install -m 644 -t "$(DOC_DIR)" $(AGENT_LICENSES)
 	install -D -m 644 -t "$(DOC_DIR)/docs" docs/*.*
+	install -D -m 644 -t "$(DOC_DIR)/docs/images" docs/images/*
 	for file in $$(find examples -type f); do \
 		install -D -m $$([ -x $$file ] && echo 755 || echo 644) $$file "$(DOC_DIR)/$$file" || exit; \
 	done

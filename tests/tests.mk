@@ -48,7 +48,7 @@ FUZZED = BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZER_CFLAGS) -fsanitize=fuz
 
 .PHONY: setup demo test unit cli cluster-test lab-test bench faults lint format format-check tidy shellcheck \
 	circles sanitize sanitized-programs fuzz werror preloads test-programs bench-programs all-objects tidy-stamps \
-	fresh-root agents-test
+	fresh-root agents-test reference pictures
 
 setup:
 	@LIBRARIES='$(ALL_NEEDS)' tests/setup $(filter-out setup clean,$(MAKECMDGOALS))
@@ -92,6 +92,14 @@ bench:
 faults:
 	@$(MAKE) $(IN_PARALLEL) -s all preloads
 	@$(WITH_BUILD) tests/lab/lab run tests/lab/faults
+
+reference:
+	@$(MAKE) $(IN_PARALLEL) -s all
+	@$(BUILD)/fill_template <packaging/reference.md >docs/reference.md
+
+pictures: | $(filter setup,$(MAKECMDGOALS))
+	@$(MAKE) $(IN_PARALLEL) -s all
+	@$(WITH_BUILD) tests/manual/pictures
 
 sanitize:
 	@$(MAKE) $(IN_PARALLEL) -s $(SANITIZED) all preloads test-programs

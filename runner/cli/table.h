@@ -82,7 +82,7 @@ const char *option_suggestion(struct arena *arena, const char *typed);
 /* Whether the two cannot be given together. */
 bool options_conflict(const struct option_info *a, const struct option_info *b);
 
-#define MOST_EXAMPLES 8
+#define MOST_EXAMPLES 11
 
 /* These parts of --help are in the man page too. */
 struct example {
