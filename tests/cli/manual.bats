@@ -16,6 +16,8 @@ setup() {
     done
     zcat "$ROOT/tests/cli/verdicts/dead-spine-link.json.gz" >routed.json
     cp matrix.json run.json
+    cp "$ROOT/examples/uet.conf" .
+    touch sosreport-n7.tar.xz n7.tar.gz
     echo n1 >hosts.txt
 }
 
