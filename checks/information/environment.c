@@ -315,8 +315,11 @@ const struct check environment_check = {
             .next_step = "Judge the job's own environment: `uetdiag -D environment --pid PID`.",
         },
     .rules =
-        "A variable that leaves the job no usable port or netdev fails. A job that may use both "
-        "the fabric and a management port is INFO.\n"
+        "A variable that leaves the job no usable port or netdev fails. The netdev variables are "
+        "NCCL_SOCKET_IFNAME, GLOO_SOCKET_IFNAME, TP_SOCKET_IFNAME and "
+        "NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME. NCCL_IB_GID_INDEX, UCX_IB_GID_INDEX and MC_GID_INDEX "
+        "are judged as --gid-index is. A job that may use both the fabric and a management port is "
+        "INFO.\n"
         "A variable that the environment lacks is taken from NCCL_CONF_FILE or `~/.nccl.conf`, and "
         "then from `/etc/nccl.conf`. With amdgpu loaded, rccl.conf is read too. UCX's come from "
         "ucx.conf in UCX_CONFIG_DIR, the home directory or `/etc/ucx`, up to its first section.",

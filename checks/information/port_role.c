@@ -34,10 +34,11 @@ const struct check port_role_check = {
         "A port is internal if it manages NVSwitches, or is an smi sub-device, a switchdev "
         "representor, or a switchdev uplink whose card has a usable function. A virtual function "
         "with no address, beside its physical function, is in the pool.\n"
-        "A port is management if it holds the default route while another port is faster, is not "
-        "Ethernet or is of the rails' model. It is also management if it is Ethernet at under a "
-        "quarter of another model's rate, or is the one Ethernet card beside several InfiniBand "
-        "cards on a host with no default route.\n"
+        "A port that holds the default route is management if the host has a better port. That is "
+        "one which is faster, is not Ethernet while this one is, or is a rail of another model. "
+        "Without that route, a port is management if it is Ethernet at under a quarter of another "
+        "model's rate, or is the one Ethernet card beside several InfiniBand cards on a host with "
+        "no default route.\n"
         "A port on a rail that the other hosts use is fabric. The other ports of a management card "
         "are management where they are usable, and otherwise spare.\n"
         "A port that is down is fabric if it has carried traffic, has lost its link before, or has "
@@ -47,6 +48,7 @@ const struct check port_role_check = {
         "the host. It is fabric if no other port is usable. It is spare if its card has a usable "
         "port, or its netdev is in a bond, a bridge or another namespace. If no card of its model "
         "has an address, it is in the pool, or spare where it is the only one.\n"
-        "Any other port is fabric.",
+        "Any other port is fabric. A physical port in the pool is still judged for its rate, its "
+        "bond and its PCIe link.",
     .judge_port = judge_port,
 };

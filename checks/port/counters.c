@@ -269,7 +269,10 @@ const struct check counters_check = {
         "reset. A narrow InfiniBand counter stops at its maximum and is marked full; `perfquery "
         "-R` clears it.\n"
         "eRDMA and EFA count the calls that they refuse, whichever program made them. To see a "
-        "job's, run `uetdiag -D counters --interval 60` while the job runs and no test does.",
+        "job's, run `uetdiag -D counters --interval 60` while the job runs and no test does.\n"
+        "Drops at an eRDMA instance's quota are expected in a bandwidth test, and never fail. On "
+        "eRDMA and EFA, reading the counters sends the device a command, so a reading that times "
+        "out is device-hung.",
     .judge_port = judge_port,
     .judge_device = judge_device,
 };

@@ -228,11 +228,16 @@ const struct check site_check = {
     .rules =
         "A line that begins with PASS, FAIL, INFO or SKIP is a row. The lines after it may add "
         "`subject:`, `evidence:`, `fix:` and `cause:`. A line may instead be a JSON object with "
-        "the keys of a row in --json. Blank lines, and those that begin with `#`, are ignored.\n"
+        "the keys of a row in --json. It needs `result` and `summary`. Blank lines, and those that "
+        "begin with `#`, are ignored.\n"
+        "A FAIL with no `cause:` gets the cause site-check. An INFO makes a finding only where it "
+        "has a cause. The fix is shown as a sentence, and is never among a finding's `commands`.\n"
         "A check is broken if it cannot start, crashes, runs for more than 10 s, exits with an "
-        "error and no FAIL row, prints no row, or prints more than 256 rows or 64 KiB. It is not "
-        "run if anyone but root and the user can change it. No host is blamed for a broken check.\n"
-        "A check whose name a built-in check has gets `site-` in front of it.",
+        "error and no FAIL row, prints no row, prints a line that is not a row, or prints more "
+        "than 256 rows or 64 KiB. It is not run if anyone but root and the user can change it. No "
+        "host is blamed for a broken check. The rows that it did print still count.\n"
+        "--ignore takes a check's file name. A check whose name a built-in check has gets `site-` "
+        "in front of it.",
     .needs = NEEDS_NOTHING,
     .nothing_to_judge = "there is no site check",
     .run = run,

@@ -175,6 +175,7 @@ const struct check uet_environment_check = {
             .next_step = "Set them for all hosts with --env NAME=VALUE, or judge a running job's "
                          "with --pid.",
         },
+    .rules = "With key rotation on, it also notes a host whose clock is over 30 s from its peers'.",
     .nothing_to_judge = "no uprot device",
     .run = run,
 };

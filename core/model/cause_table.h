@@ -173,12 +173,14 @@ CAUSE(ZERO_GUID, "zero-guid", .stops = AT(STAGE_CONNECT),
                 "A virtual function that was given no MAC address or GUID.",
                 "Set one through the physical function, then bind the function's driver again."})
 
-CAUSE(GID_UNUSABLE, "gid-unusable", .stops = AT(STAGE_PLAN), .explains = CAUSES(CAUSE_HOST_DRIFT),
-      .words = {
-          "A pinned GID index names an empty slot, or one that cannot reach the peer.",
-          "Indexes move when addresses come and go, and differ between hosts and containers.",
-          "Unset NCCL_IB_GID_INDEX, UCX_IB_GID_INDEX or MC_GID_INDEX, or use the index that the"
-          " finding gives."})
+CAUSE(
+    GID_UNUSABLE, "gid-unusable", .stops = AT(STAGE_PLAN), .explains = CAUSES(CAUSE_HOST_DRIFT),
+    .words = {"A pinned GID index names an empty slot, or one that cannot reach the peer.",
+              "Indexes move when addresses come and go, and differ between hosts and containers.",
+              "Unset NCCL_IB_GID_INDEX, UCX_IB_GID_INDEX or MC_GID_INDEX, or use the index that the"
+              " finding gives."},
+    .rules = "-t gives it as INFO where the path is routed and GID 0 is link-local or RoCE v1, "
+             "because older libraries use index 0. Setting NCCL_IB_GID_INDEX ends that finding.")
 
 CAUSE(PINNED_DEVICE, "pinned-device",
       .words = {"A variable such as NCCL_IB_HCA or UCX_NET_DEVICES names a port that is absent or "
@@ -278,31 +280,33 @@ CAUSE(NO_ROUTE, "no-route", .stops = AT(STAGE_PLAN) | IN_TRAFFIC,
                 "A wrong subnet or VLAN, a missing route, or a firewall that drops everything.",
                 "Run `ip route get PEER from ADDRESS` and `ping -I ADDRESS PEER` at both ends."})
 
-CAUSE(
-    RDMA_FILTERED, "rdma-filtered",
-    .words = {"TCP passes between the data addresses, and RDMA does not.",
-              "A firewall, security group or switch ACL that drops RoCE's UDP port 4791.",
-              "Allow that port in both directions, on the host and on the switches."},
-    .rules =
-        "A filter in one direction silences both, so -t reads both ports' counters to say which "
-        "way the packets are lost.\n"
-        "As root, -t also reads the nftables and iptables rules of the hosts in the failed pairs. "
-        "It says that a rule drops the packets only when it understood every match on the way "
-        "there, and otherwise that the rule may drop them. It does not read tc filters or XDP "
-        "programs. An adapter's RDMA bypasses the host's firewall, so there the rules are read "
-        "only when TCP fails.\n"
-        "A single DSCP class that is dropped is INFO. It is FAIL if --tos, NCCL_IB_TC, "
-        "NCCL_IB_FIFO_TC, UCX_IB_TRAFFIC_CLASS, NVSHMEM_IB_TRAFFIC_CLASS or MC_IB_TC names it, or "
-        "if none does and its priority has PFC. `details` then has `dscp` and `traffic_class`.")
+CAUSE(RDMA_FILTERED, "rdma-filtered",
+      .words = {"TCP passes between the data addresses, and RDMA does not.",
+                "A firewall, security group or switch ACL that drops RoCE's UDP port 4791.",
+                "Allow that port in both directions, on the host and on the switches."},
+      .rules = "A filter in one direction silences both, so -t reads both ports' counters to say "
+               "which way the packets are lost.\n"
+               "As root, -t also reads the nftables and iptables rules of the hosts in the failed "
+               "pairs. It says that a rule drops the packets only when it understood every match "
+               "on the way there, and otherwise that the rule may drop them. It does not read tc "
+               "filters or XDP programs. An adapter's RDMA bypasses the host's firewall, so there "
+               "the rules are read only when TCP fails. Where a rule is found, `details` has "
+               "`rule`, and for nftables also `handle`.\n"
+               "A single DSCP class that is dropped is INFO. It is FAIL if --tos, NCCL_IB_TC, "
+               "NCCL_IB_FIFO_TC, UCX_IB_TRAFFIC_CLASS, NVSHMEM_IB_TRAFFIC_CLASS or MC_IB_TC names "
+               "it. Unless the run has a class of its own, it is also FAIL if its priority has "
+               "PFC. `details` then has `dscp` and `traffic_class`.")
 
 CAUSE(UET_FILTERED, "uet-filtered",
-      .words = {
-          "Other IP traffic passes between the data addresses, and UET's does not.",
-          "A switch ACL or a security group that allows only TCP, UDP and ICMP drops IP protocol "
-          "253, which uprot sends. UET over UDP needs port 4793.",
-          "Allow IP protocol 253 in both directions, on the switches; a host's own firewall does "
-          "not stop "
-          "it. For UET over UDP, allow port 4793 too."})
+      .words =
+          {"Other IP traffic passes between the data addresses, and UET's does not.",
+           "A switch ACL or a security group that allows only TCP, UDP and ICMP drops IP protocol "
+           "253, which uprot sends. UET over UDP needs port 4793.",
+           "Allow IP protocol 253 in both directions, on the switches; a host's own firewall does "
+           "not stop "
+           "it. For UET over UDP, allow port 4793 too."},
+      .rules = "Under -t, `details.dropped` names the packets that must be allowed. In a capture, "
+               "`details.direction` is `returning` where it is the ACKs that are lost.")
 
 CAUSE(BAD_PATH, "bad-path",
       .words =
@@ -311,11 +315,14 @@ CAUSE(BAD_PATH, "bad-path",
            "On routed RoCE, -t traces the flows and names the link by its routers' addresses. Else "
            "give the network team the flows that it lists, or read the error counters of the "
            "uplinks between the two hosts. Take the bad link out of service."},
-      .rules = "Where a router lies between two RoCE ports, -t also tries each of 64 flows twice "
-               "with no retries, so that it finds a link which loses only some packets. It traces "
-               "at most 8 pairs.\n"
-               "`details.link` is `A <-> B` where both switches are known, `A <-> its next hop` "
-               "where the flows stop after A, and `a link of A` where only failing flows cross A.")
+      .rules =
+          "Where a router lies between two RoCE ports, -t also tries each of 64 flows twice with "
+          "no retries, so that it finds a link which loses only some packets. It traces at most 8 "
+          "pairs.\n"
+          "`details.link` is `A <-> B` where both switches are known, `A <-> its next hop` where "
+          "the flows stop after A, and `a link of A` where only failing flows cross A.\n"
+          "The trace fails where switches hash on more than the IP and UDP headers. With many "
+          "spines, parallel links or three tiers, it often names only one of the two switches.")
 
 CAUSE(MTU_MISMATCH, "mtu-mismatch", .explains = CAUSES(CAUSE_SMALL_MTU, CAUSE_UNKNOWN),
       .words = {"Hosts have different RDMA MTUs. Benchmarks take the smaller and pass, while many "
@@ -382,6 +389,9 @@ CAUSE(
     .rules = "A network without flow control drops the odd packet of a burst. So it is a finding "
              "only from a loss of 0.6% and 10 errors, or of 0.1% and 50 errors. On InfiniBand, any "
              "error that comes again counts.\n"
+             "Where an operation fails above a number of bytes in flight, `details` has "
+             "`messages_in_flight`. Its `last_good_bytes` and `first_bad_bytes` are then the size "
+             "of each of those messages.\n"
              "Under a pattern, a flow that fails among the others and works alone gets this cause, "
              "and no host is blamed.")
 
@@ -477,7 +487,9 @@ CAUSE(
              "ends can go fails that host.\n"
              "It is only INFO where another job was using over a tenth of the port's rate. Where "
              "latency rose as much as bandwidth fell, it is evidence for the slow host or path, "
-             "and no second finding.")
+             "and no second finding.\n"
+             "Only the bandwidth tests look for another job's traffic. Where a low figure could be "
+             "tried on only one queue pair, missing the ceiling is INFO.")
 
 CAUSE(TAIL_LATENCY, "tail-latency", .traits = IS_ADVICE,
       .words = {"A few exchanges took a hundred times as long as the median.",
@@ -507,7 +519,9 @@ CAUSE(RAILS_NOT_JOINED, "rails-not-joined", .traits = IS_ADVICE,
 CAUSE(HOST_DRIFT, "host-drift", .traits = IS_CATCH_ALL | KEEPS_TO_SUBJECT, .stops = IN_TRAFFIC,
       .words = {"A few hosts differ from the rest in a version or a setting.",
                 "A missed update, a replaced card, or a change made by hand.",
-                "Bring the minority to the majority's value, unless the difference is meant."})
+                "Bring the minority to the majority's value, unless the difference is meant."},
+      .rules = "Under --job, a rank whose variables differ is INFO. It is FAIL where the job moves "
+               "no data and NCCL needs all ranks to agree, as on NCCL_PROTO.")
 
 CAUSE(QOS_MISMATCH, "qos-mismatch",
       .words = {
@@ -623,6 +637,8 @@ CAUSE(PEER_SILENT, "peer-silent",
                "A peer that the log knows only by its address is named by that address, and -H "
                "NAME=ADDRESS gives it its name. One that is known only by a LID or a link-local "
                "GID is in `details.peer`.\n"
+               "One host's complaint about another is not placed, and neither is a silence that "
+               "all hosts share, as behind a dead switch.\n"
                "Under --job, it means that a connection retries while its sequence numbers stand "
                "still. A port is blamed when several peers fail with it.")
 
@@ -642,8 +658,11 @@ CAUSE(JOB_STALLED, "job-stalled", .traits = IS_CATCH_ALL,
                 "the OOM killer.",
                 "Look at the process that the finding names. The ranks that wait for it are not at "
                 "fault."},
-      .rules = "Where all ranks are stopped, the job is suspended, and that is INFO. Where most "
-               "hosts have a rank in uninterruptible sleep, they are only suspects, so look at the "
-               "file system that they share.\n"
-               "A host that lacks a rank is only a suspect where it has no trace of the job, since "
-               "-H may be wrong. One rank that uses no CPU while all the others poll is INFO.")
+      .rules =
+          "Where all ranks are stopped, the job is suspended, and that is INFO. Where most hosts "
+          "have a rank in uninterruptible sleep, they are only suspects, so look at the file "
+          "system that they share.\n"
+          "A host that lacks a rank is only a suspect where it has no trace of the job, since -H "
+          "may be wrong. One rank that uses no CPU while all the others poll is INFO.\n"
+          "A rank counts as stuck in the kernel when one of its threads stays in one "
+          "uninterruptible sleep from the first reading to the second, and the rank moves no data.")

@@ -146,9 +146,15 @@ const char *const test_rules[TEST_COUNT] = {
     [TEST_SEND_LAT] = "Each latency test first warms up with one round trip, and then up to 1000 "
                       "more or 10 ms. No sample is trimmed. Percentiles come from a histogram and "
                       "are within 0.8%, while the minimum, mean and maximum are exact.",
+    [TEST_WRITE_LAT] =
+        "Each end watches the last byte of its buffer. With --events or --verify, a one-byte send "
+        "follows each write, because a write raises no completion at its target.",
     [TEST_SEND_BW] = "Each RDMA bandwidth test first warms up with up to two full queues or 100 "
-                     "ms. Before that, each end watches its port for 25 ms, and warns of other "
-                     "traffic above 1% of the link.",
+                     "ms. Messages of up to 220 bytes are sent inline where the device allows it, "
+                     "which perftest does only for latency. Before the warm-up, each end watches "
+                     "its port for 25 ms, and warns of other traffic above 1% of the link.\n"
+                     "On iWARP a bandwidth test ends with a one-byte read, because a completion "
+                     "there may only mean that TCP took the data.",
     [TEST_READ_BW] = "The data flows from the responder to the requester.",
     [TEST_UD_LAT] = "One lost datagram fails the cell. Apart from mesh_lat, it is the only test of "
                     "the verbs engine that EFA can run.",
@@ -160,12 +166,28 @@ const char *const test_rules[TEST_COUNT] = {
         "change the size and the count, --no-events drops `-e`, and --post wr adds `-N`.\n"
         "A cell passes when both programs exit with 0, the client prints its result, and neither "
         "reports bad data. This program checks only one byte of each page.\n"
-        "There is no warm-up, so a small -i inflates the mean. On a software device, a host must "
-        "be ten times slower than its peers to fail.",
+        "There is no warm-up, so a small -i inflates the mean. A library that was built to log "
+        "every packet measures its own logging, and a note says so. --mtu has no effect, because "
+        "this program discards it. On a software device, a host must be ten times slower than its "
+        "peers to fail.\n"
+        "To keep a killed program's last lines, uetdiag adds coreutils' libstdbuf.so to its "
+        "LD_PRELOAD. A program with file capabilities ignores that, and may lose them.",
     [TEST_RU_RMA] =
         "ibv_ru_rma prints no time, so uetdiag times a short run and a full one. Where they differ "
-        "by under 20 ms, the cell reads PASS with no figure. This program checks every byte.",
+        "by under 20 ms, the cell reads PASS with no figure. This program checks every byte. One "
+        "iteration is a read, a write, a write with an immediate, and the answer. The mode `rma` "
+        "leaves out the plain write. Use that mode where the stack has no 64-bit immediates.",
     [TEST_UET_PING] = "-s is the payload of one packet. A path that answers only below 1108 bytes, "
                       "or 1128 on IPv6, fails as path-mtu. Pings that are lost are INFO. Where no "
                       "host answers, nothing was measured, so the exit code is 2.",
+    [TEST_MESH_LAT] = "It takes every rail, unless --device or a data address names the ports. It "
+                      "takes no --pattern, --concurrent, --sample, --repeat or scenario, and has "
+                      "at most 40 million cells for each size.\n"
+                      "What is silent, slow or lossy is measured again by send_lat, or by ud_lat "
+                      "on EFA, and those cells make the findings. What they do not confirm is "
+                      "INFO, and is listed as not tested. So --load with a stricter --expect gives "
+                      "SKIP, because nothing can be confirmed then.\n"
+                      "Above 72 hosts, the maps group the hosts, and each block shows its worst "
+                      "cell. The label `n33+31` means n33 and the next 31 hosts.",
+    [TEST_UDP_MESH_LAT] = "It is judged as mesh_lat is, and tcp_lat confirms its suspects.",
 };

@@ -27,7 +27,12 @@ const struct option_text option_texts[] = {
          "works on the most hosts. In JSON, each endpoint's `chosen_by` says which rule applied.\n"
          "Two different kinds of fabric are never paired, and such a cell is SKIP. So is a cell "
          "that a device cannot do, such as atomics on a device without them, or a message above "
-         "the port's maximum."},
+         "the port's maximum.\n"
+         "Both directions of a pair use the same two ports. If a NIC of one host is dead, the "
+         "whole matrix can move to another rail. A host whose fabric ports are all down fails, and "
+         "a host that has none is SKIP.\n"
+         "A timeout or status 12 fits many causes. Such a cell gets the cause unknown, and the fix "
+         "is the -t command that tells the causes apart."},
 
     {"scenario",
      .meaning = "The file is a JSON list of tests, which run one after another. The whole file is "
@@ -44,9 +49,13 @@ const struct option_text option_texts[] = {
          "\"tests\": [...]}`. A test's own key wins over a shared key, and that wins over the "
          "command line.\n"
          "A test without `hosts` runs on the hosts of -H. Without -H, it runs on all hosts that "
-         "the other tests name, or else on the Slurm allocation, or else on this host.\n"
-         "A fault that shows in several tests is one finding. In JSON, a cell's `workload` is the "
-         "number of its test, from 1."},
+         "the other tests name, or else on the Slurm allocation, or else on this host. A bare name "
+         "takes the user and the data address that the host is given elsewhere.\n"
+         "The options for logging in, the engine, the output and the waivers apply to the whole "
+         "run, so they stay on the command line.\n"
+         "A fault that shows in several tests is one finding. A finding about figures names its "
+         "test in `details.scenario_test`. In JSON, a cell's `workload` is the number of its test, "
+         "from 1."},
 
     {"troubleshoot",
      .meaning = "It tries one kind of traffic after another between the hosts, on every fabric "
@@ -64,48 +73,75 @@ const struct option_text option_texts[] = {
               "With five hosts or more, the pairs are screened first; above eight, the probes of "
               "mesh_lat screen every pair where the devices have datagrams. All steps then run on "
               "one good pair, and on two pairs for each of up to three suspects. A note names any "
-              "further suspects.\n"
+              "further suspects. Above eight hosts without datagrams, each host meets only its "
+              "four nearest neighbours in -H, so a fault of any other single pair needs -p.\n"
               "The trials use one GID of each port. Its other addresses are listed as not tested, "
-              "and --gid-index tries one of them."},
+              "and --gid-index tries one of them.\n"
+              "The steps for a pair end at no-route, rdma-filtered, bad-path, load-limit or a loss "
+              "above 3%, because later steps would only fail for the same reason.\n"
+              "Where every host has both UET ports and others, the UET ports are tried. Name the "
+              "others with --device. Those steps measure neither speed nor loss."},
 
     {"job",
      .meaning = "It reads each host twice, 2 s apart, and sends no signal and no traffic. "
                 "--interval sets another time.",
-     .rules = "A name matches a program, or a script or module that Python, a shell, torchrun, "
-              "deepspeed or accelerate runs. A number is a Slurm job id, such as 48213, 48213.0, "
-              "48213_4 or 48213+1. Whatever those processes have started belongs to the job too. "
-              "Processes in containers are seen from the host, under the host's pids.\n"
-              "A process is a rank if it holds a queue pair, or if its launcher gave it a rank "
-              "number. Launchers and a rank's children never fail the job.\n"
-              "The checks uverbs, memlock, port-active, gid, counters, dmesg, environment and "
-              "job-start run too, and see each host as one of its ranks does. What would only keep "
-              "a job from starting is INFO once the job has connected.\n"
-              "--save keeps both readings, but no argument of any process."},
+     .rules =
+         "A name matches a program, or a script or module that Python, a shell, torchrun, "
+         "deepspeed or accelerate runs. A number is a Slurm job id, such as 48213, 48213.0, "
+         "48213_4 or 48213+1. Whatever those processes have started belongs to the job too. "
+         "Processes in containers are seen from the host, under the host's pids.\n"
+         "Inside a Slurm allocation, a name is looked for on the allocation's nodes. Where no host "
+         "has such a process, the verdict is SKIP.\n"
+         "A process is a rank if it holds a queue pair, or if its launcher gave it a rank number. "
+         "Launchers and a rank's children never fail the job.\n"
+         "The checks uverbs, memlock, port-active, gid, counters, dmesg, environment and job-start "
+         "run too, and see each host as one of its ranks does. What would only keep a job from "
+         "starting is INFO once the job has connected.\n"
+         "Above 12 processes, those that are alike share a line of the text. JSON lists them all.\n"
+         "--save keeps both readings, but no argument of any process."},
 
     {"logs",
      .meaning = "It takes files, folders, or `-` for stdin. A file may be UTF-8 or UTF-16, and may "
                 "be packed by gzip, bzip2, xz, zstd, lz4, tar or zip, up to three deep. A file "
                 "that is cut short is read as far as it goes.",
-     .rules =
-         "It knows the errors of NCCL, RCCL, UCX, libfabric, Open MPI, Mooncake, NVSHMEM, perftest "
-         "and rdma-core. It also knows what CUDA, ROCm, Slurm and the kernel print when a rank "
-         "dies for another reason.\n"
-         "Errors that only follow from another are set aside, such as flushed requests, watchdog "
-         "timeouts and closed connections. If Slurm cancelled the job before any error, all later "
-         "errors are set aside and the verdict is SKIP.\n"
-         "With -t, it tests up to eight hosts that the log points at, and adds others to make "
-         "three. The device, GID index and traffic class come from the log, unless options give "
-         "them. Where the log does not name the silent peer and -H has at most 16 hosts, all of "
-         "those are tested. Where the log points at no host, all hosts of -H are tested.\n"
-         "Lines that say the same are counted and kept once. At most 50,000 different lines are "
-         "kept, and 256 of one kind from one host. A packed file is read up to 256 GiB."},
+     .rules = "It knows the errors of NCCL, RCCL, UCX, libfabric, Open MPI, Mooncake, NVSHMEM, "
+              "perftest and rdma-core. It also knows what CUDA, ROCm, Slurm and the kernel print "
+              "when a rank dies for another reason.\n"
+              "Errors that only follow from another are set aside, such as flushed requests, "
+              "watchdog timeouts and closed connections. If Slurm cancelled the job before any "
+              "error, all later errors are set aside and the verdict is SKIP.\n"
+              "A warning that jobs survive is INFO, and so is a crash that no other error follows. "
+              "A status is always shown as the verbs number, and a vendor error in hexadecimal, "
+              "whatever the library printed.\n"
+              "A finding's `details` has `file` and `line`. Where they are known, it also has "
+              "`device`, `gid`, `gid_index`, `tos`, `status`, `vendor_err` and `errno`.\n"
+              "With -t, it tests up to eight hosts that the log points at, and adds others to make "
+              "three. The device, GID index and traffic class come from the log, unless options "
+              "give them. Where the log does not name the silent peer and -H has at most 16 hosts, "
+              "all of those are tested. Where the log points at no host, all hosts of -H are "
+              "tested. Inside a Slurm allocation, it keeps to the allocation's nodes.\n"
+              "Lines that say the same are counted and kept once. At most 50,000 different lines "
+              "are kept, and 256 of one kind from one host. A packed file is read up to 256 GiB."},
 
     {"soak",
-     .meaning =
-         "The duration is from 1 s to 30 days. Each NIC sends 10 probes of 64 bytes a second, and "
-         "a few more while some go unanswered. A probe counts as lost after --timeout.",
+     .meaning = "The duration is from 1 s to 30 days. Each NIC sends 10 probes of 64 bytes a "
+                "second, and a few more while some go unanswered. A probe counts as lost after "
+                "--timeout, or after 60 s if that is less.",
      .rules = "It uses the probes of mesh_lat, on every fabric rail. Where the devices have no "
-              "datagrams, add -P udp_mesh_lat."},
+              "datagrams, add -P udp_mesh_lat.\n"
+              "An outage is intermittent-loss, unless a link flap, growing errors or a kernel "
+              "fault explains it. Flows that always lose while others pass are bad-path. Steady "
+              "loss is packet-loss from 10 probes and 0.1%. A NIC that never answers is "
+              "peer-silent. Ten times the usual latency is INFO. Hosts that fail at the same "
+              "moment are not blamed one by one.\n"
+              "An outage of under about 0.3 s counts only as stray loss. A link between routers "
+              "that loses only some of its packets is not traced, so use -t for that. A NIC whose "
+              "GID index changes in a reboot is not taken up again.\n"
+              "Where the neighbour table is too small for all peers, a NIC probes only as many as "
+              "fill half of the free entries. Past about 10,000 losses or 4,000 events, the lesser "
+              "ones are forgotten, and a note says so.\n"
+              "The file of --save is written again every 5 s, or less often where that is slow. "
+              "Until the soak ends, it loads as an interrupted run."},
 
     {"pcap",
      .meaning = "It takes pcap and pcapng files, compressed or not; folders and archives of them; "
@@ -123,23 +159,28 @@ const struct option_text option_texts[] = {
     {"fabric",
      .meaning = "It reads each subnet once, from this host or from the first host of -H that is on "
                 "it. FILE is the output of ibnetdiscover, compressed or not.",
-     .rules =
-         "A link fails when it is slower than nine in ten links of the same hardware and use, or "
-         "than it was at --baseline. A link that is only slower than its neighbours is INFO, and "
-         "so is a leaf with fewer uplinks than its siblings. Totals of counters are INFO, and so "
-         "is a counter that has reached its maximum.\n"
-         "Up to 32 links that have counted damaged packets are sent up to 32 more requests each, "
-         "to see whether their errors still grow.\n"
-         "--ignore takes a switch, a host or a port as its subject, as in `link-degraded:leaf3`. "
-         "Routes are followed for base LIDs only, and for one bad link at a time."},
+     .rules = "A link fails when it is slower than nine in ten links of the same hardware and use, "
+              "or than it was at --baseline. A link that is only slower than its neighbours is "
+              "INFO, and so is a leaf with fewer uplinks than its siblings. Totals of counters are "
+              "INFO, and so is a counter that has reached its maximum.\n"
+              "Up to 32 links that have counted damaged packets are sent up to 32 more requests "
+              "each, to see whether their errors still grow.\n"
+              "--ignore takes a switch, a host or a port as its subject, as in "
+              "`link-degraded:leaf3`. A switch's port is written `'link-degraded:leaf3 port 9'`.\n"
+              "With -p or -t, the fabric is read before and after the traffic. Routes are followed "
+              "for base LIDs only, and for one bad link at a time."},
 
     {"retest",
-     .meaning = "It takes a file that --save wrote under -d, -p or -t. Each finding that had "
-                "failed is then FIXED (exit 0), STILL THERE (exit 2) or NOT TESTED (exit 3). A "
-                "figure that stood out must also be at least 10% better to count as fixed.",
-     .rules = "It logs in to the hosts that failed, and adds enough healthy hosts of the saved run "
-              "to make three. With -H, it uses only those hosts. Under -p it measures only the "
-              "tests and sizes that failed.\n"
+     .meaning =
+         "It takes a file that --save wrote under -d, -p, -t, --soak or a live --fabric. Each "
+         "finding that had failed is then FIXED (exit 0), STILL THERE (exit 2) or NOT TESTED (exit "
+         "3). A figure that stood out must also be at least 10% better to count as fixed.",
+     .rules = "It logs in to the hosts that failed. To test traffic, it adds at least one healthy "
+              "host of the saved run, and enough to make three. Where a figure stood out, the "
+              "healthy hosts outnumber the others. A failed comparison of hosts, and flows that "
+              "ran at once, take all their hosts again. With -H, it uses only those hosts.\n"
+              "Under -p it measures only the tests and sizes that failed. A soak runs again for as "
+              "long as it did. A new fault is reported as in any run.\n"
               "The settings, expectations and waivers are those of the saved run, and --ignore can "
               "add a waiver. A file from release 0.1.0 does not say how it measured, so the "
               "defaults are used.\n"
@@ -148,8 +189,10 @@ const struct option_text option_texts[] = {
               "--checks-dir, --bin-dir or --engine-args, uetdiag asks for that option again."},
 
     {"watch",
-     .meaning = "On a terminal it shows each port's state, rate, throughput, flaps and errors. "
-                "Otherwise it prints a line for each change, or with --json an object.",
+     .meaning =
+         "On a terminal it shows each port's state, rate, throughput, flaps and errors. Otherwise "
+         "it prints a line for each change, or with --json an object. The errors are the growth of "
+         "the counters of faults and lost packets since the watch began, without congestion.",
      .rules =
          "The changes are first-seen, port-state, link-flap, link-rate, port-added, port-removed, "
          "counter, kernel-line, host-lost, host-back and reboot. A flap that is shorter than the "
@@ -163,7 +206,8 @@ const struct option_text option_texts[] = {
     {"inventory",
      .meaning = "Hosts that are alike share one table, and a star marks what differs from most. "
                 "CSV, JSON and HTML have a row for each port, with the PCI address, slot, GID "
-                "index, GUID and serial numbers too. Cables and serial numbers need --sudo.",
+                "index, GUID and serial numbers too. Cables and serial numbers need --sudo. The "
+                "switch port is the one that lldpd has heard.",
      .rules = "It also works with --sysroot and --load. It exits with 0, or with 3 where a host or "
               "an adapter could not be read."},
 
@@ -179,8 +223,8 @@ const struct option_text option_texts[] = {
          "`@FILE` reads a list with spaces, commas, semicolons or line ends between the hosts, "
          "where `#` starts a comment. It also reads the host files of Open MPI, MPICH, Intel MPI, "
          "LSF and PBS; the tables of sinfo and bhosts; an Ansible inventory in INI form; and a "
-         "spreadsheet with a header row. It follows pdsh's `#include`. A host that repeats counts "
-         "once.\n"
+         "spreadsheet with a header row. It follows pdsh's `#include`, and looks for that file "
+         "beside the first one. A host that repeats counts once.\n"
          "From Open MPI and MPICH files it takes the user and the port, and from Ansible the "
          "variables ansible_host, ansible_user and ansible_port. From a spreadsheet it takes the "
          "column titled Host, Hostname, Node, Server or Name, or else IP, and those titled User "
@@ -190,7 +234,8 @@ const struct option_text option_texts[] = {
          "up to 128 other than 80. Any other number is refused. `n1 port=8` always gives a port.\n"
          "A line that may mean two things is refused, such as a name beside an address, or a "
          "second word like `rack1` in a file with no header. So are groups and exclusions, which "
-         "`nodeset -f` can expand first, and YAML inventories."},
+         "`nodeset -f` can expand first. For a YAML inventory, use the output of `ansible all "
+         "--list-hosts` without its first line."},
 
     {"launcher",
      .meaning = "The launcher starts the agent on each host. A host is given up after 10 s without "
@@ -199,7 +244,9 @@ const struct option_text option_texts[] = {
          "libssh honours Host, Match, Include, HostName, Port, User, IdentityFile, IdentityAgent, "
          "ProxyCommand, ProxyJump and RevokedHostKeys in the SSH configuration. It ignores "
          "ControlMaster, CertificateFile, HostKeyAlias, PKCS11Provider and host certificates. It "
-         "asks once for a key's passphrase, but a jump host's key must be in ssh-agent.\n"
+         "asks once for a key's passphrase, but a jump host's key must be in ssh-agent. "
+         "RevokedHostKeys needs OpenSSH's ssh and ssh-keygen on this machine, and a host is "
+         "refused when that file cannot be read.\n"
          "ssh honours all of the SSH configuration, except that uetdiag sets BatchMode and "
          "ConnectTimeout, and turns off forwardings, the terminal and RemoteCommand. It never "
          "prompts.\n"
@@ -211,13 +258,16 @@ const struct option_text option_texts[] = {
          "Inside an allocation, it gets the job's CPUs and GPUs; if Slurm refuses the GPUs, set "
          "SLURM_GPUS_PER_NODE where a test needs them. Outside one, it takes idle CPUs and no GPU, "
          "in SLURM_PARTITION or any partition that has all the nodes, and waits 20 s for busy "
-         "nodes. A prolog or an epilog does not count as an allocation.\n"
+         "nodes. A prolog or an epilog does not count as an allocation. Hosts go by Slurm's node "
+         "names. The agents start in your working directory with your environment, and srun reads "
+         "its usual variables, such as SLURM_ACCOUNT.\n"
          "slurm leaves out a node that is down, and outside an allocation also one that is "
          "drained. Reach such a node by SSH. Inside an allocation, the default becomes libssh "
          "again when -H names another host, a user or a port, or when an SSH option is given.\n"
          "mpi runs the mpirun of Open MPI 4 or 5 with one rank on each host. It adds "
          "--allow-run-as-root for root. Both slurm and mpi start again without any host that they "
-         "could not reach.\n"
+         "could not reach. When srun or mpirun fails as a whole, uetdiag prints its message, exits "
+         "with 3 and blames no host.\n"
          "exec runs its template as a shell command for each host, with the name in place of each "
          "`{host}` and ` /bin/sh` appended. The command must pass stdin and stdout through "
          "unchanged, so it must not ask for a terminal."},
@@ -241,8 +291,10 @@ const struct option_text option_texts[] = {
          "shell reads the value, so `$PATH` in it is only text. The agent takes it on after the "
          "stages have run, so LD_LIBRARY_PATH can name what they build."},
 
-    {"agent", .meaning = "Where a host has this file, it is run as it is, and is not verified. "
-                         "Elsewhere the file is copied from this host."},
+    {"agent",
+     .meaning = "Where a host has this file, it is run as it is, and is not verified. Elsewhere "
+                "the file is copied from this host.",
+     .rules = "A relative path does not start from --workdir, because the agent starts first."},
 
     {"workdir",
      .meaning = "The directory must exist. A relative path starts from the login directory, and a "
@@ -268,7 +320,9 @@ const struct option_text option_texts[] = {
               "-d leaves out the stages of a configuration file that names -p, -P or -t.\n"
               "Hosts that share their working directory, as over NFS, take turns at each stage in "
               "the order of -H. Name a shared source tree with --workdir, because uetdiag does not "
-              "know which directories a command uses."},
+              "know which directories a command uses.\n"
+              "--prepare on the command line replaces all the stages of a configuration file. "
+              "--ignore cannot waive a stage that fails."},
 
     {"ensure-device",
      .meaning = "Where the device exists, it does nothing and needs no privilege. Elsewhere it "
@@ -291,25 +345,30 @@ const struct option_text option_texts[] = {
 
     {"device",
      .meaning = "A port that is named counts as a fabric port, whatever its role. `all` means "
-                "every fabric port, and the glob `'*'` takes in management ports too.",
+                "every fabric port, and the glob `'*'` takes in management ports too. A host that "
+                "-H gives as NAME=ADDRESS takes part with that one port.",
      .rules = "With several ports on a host, each is a rail. NICs are paired by a subnet that "
               "several hosts are in, or else by PCI order, and never by their names. Between hosts "
-              "with unequal numbers of NICs, equal PCI addresses go together.\n"
+              "with unequal numbers of NICs, equal PCI addresses go together. Rails are numbered "
+              "from 1, in the PCI order of the first host that has the most NICs.\n"
               "Rails run at once, as far as a host has a CPU for each. Two ports of one card take "
               "turns, since they would share its bandwidth.\n"
               "A NIC that is down fails where its rail is in use. A port that is unusable on every "
               "host, or a host with no NIC on a rail, gives only a note. A NIC with no partner has "
-              "only its loopback measured."},
+              "only its loopback measured.\n"
+              "A finding's `hosts` has only host names. Its `details.nics` names the NICs, and "
+              "`details` has `device`, `port` and `rail` where all those NICs agree."},
 
     {"gid-index",
      .meaning = "By default each host uses its own index for the data address. It prefers RoCE v2 "
                 "to v1 and IPv4 to IPv6, and takes a link-local GID only when you name it."},
 
     {"expect",
-     .meaning = "ports=8 asks for at least that many active fabric ports. rate=400 asks for that "
-                "rate in Gb/s as sysfs gives it, so 4X QDR is 40. With both, a slower ninth port "
-                "is only INFO. mtu=9000 asks for exactly that MTU on each fabric port's netdev. "
-                "`firmware=28.39.*` takes a glob, or several with `|` between them.",
+     .meaning =
+         "ports=8 asks for at least that many active fabric ports. rate=400 asks for that rate in "
+         "Gb/s as sysfs gives it, so 4X QDR is 40. With both, a slower ninth port is only INFO. "
+         "Both count only fabric ports. mtu=9000 asks for exactly that MTU on each fabric port's "
+         "netdev. `firmware=28.39.*` takes a glob, or several with `|` between them.",
      .rules =
          "latency=5 fails a cell whose median is above 5 us, and bandwidth=380 a cell under 380 "
          "Gb/s. In a sweep they apply to the smallest and the largest size. A loopback's bandwidth "
@@ -334,29 +393,33 @@ const struct option_text option_texts[] = {
      .meaning = "The report lists the findings that are new or have recovered, the hosts, ports "
                 "and settings that changed, and the figures that moved. A device, port or rate "
                 "that was lost fails, and so does a fault counter that grew.",
-     .rules =
-         "Cells are matched by test, size and ports. They are not compared where the runs differ "
-         "in --engine, --qps, --depth, --bidirectional, --verify, --events, --post or --mtu, nor "
-         "where flows ran at once. If nothing can be compared, the verdict is SKIP.\n"
-         "A figure fails when it is worse than --tolerance allows, is beyond the noise of its "
-         "table, and is still worse when it is measured again alone. So a whole host fails at 10%, "
-         "and a single path at about 20% where figures vary by 3% between runs. Up to six cells of "
-         "a host, and 96 in all, are measured again.\n"
-         "Between two saved runs nothing can be measured again, so the host's other cells, or the "
-         "path's other direction, must agree."},
+     .rules = "Hosts are matched by their names in -H, or else by their own hostnames. Cells are "
+              "matched by test, size and ports. They are not compared where the runs differ in "
+              "--engine, --qps, --depth, --bidirectional, --verify, --events, --post or --mtu, nor "
+              "where flows ran at once. If nothing can be compared, the verdict is SKIP.\n"
+              "A figure fails when it is worse than --tolerance allows, is beyond the noise of its "
+              "table, and is still worse when it is measured again alone. So a whole host fails at "
+              "10%, and a single path at about 20% where figures vary by 3% between runs. With "
+              "--repeat, the ranges of the two runs must not overlap. Up to six cells of a host, "
+              "and 96 in all, are measured again.\n"
+              "Between two saved runs nothing can be measured again, so the host's other cells, or "
+              "the path's other direction, must agree."},
 
     {"history",
      .meaning =
          "Each run is kept there as --save would keep it, under a name with its date, mode and "
          "verdict. uetdiag never deletes or replaces a file there, and you may delete any.",
-     .rules = "Figures are held to the first run that passed, so that a small loss each night adds "
-              "up. If the last run that passed was better by more than the tolerance, they are "
-              "held to that run. To accept lower figures, start a new folder.\n"
-              "Devices, ports and rates are held to the last run that passed. To accept a loss, "
-              "run once with --ignore for its cause. Fault counters are held to the last run, so "
-              "one flap fails one night.\n"
-              "A run is compared only with runs of its own mode that have at least half of its "
-              "hosts. Runs that were interrupted, damaged or SKIP are passed over."},
+     .rules =
+         "Figures are held to the first run that passed, so that a small loss each night adds up. "
+         "If the last run that passed was better by more than the tolerance, they are held to that "
+         "run. To accept lower figures, start a new folder. While no run has passed, the first run "
+         "stands in. The very first run has nothing to compare with, which does not make it SKIP.\n"
+         "Devices, ports and rates are held to the last run that passed. To accept a loss, run "
+         "once with --ignore for its cause. Fault counters are held to the last run, so one flap "
+         "fails one night.\n"
+         "A run is compared only with runs of its own mode that have at least half of its hosts. "
+         "Runs that were interrupted, damaged or SKIP are passed over. Runs are chosen by their "
+         "file names, so a file that you rename is passed over too."},
 
     {"tolerance",
      .meaning =
@@ -376,9 +439,15 @@ const struct option_text option_texts[] = {
          "sos does not copy `/sys/class/infiniband`, so in a sosreport the ports come from the "
          "output of ibv_devinfo, ibstat or ibstatus. It also reads the output of perfquery, lspci, "
          "ip, ethtool, lsmod, sysctl and dmesg, as sos 3.2 to 4.12 name them. It has no P_Keys, "
-         "RoCE counters, PCIe error counts or device nodes.\n"
+         "RoCE counters, PCIe error counts or device nodes. A sosreport that shows no port at all "
+         "gets the verdict SKIP. Where nothing tells which PCI function a device has, pcie-link is "
+         "SKIP.\n"
+         "Neither kind of copy has the PFC settings, the switch neighbour or a job's own limits. "
+         "This machine's libraries, environment and site checks are not used.\n"
          "In a copy of `/sys` and `/proc`, any part may be missing. Keep the kernel log as `dmesg "
          "-x` prints it, because the other forms do not show a line's age or its writer.\n"
+         "To see what changed between two copies of a host, save the run on the first, and give it "
+         "as --baseline or --retest to the second.\n"
          "Only the files that uetdiag reads are unpacked, into a private folder under TMPDIR that "
          "is removed at the end. No member lands outside that folder, and nothing outside a root "
          "is read. libarchive does not verify gzip's checksum, so use `gzip -t` for that."},
@@ -386,7 +455,8 @@ const struct option_text option_texts[] = {
     {"load",
      .meaning =
          "It needs no device and no host. It judges the saved facts afresh, by the options that "
-         "the run had. -d, -D, --device, --expect and --ignore can replace or add to those."},
+         "the run had. -d, -D, --device, --expect and --ignore can replace or add to those. The "
+         "time, version and command in the report stay those of the original run."},
 
     {"message-size",
      .meaning =
@@ -398,31 +468,39 @@ const struct option_text option_texts[] = {
 
     {"timeout", .meaning = "One message that takes longer than this cannot be told from a hang.",
      .rules = "An outside program is killed when it does not listen, or its port receives no "
-              "traffic, for this long plus 3 s. It is also killed when its whole run outlasts that "
-              "plus a hundredth of this time for each iteration. Where the kernel sees none of the "
-              "traffic, as under a VPP shim, set it above the length of a run."},
+              "traffic, for this long plus 3 s. Raise it where setting up a GPU takes longer than "
+              "that. It is also killed when its whole run outlasts that plus a hundredth of this "
+              "time for each iteration. Where the kernel sees none of the traffic, as under a VPP "
+              "shim, set it above the length of a run."},
 
     {"pattern",
      .meaning = "With `-H a b c d`, pairwise has the flows a to b and c to d. ring has a to b, b "
                 "to c, c to d and d to a. bisection has a to c and b to d. one-to-many has a to "
                 "each of the others, and many-to-one has each of the others to a.",
-     .rules = "The flows of ring, bisection, one-to-many and many-to-one always run at once. Of an "
-              "odd number of hosts, pairwise and bisection leave out the last.\n"
-              "A figure that was measured under contention never blames a host. Up to 24 flows "
-              "that look wrong are measured again alone. If they stay wrong, their ends are "
-              "measured against the two soundest hosts, and those cells are marked `follow_up`."},
+     .rules =
+         "The flows of ring, bisection, one-to-many and many-to-one always run at once. Of an odd "
+         "number of hosts, pairwise and bisection leave out the last. A ring closes over a host "
+         "that cannot be reached, while the other patterns drop its flows.\n"
+         "A figure that was measured under contention never blames a host. Up to 24 flows that "
+         "look wrong are measured again alone. If they stay wrong, their ends are measured against "
+         "the two soundest hosts, and those cells are marked `follow_up`.\n"
+         "--expect applies to each flow, and a flow that misses it among the others fails with no "
+         "host blamed. A hub that slows all its flows alike shows only against --expect."},
 
     {"concurrent",
      .meaning = "No flow sends until all are connected, so the hosts' clocks need not agree. The "
                 "report says so when all flows overlapped for less than half of the time. "
                 "Loopbacks are left out.",
-     .rules =
-         "A host carries at most 250 flows at once. Where a machine has more flows than CPUs, they "
-         "sleep on completion events. The engines perftest and uet cannot run flows at once."},
+     .rules = "A host carries at most 250 flows at once. Where a machine has more ends of flows "
+              "than CPUs, they sleep on completion events. The engines perftest and uet cannot run "
+              "flows at once.\n"
+              "The totals add rates only where the flows ran at once, and otherwise give bytes. "
+              "With -i, quick flows end early, so use --duration to keep them all running."},
 
-    {"sample", .meaning = "In each round, every host is in one pair, with a new peer. Take two "
-                          "rounds or more, so that each host is both requester and responder. A "
-                          "bad path is found only if it is drawn."},
+    {"sample",
+     .meaning = "In each round, every host is in one pair, with a new peer. Take two rounds or "
+                "more, so that each host is both requester and responder. A bad path is found only "
+                "if it is drawn. Each run draws anew and prints its seed, which --seed takes."},
 
     {"cross-rail", .meaning = "It implies --device all. With R rails there are R times as many "
                               "cells, and each cell between rails that are not joined waits for a "
@@ -435,7 +513,9 @@ const struct option_text option_texts[] = {
 
     {"depth",
      .meaning = "By default a test keeps up to 128 messages in flight, but no more than the path "
-                "has moved in 250 ms. Give --depth where the round trip itself is near 250 ms."},
+                "has moved in 250 ms. Give --depth where the round trip itself is near 250 ms.",
+     .rules = "The device may allow fewer than you ask for; mlx5 allows about 8000. In JSON, each "
+              "cell's `method` says what was really used."},
 
     {"verify", .meaning = "The receiver checks each byte, and a failure gives the offset and both "
                           "bytes. The figures are lower, because the check is inside the timed "
@@ -459,16 +539,22 @@ const struct option_text option_texts[] = {
     {"engine",
      .meaning = "verbs is uetdiag's own. uet runs the hosts' ibv_ru_pingpong and ibv_ru_rma, and "
                 "perftest runs their ib_send_lat, ib_write_bw and the like.",
-     .rules =
-         "libfabric uses reliable datagram endpoints, and sets FI_UNIVERSE_SIZE=2 unless that is "
-         "set. It refuses the options for queue pairs and paths, such as --qps, --tos and --mtu. "
-         "On InfiniBand it needs IPoIB, and on Slingshot it tests one NIC of each host.\n"
-         "perftest runs 1000 iterations for latency and 1 s for bandwidth. It uses SRD on EFA and "
-         "RDMA CM on iWARP. The two ends meet on the first free TCP port from 18515, and hosts "
-         "with different versions of it are not measured. Its loopback is two processes.\n"
-         "With perftest, --verify, --retry and --post are refused. A cell is SKIP with a GID index "
-         "above 64 or a depth above 15000, and where RDMA CM must bind its source and perftest is "
-         "older than 23.07."},
+     .rules = "libfabric uses reliable datagram endpoints, and sets FI_UNIVERSE_SIZE=2 unless that "
+              "is set. It refuses the options for queue pairs and paths, such as --qps, --tos and "
+              "--mtu. On InfiniBand it needs IPoIB, and on Slingshot it tests one NIC of each "
+              "host. Slingshot's link rate is not read, so its cells are judged by the wide limits "
+              "of software devices. The targets of reads and writes poll, so both ends use a CPU.\n"
+              "perftest runs 1000 iterations for latency and 1 s for bandwidth. It uses SRD on EFA "
+              "and RDMA CM on iWARP. The two ends meet on the first free TCP port from 18515, and "
+              "hosts with different versions of it are not measured. Its loopback is two "
+              "processes, so on a host with one CPU it measures the scheduler. With --duration, a "
+              "latency test gives only a mean.\n"
+              "With perftest, --verify, --retry and --post are refused. A cell is SKIP with a GID "
+              "index above 64 or a depth above 15000, and where RDMA CM must bind its source and "
+              "perftest is older than 23.07.\n"
+              "With uet, loopback is SKIP, so it needs two hosts. The programs are looked for on "
+              "PATH, which sudo replaces, so give --bin-dir with --sudo. Outside programs do not "
+              "report stalls."},
 
     {"provider",
      .meaning = "It implies --engine libfabric. The default is `verbs;ofi_rxm` on InfiniBand, RoCE "
@@ -484,43 +570,59 @@ const struct option_text option_texts[] = {
      .meaning = "HTML is one file with no script, and it loads nothing. It has the findings, heat "
                 "maps, histograms, plots of a sweep, and the checks.",
      .rules = "CSV follows RFC 4180, with a header. It has a record for each check under -d, for "
-              "each cell under -p, and for each finding under -t. New columns are appended, and "
-              "none is renamed. Lines of evidence are joined with ` | `, and an apostrophe goes "
-              "before text that a spreadsheet would take for a formula.\n"
+              "each cell under -p, for each episode under --soak, and for each finding under -t "
+              "and --job. A figure that was not measured is an empty field. New columns are "
+              "appended, and none is renamed. Lines of evidence are joined with ` | `, and an "
+              "apostrophe goes before text that a spreadsheet would take for a formula.\n"
               "A check's columns are host, check, subject, result, summary, cause, evidence, fix "
               "and waived. A finding's are cause, result, hosts, summary, evidence, fix and "
               "waived. A cell's begin with test, size and result, and go on with both endpoints, "
-              "the figures and the error. Each record also has run_started and version. Read the "
-              "columns by their names.\n"
+              "the figures and the error. Each record also has run_started and version. Only the "
+              "first record has `command`, and only one record of each blamed host has `blamed`. "
+              "Read the columns by their names.\n"
               "Prometheus metrics begin with `uetdiag_`, and each has a HELP line and the label "
               "`mode`. What was not measured has no series."},
 
-    {"quiet", .meaning = "The line starts with `PASS:`, `FAIL:`, `SKIP:` or `INTERRUPTED:`. "
-                         "Warnings and errors still go to stderr."},
+    {"quiet",
+     .meaning = "The line starts with `PASS:`, `FAIL:`, `SKIP:` or `INTERRUPTED:`. Warnings and "
+                "errors still go to stderr. After bad usage, stdout is empty."},
 
     {"failed-hosts",
-     .meaning = "It prints the hosts on which a FAIL finding is placed, and nothing where there "
-                "are none. With `=suspected` it adds the hosts of findings that are not placed. "
-                "Some of those are healthy, so do not drain them."},
+     .meaning =
+         "It prints the hosts on which a FAIL finding is placed, and nothing where there are none. "
+         "Where a host could not be used and is not blamed, the reason goes to stderr. So take an "
+         "empty list with exit code 3 as a run that went wrong. With `=suspected` it adds the "
+         "hosts of findings that are not placed. Some of those are healthy, so do not drain them."},
 
-    {"interactive", .meaning = "Press `?` there for the keys. The keys that measure again log in "
-                               "afresh, and do not repeat --prepare or --ensure-device. With "
-                               "--load nothing logs in, and those keys print the command to type."},
+    {"interactive",
+     .meaning = "Press `?` there for the keys. The keys that measure again log in afresh, and do "
+                "not repeat --prepare or --ensure-device. With --load nothing logs in, and those "
+                "keys print the command to type.",
+     .rules = "The key `q` prints the usual report, and exits with its code. The result of the key "
+              "`t` joins the findings, but does not change the verdict. The file of --save is "
+              "written before the console opens, and again at the end if anything changed.\n"
+              "NO_COLOR turns colour off, and outside a UTF-8 locale everything is ASCII. Without "
+              "a terminal, or with TERM=dumb, it warns and prints the report."},
 
     {"output",
      .meaning = "A name that ends in `.html`, `.json`, `.csv` or `.prom` chooses that format, "
                 "unless an option names another.",
      .rules = "-o and --save write a new file, and replace the earlier one only when the new one "
               "is whole. The file keeps its owner, group, mode and ACL. When you write to another "
-              "user's file, the finished text is copied into it.\n"
+              "user's file, the finished text is copied into it, so a reader may see only a part "
+              "of it. A run that is stopped before any host answers replaces nothing.\n"
               "Neither may name a file that the run reads, by any path or link. The one exception "
               "is `--baseline FILE --save FILE`."},
 
     {"save",
-     .meaning = "The file is the JSON report plus the key `saved`, which holds every fact, "
-                "observation and setting. Every later release opens it.",
+     .meaning =
+         "The file is the JSON report plus the key `saved`, which holds every fact, observation "
+         "and setting. Every later release opens it. An earlier release may not, so upgrade the "
+         "machine that loads it. `saved.format` is 2, or 3 where the run has a mesh.",
      .rules = "It has each endpoint once, in `endpoints`. A cell's `from` and `to` keep `host`, "
-              "`device`, `port` and `gid_index`, and their `endpoint` is an index into that list."},
+              "`device`, `port` and `gid_index`, and their `endpoint` is an index into that list. "
+              "A mesh's cells are packed, and are not in `cells`. `uetdiag --load FILE --json` "
+              "gives the endpoints and the cells in their usual form."},
 
     {"redact",
      .meaning = "Hosts, domains, users, switches, serial numbers, IP and MAC addresses, GUIDs and "
@@ -528,20 +630,25 @@ const struct option_text option_texts[] = {
                 "shared a subnet still do. Versions, models, the names of devices and switch "
                 "ports, and the rest of a path stay.",
      .rules = "The aliases come from a random key, which the first --redact writes to "
-              "`~/.local/state/uetdiag/redact.key`. With the same key, a name has the same alias "
-              "in every run, so redacted runs can be compared. Hosts keep their order in "
+              "`~/.local/state/uetdiag/redact.key`, or under XDG_STATE_HOME where that is set. "
+              "Without the key, nobody can check a guess against an alias. Copy it to other "
+              "machines that should give the same aliases. With the same key, a name has the same "
+              "alias in every run, so redacted runs can be compared. Hosts keep their order in "
               "`saved.hosts`, which tells who is who.\n"
-              "A host or user that is no part of the run is recognised only by its surroundings, "
-              "such as `USER@HOST`. Errors on stderr and --debug have the real names. A redacted "
-              "run cannot be given to --retest."},
+              "A name is replaced only where it is a whole word, so `n1` is replaced in `n1-ib0` "
+              "and not in `n10`. A host or user that is no part of the run is recognised only by "
+              "its surroundings, such as `USER@HOST`. Errors on stderr and --debug have the real "
+              "names. A redacted run cannot be given to --retest."},
 
     {"config",
-     .meaning = "Each line is `long-name = value`. A switch stands alone, or takes `yes` or `no`. "
-                "Write one `prepare` or `env` on each line.",
+     .meaning =
+         "Each line is `long-name = value`. A switch stands alone, or takes `yes` or `no`. Write "
+         "one `prepare` or `env` on each line. `#` starts a comment, except between quotes.",
      .rules =
          "An option or a mode on the command line replaces the file's. The exceptions are --ignore "
          "and --exclude, which add to the file's lists, and --expect and --env, which replace only "
-         "the keys that they name. `--config /dev/null` leaves the default file out."},
+         "the keys that they name. `--config /dev/null` leaves the default file out.\n"
+         "The command that a report shows lacks the options that came from the file."},
 
     {"debug", .meaning = "It withholds no secret, so read it before you send it to anyone."},
 };

@@ -17,7 +17,7 @@ setup() {
     zcat "$ROOT/tests/cli/verdicts/dead-spine-link.json.gz" >routed.json
     cp matrix.json run.json
     cp "$ROOT/examples/uet.conf" .
-    touch sosreport-n7.tar.xz n7.tar.gz
+    mkdir -p n7/sys/class/net n7/proc && echo 1 >n7/proc/uptime && tar -czf n7.tar.gz n7 && tar -cJf sosreport-n7.tar.xz n7
     echo n1 >hosts.txt
 }
 
