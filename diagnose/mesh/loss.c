@@ -1,5 +1,7 @@
 #include "diagnose/mesh/loss.h"
 
+#include "core/model/search.h"
+#include "core/report/retest.h"
 #include "diagnose/matrix/cell_index.h"
 
 /*
@@ -12,6 +14,8 @@
 #define LEAST_MEAN_MEDIANS 1.25
 #define MOST_MEASURED_ALONE 64
 #define MOST_SHOWN 3
+#define STRAY_LOSSES 4 /* of a member, and so many more for each probe: */
+#define STRAY_SHARE 1e-4
 
 /* Of one mesh's confirming cells. */
 struct waits {
@@ -29,7 +33,52 @@ static bool has_waited(const struct measurement *measurement, bool on_cpu)
            latency->mean >= LEAST_MEAN_MEDIANS * latency->p50;
 }
 
-/* Under --retest, the earlier run's mesh had lost them. */
+static bool is_end(const struct tested_end *end, const struct endpoint *port)
+{
+    return !end->host || text_equal(end->host, port->host);
+}
+
+/* Under --retest. */
+static bool lost_earlier(const struct report *report, const struct cell *cell)
+{
+    FOR_EACH (earlier, &report->retest) {
+        if (earlier->finding.cause == CAUSE_PACKET_LOSS &&
+            ANY_OF(test, &earlier->tests,
+                   is_end(&test->from, cell->from) && is_end(&test->to, cell->to)))
+            return true;
+    }
+    return false;
+}
+
+static bool loses_next_to_nothing(const struct mesh *mesh, size_t member)
+{
+    double beyond_strays = -STRAY_LOSSES;
+
+    for (size_t peer = 0; peer < mesh->members.count; peer++) {
+        const struct probe_counts loss = mesh_pair_loss(mesh, member, peer);
+
+        if (loss.lost < loss.sent)
+            beyond_strays += loss.lost - STRAY_SHARE * loss.sent;
+    }
+    return beyond_strays <= 0;
+}
+
+/* A member that waits where nothing was lost has a busy CPU, and a stray loss adds no proof. */
+static void drop_the_busy(struct waits *waits, const struct seats *seats, const bool *busy)
+{
+    size_t kept = 0;
+
+    FOR_EACH (traffic, &waits->lossy) {
+        struct member_pair ends = {0};
+
+        seats_find(seats, traffic, &ends);
+        if (!(busy[ends.from] && loses_next_to_nothing(seats->mesh, ends.from)) &&
+            !(busy[ends.to] && loses_next_to_nothing(seats->mesh, ends.to)))
+            waits->lossy.items[kept++] = *traffic;
+    }
+    waits->lossy.count = kept;
+}
+
 static struct waits waits_of(struct arena *arena, const struct report *report,
                              const struct seats *seats)
 {
@@ -37,6 +86,7 @@ static struct waits waits_of(struct arena *arena, const struct report *report,
     const enum test test = mesh_confirming_test(mesh);
     const uint64_t size_bytes = mesh_confirming_bytes(mesh);
     struct waits waits = {.on_cpu = mesh_runs_on_cpu(report, mesh)};
+    bool *busy = ARENA_ARRAY(arena, bool, mesh->members.count);
     size_t lossless = 0;
     size_t waited_anyway = 0;
 
@@ -48,7 +98,7 @@ static struct waits waits_of(struct arena *arena, const struct report *report,
             cell_is_loopback(cell) || !seats_find(seats, &traffic, &ends))
             continue;
         const struct probe_counts loss = mesh_pair_loss(mesh, ends.from, ends.to);
-        const bool lost = (loss.lost > 0 && loss.lost < loss.sent) || report->retest.count > 0;
+        const bool lost = (loss.lost > 0 && loss.lost < loss.sent) || lost_earlier(report, cell);
         const bool waited = has_waited(&cell->measurement, waits.on_cpu);
 
         lossless += !lost;
@@ -57,10 +107,13 @@ static struct waits waits_of(struct arena *arena, const struct report *report,
             *LIST_ADD(arena, &waits.lossy) = traffic;
         else if (!waited)
             *LIST_ADD(arena, &waits.witnesses.passed) = traffic;
+        else
+            busy[ends.from] = busy[ends.to] = true;
     }
     /* Then it is busy CPUs that make them wait. */
     if (2 * waited_anyway > lossless)
         waits.lossy.count = 0;
+    drop_the_busy(&waits, seats, busy);
     return waits;
 }
 

@@ -35,11 +35,13 @@ enum fault_kind {
     NO_UD = 1 << 7,     /* the device has none */
     UD_BROKEN = 1 << 8, /* it fails to make such a queue pair */
     UNPLUGGED = 1 << 9,
+    BUSY = 1 << 10,  /* its CPU holds a ping-pong up as a lost packet would */
+    STRAY = 1 << 11, /* one datagram is lost */
 };
 
-static const char *const fault_names[] = {"dead",        "slow",     "slower",  "lossy",
-                                          "ud-filtered", "ud-lossy", "ud-slow", "no-ud",
-                                          "ud-broken",   "port-down"};
+static const char *const fault_names[] = {"dead",        "slow",      "slower",  "lossy",
+                                          "ud-filtered", "ud-lossy",  "ud-slow", "no-ud",
+                                          "ud-broken",   "port-down", "busy",    "stray"};
 
 struct range {
     unsigned long first;
@@ -223,15 +225,16 @@ static json_t *mesh_row(struct arena *arena, const struct worker *worker)
             continue;
         tallies[i].sent = sent;
         if (!(kinds & (DEAD | UD_FILTERED)))
-            tallies[i] = (struct mesh_tally){
-                sent,
-                sent - (kinds & (LOSSY | UD_LOSSY) ? howmany(sent, LOST_ONE_IN) : 0),
-                0,
-                (uint32_t)(us.min * 1e3),
-                (uint32_t)(us.p50 * 1e3),
-                (uint32_t)(us.mean * 1e3),
-                (uint32_t)(us.p99 * 1e3),
-                (uint32_t)(us.max * 1e3)};
+            tallies[i] =
+                (struct mesh_tally){sent,
+                                    sent - (kinds & (LOSSY | UD_LOSSY) ? howmany(sent, LOST_ONE_IN)
+                                                                       : !!(kinds & STRAY)),
+                                    0,
+                                    (uint32_t)(us.min * 1e3),
+                                    (uint32_t)(us.p50 * 1e3),
+                                    (uint32_t)(us.mean * 1e3),
+                                    (uint32_t)(us.p99 * 1e3),
+                                    (uint32_t)(us.max * 1e3)};
     }
     return codec_encode(&mesh_answer_codec,
                         &(struct mesh_answer){.done = (uint32_t)peers.count,
@@ -285,7 +288,7 @@ static void run(struct arena *arena, const struct worker *worker, uint64_t id)
             figures->bandwidth_gbps = 0.95 * request->local.link_gbps;
         else
             figures->latency_us = latency_between(ends[0], ends[1], false);
-        if (kinds & LOSSY && figures->latency_us.p50 > 0) {
+        if (kinds & (LOSSY | BUSY) && figures->latency_us.p50 > 0) {
             figures->latency_us.max = figures->latency_us.p99 = RESEND_US;
             figures->latency_us.mean += RESEND_US / LOST_ONE_IN;
         }

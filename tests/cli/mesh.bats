@@ -110,6 +110,14 @@ teardown() {
     assert_output_has "the device has no UD: use send_lat"
 }
 
+@test "a host with a busy CPU is not taken to lose packets, beside a stray loss or under --retest" {
+    run -0 on 12 'busy:3 stray:3:9:1 stray:5:7:1 stray:10:12:1' -P mesh_lat --json
+    assert_no_failure
+    run -2 on 6 'dead:3:0:1' -P mesh_lat --save run.json
+    run -0 on 6 'busy:3' --retest run.json --json
+    assert_no_failure
+}
+
 @test "half the hosts dead, or a port down, take a few cells for each" {
     run -2 on 24 'dead:1-12:0:1 port-down:20:0:2' -P mesh_lat --json
     assert_faults "port-down n20; unknown $(echo n{1..12})"
