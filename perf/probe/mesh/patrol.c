@@ -217,7 +217,8 @@ struct schedule *patrol_new(struct arena *arena, const struct prober *prober,
 
         patrol->labels[peer] =
             (uint16_t)((table->token + prober->self * 257U + i * 61) % LAST_LABEL);
-        if (peers[peer].host != peers[prober->self].host)
+        /* One that is not there yet has no host either. */
+        if (!peers[peer].number || peers[peer].host != peers[prober->self].host)
             *LIST_ADD(arena, &patrol->beat) = (uint32_t)peer;
     }
     return &patrol->schedule;
