@@ -71,7 +71,8 @@ static CODEC_STRUCT(evidence_codec, CODEC_FIELD_AS(test, test_codec), CODEC_FIEL
                     CODEC_OPTIONAL(most_peers), CODEC_FIELD_AS(members, member_list_codec),
                     CODEC_FIELD_AS(spells, spell_list_codec),
                     CODEC_FIELD_AS(events, event_list_codec),
-                    CODEC_OPTIONAL_AS(traces, trace_list_codec), CODEC_OPTIONAL(forgotten));
+                    CODEC_OPTIONAL_AS(traces, trace_list_codec), CODEC_OPTIONAL(forgotten),
+                    CODEC_OPTIONAL(halvings));
 static CODEC_STRUCT(outcome_codec, CODEC_FIELD_AS(test, test_codec), TIME("started", started_ms),
                     CODEC_FIELD(seconds), CODEC_FIELD(probes), CODEC_FIELD(lost_probes),
                     CODEC_FIELD_AS(episodes, episode_list_codec),
@@ -102,6 +103,8 @@ int soak_check(const struct report *report, struct error *error)
     if (soak->ended_ms < soak->started_ms || !soak->asked_ms || soak->asked_ms > MAX_SOAK_MS ||
         !test_has(soak->test, TEST_IS_MESH))
         return FAIL_WITH(error, EINVAL, "soak: its times or its test make no sense");
+    if (soak->halvings > MOST_HALVINGS)
+        return FAIL_WITH(error, EINVAL, "soak: halvings is more than %d", MOST_HALVINGS);
     FOR_EACH (member, &soak->members) {
         if (!report_host(report, member->endpoint.host))
             return FAIL_WITH(error, EINVAL, "soak: a member names a host that the run lacks");

@@ -9,6 +9,7 @@
 
 #define MAX_SOAK_MS ((uint32_t)30 * 24 * 3600 * 1000)
 #define SPELL_WITNESSES 2
+#define MOST_HALVINGS 24
 
 struct path_trace;
 
@@ -94,6 +95,7 @@ struct soak {
     struct soak_event_list events;
     struct soak_trace_list traces; /* of a few bad paths */
     uint64_t forgotten;            /* spells and events, for want of room */
+    uint32_t halvings;             /* of the spells that are not solid: one in 2^this is kept */
 
     /* The conclusions. */
     struct episode_list episodes; /* by time */

@@ -84,6 +84,24 @@ static unsigned int rank_of_event(const struct soak_event *event)
            (event->cause == CAUSE_HOST_UNREACHABLE ? CAUSE_UNKNOWN - 1U : event->cause);
 }
 
+/* Losses between two hosts whose probers both ran are excused by no third. */
+static bool is_excused(const struct soak_view *view, const struct incident *incident)
+{
+    const struct node *nodes = view->nodes->items;
+    struct arena scratch = {0};
+    bool *absent = ARENA_ARRAY(&scratch, bool, view->nodes->count);
+
+    FOR_EACH (event, &incident->events)
+        absent[node_of_host(view->nodes, (*event)->host)] |= (*event)->cause != CAUSE_NONE;
+    const bool excused = !ANY_OF(spell, &incident->spells,
+                                 spell_is_solid(*spell) &&
+                                     !absent[nodes[view->member_nodes[(*spell)->from]].owner] &&
+                                     !absent[nodes[view->member_nodes[(*spell)->to]].owner]);
+
+    arena_free(&scratch);
+    return excused;
+}
+
 static bool take_cause_of_events(const struct soak_view *view, struct incident *incident)
 {
     const struct soak_event *best = NULL;
@@ -93,7 +111,7 @@ static bool take_cause_of_events(const struct soak_view *view, struct incident *
             (!best || rank_of_event(*event) < rank_of_event(best)))
             best = *event;
     }
-    if (!best)
+    if (!best || (best->result != RESULT_FAIL && !is_excused(view, incident)))
         return false;
     incident->cause = best->cause;
     incident->result = best->result == RESULT_FAIL ? RESULT_FAIL : RESULT_INFO;

@@ -3,7 +3,6 @@
 #include "core/base/clock.h"
 #include "core/model/mesh.h"
 
-#define OUTAGE_SHARE 0.9
 #define MOST_COINCIDED 6
 
 static const char *nodes_text(struct arena *arena, const struct nodes *nodes,

@@ -10,6 +10,7 @@
 #define LASTING_MS 20000
 #define LOSSES_BEYOND_CHANCE 8
 #define LONGEST_STRAY_MS 4000
+#define SPELLS_BEYOND_CHANCE 12
 
 struct gathering {
     struct soak_view *view;
@@ -54,7 +55,7 @@ static void add_spell(struct arena *arena, struct incident *incident, const stru
 
 bool spell_is_outage(const struct spell *spell)
 {
-    return spell->bad >= LOSSES_BEYOND_CHANCE && spell->bad >= 0.9 * spell->sent;
+    return spell->bad >= LOSSES_BEYOND_CHANCE && spell->bad >= OUTAGE_SHARE * spell->sent;
 }
 
 static bool has_node(const struct place *place, size_t node)
@@ -168,6 +169,29 @@ static bool are_alike(const struct soak *soak, const struct spell *a, const stru
            (a->first_ms > soak->started_ms + ALIKE_MS || a->last_ms + ALIKE_MS < soak->ended_ms);
 }
 
+void incident_join(const struct soak_view *view, struct incident *into, struct incident *other)
+{
+    struct index_list nodes = copy_of(view->arena, &into->place.nodes);
+
+    FOR_EACH (node, &other->place.nodes)
+        *LIST_ADD(view->arena, &nodes) = *node;
+    into->place = (struct place){PLACE_NOWHERE, .nodes = each_once(nodes)};
+    FOR_EACH (spell, &other->spells)
+        add_spell(view->arena, into, *spell);
+    other->spells.count = 0;
+}
+
+static void drop_emptied(struct incident_list *incidents, size_t first)
+{
+    size_t kept = first;
+
+    for (size_t i = first; i < incidents->count; i++) {
+        if (incidents->items[i].spells.count)
+            incidents->items[kept++] = incidents->items[i];
+    }
+    incidents->count = kept;
+}
+
 /* Hosts that fail at one moment share a cause, such as a switch, and none of them is to blame. */
 static void add_incident(struct soak_view *view, size_t first_of_cluster, struct incident incident)
 {
@@ -177,16 +201,11 @@ static void add_incident(struct soak_view *view, size_t first_of_cluster, struct
         incident.place = (struct place){PLACE_PAIRS, .nodes = ends_of(view, &incident.spells)};
     for (size_t i = first_of_cluster; i < view->incidents.count; i++) {
         struct incident *other = &view->incidents.items[i];
-        struct index_list nodes = copy_of(view->arena, &other->place.nodes);
 
-        if (!are_alike(view->soak, &other->whole, &incident.whole))
-            continue;
-        FOR_EACH (node, &incident.place.nodes)
-            *LIST_ADD(view->arena, &nodes) = *node;
-        other->place = (struct place){PLACE_NOWHERE, .nodes = each_once(nodes)};
-        FOR_EACH (spell, &incident.spells)
-            add_spell(view->arena, other, *spell);
-        return;
+        if (are_alike(view->soak, &other->whole, &incident.whole)) {
+            incident_join(view, other, &incident);
+            return;
+        }
     }
     *LIST_ADD(view->arena, &view->incidents) = incident;
 }
@@ -211,8 +230,6 @@ static struct incident *at_far_end(const struct soak_view *view, size_t first,
 /* A host that failed only with peers which were failing anyway has just happened to probe them. */
 static void clear_bystanders(struct soak_view *view, size_t first)
 {
-    size_t kept = first;
-
     for (size_t i = first; i < view->incidents.count; i++) {
         struct incident *own = &view->incidents.items[i];
 
@@ -223,11 +240,49 @@ static void clear_bystanders(struct soak_view *view, size_t first)
             add_spell(view->arena, at_far_end(view, first, own, *spell), *spell);
         own->spells.count = 0;
     }
+    drop_emptied(&view->incidents, first);
+}
+
+bool incidents_share_mesh(const struct soak *soak, const struct incident *a,
+                          const struct incident *b)
+{
+    return soak->members.items[a->spells.items[0]->from].mesh ==
+           soak->members.items[b->spells.items[0]->from].mesh;
+}
+
+static bool spares_some_flows(const struct incident *incident)
+{
+    return !incident->whole.slow && incident->whole.bad < OUTAGE_SHARE * incident->whole.sent;
+}
+
+static bool may_share_a_link(const struct soak *soak, const struct incident *own,
+                             const struct incident *other)
+{
+    const bool few = own->spells.count < SPELLS_BEYOND_CHANCE;
+
+    return other != own && other->spells.count && other->whole.first_ms <= own->whole.last_ms &&
+           own->whole.first_ms <= other->whole.last_ms && spares_some_flows(other) &&
+           incidents_share_mesh(soak, own, other) &&
+           (other->place.kind == PLACE_HOST
+                ? few && !has_node(&other->place, own->place.nodes.items[0])
+                : few || other->spells.count >= own->spells.count);
+}
+
+/* A bad link among switches takes flows at random, and so a few of one host's by chance. */
+static void clear_the_unlucky(struct soak_view *view, size_t first)
+{
     for (size_t i = first; i < view->incidents.count; i++) {
-        if (view->incidents.items[i].spells.count)
-            view->incidents.items[kept++] = view->incidents.items[i];
+        struct incident *own = &view->incidents.items[i];
+
+        if (own->place.kind != PLACE_HOST || !spares_some_flows(own))
+            continue;
+        struct incident *other =
+            FIRST_OF(each, &view->incidents, may_share_a_link(view->soak, own, each));
+
+        if (other)
+            incident_join(view, other, own);
     }
-    view->incidents.count = kept;
+    drop_emptied(&view->incidents, first);
 }
 
 /* Other places' spells may have bridged the gaps between one place's own. */
@@ -386,6 +441,7 @@ static void gather_kind(struct soak_view *view, bool slow)
     for (size_t i = first; i < view->incidents.count; i++)
         absorb(&gathering, &view->incidents.items[i]);
     gather(&gathering, 0);
+    clear_the_unlucky(view, first);
     FOR_EACH (spell, &gathering.spells) {
         if (!slow && !*taken_of(&gathering, *spell))
             *LIST_ADD(view->arena, &view->strays) = *spell;

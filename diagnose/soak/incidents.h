@@ -5,6 +5,7 @@
 #include "core/report/soak.h"
 #include "diagnose/blame.h"
 
+#define OUTAGE_SHARE 0.9 /* of the probes, at least, are lost in one */
 #define ANSWER_WAIT_MS \
     5000 /* a prober that stops also leaves the probes of so long before unanswered */
 
@@ -48,6 +49,11 @@ struct member_pair_list LIST_OF(struct node_pair);
 struct incident_list incidents_by_place(const struct soak_view *view,
                                         const struct spell_pointers *spells,
                                         const struct member_pair_list *good);
+
+/* incidents.c: `into` takes the spells of `other`, and is then at none of their hosts. */
+void incident_join(const struct soak_view *view, struct incident *into, struct incident *other);
+bool incidents_share_mesh(const struct soak *soak, const struct incident *a,
+                          const struct incident *b);
 
 /* causes.c: gives each incident its events, cause and result, and may narrow its place. */
 void incidents_explain(struct soak_view *view);

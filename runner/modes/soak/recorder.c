@@ -33,6 +33,7 @@ struct recorder {
     size_t open_count;
     size_t closed_count; /* at the start of soak->spells */
     size_t labelled_count;
+    uint64_t stray_count;
     struct arena event_arena; /* begun afresh whenever events are forgotten */
     struct map latest_events; /* by what makes two alike: into `latest` */
     struct LIST_OF(size_t) latest;
@@ -49,7 +50,7 @@ struct recorder *recorder_open(struct soak *soak)
     return recorder;
 }
 
-/* Keeps what tells of episodes: no stray loss, and only a few of the spells at one member. */
+/* Keeps a fair sample of the stray losses, and only a few of the solid spells at one member. */
 static void thin_spells(struct recorder *recorder, size_t most)
 {
     struct soak *soak = recorder->soak;
@@ -59,12 +60,21 @@ static void thin_spells(struct recorder *recorder, size_t most)
         size_t count;
     } *told = arena_array(&scratch, soak->members.count, sizeof(*told));
     size_t kept = 0;
+    size_t strays = 0;
 
+    FOR_EACH (spell, &soak->spells)
+        strays += !spell_is_solid(spell);
+    const bool halves = strays > most / 4 && soak->halvings < MOST_HALVINGS;
+
+    soak->halvings += halves;
     FOR_EACH (spell, &soak->spells) {
         __typeof__(told) at = &told[spell->to];
 
-        if (!spell_is_solid(spell))
+        if (!spell_is_solid(spell)) {
+            if (!halves || strays-- % 2)
+                soak->spells.items[kept++] = *spell;
             continue;
+        }
         if (spell->last_ms > at->until_ms + QUIET_MS)
             *at = (__typeof__(*at)){spell->last_ms, 0};
         if (at->count++ < ENOUGH_SPELLS_AT_ONCE)
@@ -101,6 +111,10 @@ static void keep(struct recorder *recorder, struct spell spell)
 
     if (spell.slow && !spell_is_solid(&spell))
         return;
+    if (!spell_is_solid(&spell) && recorder->stray_count++ % (1U << recorder->soak->halvings)) {
+        recorder->soak->forgotten++;
+        return;
+    }
     if (spell.failing.count && recorder->labelled_count++ < MOST_LABELLED_SPELLS) {
         spell.failing.items =
             arena_copy(&recorder->arena, spell.failing.items, FAILING_LABELS * sizeof(uint16_t));

@@ -357,6 +357,19 @@ static void hosts_that_fail_at_one_moment_are_not_drained(void **state)
     }
 }
 
+static void one_prober_that_could_not_run_excuses_no_switch(void **state)
+{
+    struct report *report = *state;
+    struct soak *soak = soak_on(report, 8, 12, switch_reboots);
+    const uint64_t at_ms = soak->started_ms + 5000;
+
+    *LIST_ADD(&report->arena, &soak->events) =
+        (struct soak_event){at_ms,       at_ms + 2000,     "n3",         NULL, "prober-stalled",
+                            RESULT_INFO, CAUSE_HOST_FAULT, .summary = ""};
+    diagnose(report);
+    assert_finding(report, 0, CAUSE_INTERMITTENT_LOSS, RESULT_FAIL, "n[1-8]");
+}
+
 static uint64_t a_dead_pair_beside(size_t from, size_t to, unsigned int label, double second)
 {
     return from + to == 3 && from * to == 2 ? LOST : third_drops(from, to, label, second);
@@ -431,6 +444,143 @@ static void a_stray_loss_fails_nobody(void **state)
     assert_true(soak_on(report, 60, 100, loses_rarely)->lost_probes >= 5);
     assert_int_equal(report->verdict, RESULT_PASS);
     assert_true(ANY_OF(note, &report->notes, strstr(*note, "too few to count")));
+}
+
+static uint64_t all_lose_alike(size_t from, size_t to, unsigned int label, double second)
+{
+    return cluster_random() < loss_share ? LOST : healthy(from, to, label, second);
+}
+
+static void loss_that_all_share_is_no_hosts(void **state)
+{
+    static const size_t counts[] = {4, 6, 8, 12, 16};
+    struct report *report = *state;
+
+    loss_share = 0.003;
+    FOR_EACH_IN_ARRAY (count, counts) {
+        soak_on(report, *count, 150, all_lose_alike);
+        assert_int_equal(report->verdict, RESULT_FAIL);
+        assert_false(ANY_OF(finding, &report->findings, finding->placed));
+    }
+}
+
+/* Without probers: `everywhere` single losses on any pairs, and `at_third` more on those of n3. */
+static struct soak *scatter_over(struct report *report, uint32_t count, uint32_t seconds,
+                                 uint32_t everywhere, uint32_t at_third)
+{
+    struct soak *soak = begin_soak(report, count, seconds);
+    struct recorder *recorder = recorder_open(soak);
+    const uint64_t losses = everywhere + at_third;
+
+    cluster_seed(losses);
+    for (uint64_t i = 0; i < losses; i++) {
+        const uint64_t at_ms = soak->started_ms + i * soak->asked_ms / losses;
+        const uint32_t to =
+            cluster_pick(losses) <= at_third ? 2 : (uint32_t)cluster_pick(count) - 1;
+        const uint32_t from = (to + (uint32_t)cluster_pick(count - 1)) % count;
+
+        recorder_probe(recorder, from, &(struct soak_probe){at_ms, to, .lost = true});
+    }
+    FOR_EACH (member, &soak->members)
+        member->sent = (uint64_t)seconds * SOAK_PROBES_PER_S;
+    recorder_close(recorder, &report->arena);
+    diagnose(report);
+    return soak;
+}
+
+static void a_lossy_host_is_found_when_every_pair_has_lost_a_probe(void **state)
+{
+    struct report *report = *state;
+
+    scatter_over(report, 16, 28800, 1000, 0);
+    assert_int_equal(report->verdict, RESULT_PASS);
+    scatter_over(report, 16, 28800, 1000, 1500);
+    assert_true(assert_finding(report, 0, CAUSE_PACKET_LOSS, RESULT_FAIL, "n3")->placed);
+    assert_int_equal(failures(report), 1);
+}
+
+static void losses_that_outgrow_the_room_still_count(void **state)
+{
+    static const uint32_t totals[] = {10200, 21000, 45000};
+    struct report *report = *state;
+
+    FOR_EACH_IN_ARRAY (total, totals) {
+        assert_true(scatter_over(report, 16, 5 * *total, 0, *total)->spells.count < 10200);
+        const struct finding *finding =
+            assert_finding(report, 0, CAUSE_PACKET_LOSS, RESULT_FAIL, "n3");
+
+        assert_true(fabs(detail_of(finding, "lost_probes") / *total - 1) < 0.05);
+    }
+}
+
+static struct uplink_fault {
+    size_t hosts;
+    uint64_t uplinks;
+    uint32_t seconds;
+    uint64_t salt;
+} uplink;
+
+/* The first eight hosts are on one leaf, and each flow hashes onto one of its uplinks. */
+static uint64_t an_uplink_fails(size_t from, size_t to, unsigned int label, double second)
+{
+    uint64_t hash =
+        (label + 65536 * (from * 1000 + to) + uplink.salt * 1000000007) * 0x9e3779b97f4a7c15;
+
+    hash = (hash ^ hash >> 29) * 0xbf58476d1ce4e5b9 >> 40;
+    return (from <= 8) != (to <= 8) && hash % uplink.uplinks == 0 && second > 3 &&
+                   second < 3 + uplink.seconds
+               ? LOST
+               : healthy(from, to, label, second);
+}
+
+static void an_uplink_that_fails_for_a_while_drains_no_host(void **state)
+{
+    static const struct uplink_fault faults[] = {{16, 4, 35, 9},  {64, 4, 35, 2}, {64, 64, 35, 5},
+                                                 {64, 64, 35, 6}, {64, 64, 8, 1}, {64, 64, 8, 2},
+                                                 {64, 64, 8, 3},  {64, 64, 8, 4}, {64, 64, 8, 5}};
+    struct report *report = *state;
+
+    FOR_EACH_IN_ARRAY (fault, faults) {
+        uplink = *fault;
+        soak_on(report, fault->hosts, fault->seconds + 8, an_uplink_fails);
+        assert_int_equal(report->verdict, RESULT_FAIL);
+        assert_false(ANY_OF(finding, &report->findings, finding->placed));
+    }
+}
+
+static uint64_t small_leaf_loses(size_t from, size_t to, unsigned int label, double second)
+{
+    return (from <= 4) != (to <= 4) && cluster_random() < 0.03 ? LOST
+                                                               : healthy(from, to, label, second);
+}
+
+static void hosts_behind_one_lossy_uplink_are_not_drained(void **state)
+{
+    static const size_t counts[] = {12, 24, 80};
+    struct report *report = *state;
+
+    FOR_EACH_IN_ARRAY (count, counts) {
+        soak_on(report, *count, 30, small_leaf_loses);
+        assert_int_equal(report->verdict, RESULT_FAIL);
+        assert_false(ANY_OF(finding, &report->findings, finding->placed));
+    }
+}
+
+static void the_first_host_probes_a_peer_that_joins_late(void **state)
+{
+    (void)state;
+    build_world(3, healthy, NULL);
+    struct station *first = world.stations;
+    struct mesh_peer *late = &first->prober.peers.items[2];
+    const struct mesh_peer address = *late;
+
+    *late = (struct mesh_peer){0};
+    first->schedule = patrol_new(&world.arena, &first->prober, &(struct mesh_table){.token = 7});
+    *late = address;
+    while (second_now() < 1)
+        pass_time(25 * NS_PER_MS);
+    assert_true(first->prober.heard[2]);
+    arena_free(&world.arena);
 }
 
 static uint64_t congests(size_t from, size_t to, unsigned int label, double second)
@@ -527,10 +677,17 @@ int main(void)
         CLUSTER_TEST(a_prober_that_could_not_run_excuses_only_that_time),
         CLUSTER_TEST(losses_around_a_starved_probers_stalls_fail_nobody),
         CLUSTER_TEST(hosts_that_fail_at_one_moment_are_not_drained),
+        CLUSTER_TEST(one_prober_that_could_not_run_excuses_no_switch),
         CLUSTER_TEST(a_lasting_fault_hides_no_short_one),
         CLUSTER_TEST(flows_that_keep_failing_are_a_bad_path),
         CLUSTER_TEST(random_loss_is_no_bad_path_and_is_placed),
         CLUSTER_TEST(a_stray_loss_fails_nobody),
+        CLUSTER_TEST(loss_that_all_share_is_no_hosts),
+        CLUSTER_TEST(a_lossy_host_is_found_when_every_pair_has_lost_a_probe),
+        CLUSTER_TEST(losses_that_outgrow_the_room_still_count),
+        CLUSTER_TEST(an_uplink_that_fails_for_a_while_drains_no_host),
+        CLUSTER_TEST(hosts_behind_one_lossy_uplink_are_not_drained),
+        cmocka_unit_test(the_first_host_probes_a_peer_that_joins_late),
         CLUSTER_TEST(a_slow_time_is_an_episode_and_only_advice),
         CLUSTER_TEST(a_long_bad_night_takes_bounded_room_and_keeps_both_its_ends),
         cmocka_unit_test(a_sweep_leaves_out_the_responders_delay_and_gathers_no_crowd),
