@@ -17,7 +17,8 @@ static size_t lossy[2];
 static struct mesh *probe(struct report *report, size_t hosts, made_up *figures_for)
 {
     cluster_flat(report, hosts, false);
-    plan_meshes(report, &report->meshes, TEST_MESH_LAT, 64);
+    plan_meshes(report, &report->meshes, TEST_MESH_LAT,
+                test_infos[TEST_MESH_LAT].default_size_bytes);
     struct mesh *mesh = report->meshes.items;
 
     assert_int_equal(mesh->members.count, hosts);
