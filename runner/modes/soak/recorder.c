@@ -258,9 +258,11 @@ void recorder_event(struct recorder *recorder, const struct soak_event *event)
 {
     struct soak *soak = recorder->soak;
     const size_t latest = *latest_like(recorder, event);
-    struct soak_event *like = latest < soak->events.count ? &soak->events.items[latest] : NULL;
 
-    if (like && like->last_ms + SAME_EVENT_MS >= event->first_ms) {
+    if (latest < soak->events.count &&
+        soak->events.items[latest].last_ms + SAME_EVENT_MS >= event->first_ms) {
+        struct soak_event *like = &soak->events.items[latest];
+
         like->last_ms = MAX(like->last_ms, event->last_ms);
         like->amount += event->amount;
         return;
