@@ -9,8 +9,8 @@ const struct option_text option_texts[] = {
                              "with or without quotes."},
 
     {"hpc-check",
-     .meaning =
-         "What HPC jobs need and a host lacks is FAIL under this option, and INFO without it."},
+     .meaning = "With this option or --hpc-checks, a host fails if it lacks something that HPC "
+                "jobs need. If you run the same check with -D, that is only INFO."},
 
     {"perftest",
      .meaning = "It measures send_lat, read_lat and write_lat for every ordered pair of hosts, or "
@@ -31,8 +31,8 @@ const struct option_text option_texts[] = {
          "Both directions of a pair use the same two ports. If a NIC of one host is dead, the "
          "whole matrix can move to another rail. A host whose fabric ports are all down fails, and "
          "a host that has none is SKIP.\n"
-         "A timeout or status 12 fits many causes. Such a cell gets the cause unknown, and the fix "
-         "is the -t command that tells the causes apart."},
+         "A timeout or status 12 fits many causes. The cause of such a cell is given as `unknown`, "
+         "and the finding prints a -t command that finds the real one."},
 
     {"scenario",
      .meaning = "The file is a JSON list of tests, which run one after another. The whole file is "
@@ -138,8 +138,10 @@ const struct option_text option_texts[] = {
               "that loses only some of its packets is not traced, so use -t for that. A NIC whose "
               "GID index changes in a reboot is not taken up again.\n"
               "Where the neighbour table is too small for all peers, a NIC probes only as many as "
-              "fill half of the free entries. Past about 10,000 losses or 4,000 events, the lesser "
-              "ones are forgotten, and a note says so.\n"
+              "fill half of the free entries. Past about 10,000 scattered losses only a sample is "
+              "kept, and past 4,000 events the lesser ones are dropped; a note says so.\n"
+              "A host is blamed for scattered losses only when it loses three times as much as the "
+              "others do.\n"
               "The file of --save is written again every 5 s, or less often where that is slow. "
               "Until the soak ends, it loads as an interrupted run."},
 
@@ -175,18 +177,18 @@ const struct option_text option_texts[] = {
          "It takes a file that --save wrote under -d, -p, -t, --soak or a live --fabric. Each "
          "finding that had failed is then FIXED (exit 0), STILL THERE (exit 2) or NOT TESTED (exit "
          "3). A figure that stood out must also be at least 10% better to count as fixed.",
-     .rules = "It logs in to the hosts that failed. To test traffic, it adds at least one healthy "
-              "host of the saved run, and enough to make three. Where a figure stood out, the "
-              "healthy hosts outnumber the others. A failed comparison of hosts, and flows that "
-              "ran at once, take all their hosts again. With -H, it uses only those hosts.\n"
-              "Under -p it measures only the tests and sizes that failed. A soak runs again for as "
-              "long as it did. A new fault is reported as in any run.\n"
-              "The settings, expectations and waivers are those of the saved run, and --ignore can "
-              "add a waiver. A file from release 0.1.0 does not say how it measured, so the "
-              "defaults are used.\n"
-              "The launcher, the user, --sudo, --env and --prepare are never taken from the file, "
-              "so give them again. If the saved run had --sysroot, --baseline, --history, --pid, "
-              "--checks-dir, --bin-dir or --engine-args, uetdiag asks for that option again."},
+     .rules =
+         "It logs in to the hosts that failed. To test traffic, it adds at least one healthy host "
+         "of the saved run, and enough to make three. Where a figure stood out, the healthy hosts "
+         "outnumber the others. A failed comparison of hosts, and flows that ran at once, take all "
+         "their hosts again. With -H, it uses only those hosts.\n"
+         "Under -p it measures only the tests and sizes that failed. A soak runs again for as long "
+         "as it did. A new fault is reported as in any run.\n"
+         "The settings, expectations and waivers are those of the saved run, and --ignore can add "
+         "a waiver. A file in format 1 does not say how it measured, so the defaults are used.\n"
+         "The launcher, the user, --sudo, --env and --prepare are never taken from the file, so "
+         "give them again. If the saved run had --sysroot, --baseline, --history, --pid, "
+         "--checks-dir, --bin-dir or --engine-args, uetdiag asks for that option again."},
 
     {"watch",
      .meaning =
@@ -409,17 +411,17 @@ const struct option_text option_texts[] = {
      .meaning =
          "Each run is kept there as --save would keep it, under a name with its date, mode and "
          "verdict. uetdiag never deletes or replaces a file there, and you may delete any.",
-     .rules =
-         "Figures are held to the first run that passed, so that a small loss each night adds up. "
-         "If the last run that passed was better by more than the tolerance, they are held to that "
-         "run. To accept lower figures, start a new folder. While no run has passed, the first run "
-         "stands in. The very first run has nothing to compare with, which does not make it SKIP.\n"
-         "Devices, ports and rates are held to the last run that passed. To accept a loss, run "
-         "once with --ignore for its cause. Fault counters are held to the last run, so one flap "
-         "fails one night.\n"
-         "A run is compared only with runs of its own mode that have at least half of its hosts. "
-         "Runs that were interrupted, damaged or SKIP are passed over. Runs are chosen by their "
-         "file names, so a file that you rename is passed over too."},
+     .rules = "Figures are compared with the first run that passed, so that a small loss each "
+              "night adds up. If the last run that passed was better by more than the tolerance, "
+              "they are compared with that run. To accept lower figures, start a new folder. While "
+              "no run has passed, the first run stands in. The very first run has nothing to "
+              "compare with, which does not make it SKIP.\n"
+              "Devices, ports and rates are compared with the last run that passed. To accept a "
+              "missing device or port, or a lower rate, run once with --ignore for its cause. "
+              "Fault counters are compared with the last run, so one flap fails one night.\n"
+              "A run is compared only with runs of its own mode that have at least half of its "
+              "hosts. Runs that were interrupted, damaged or SKIP are passed over. Runs are chosen "
+              "by their file names, so a file that you rename is passed over too."},
 
     {"tolerance",
      .meaning =

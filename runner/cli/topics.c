@@ -17,8 +17,8 @@ static const struct {
      "The verdict is FAIL, or no cell could be measured."},
     {EXIT_USAGE_OR_UNREACHABLE,
      "bad usage or input, a host could not be used, or nothing was judged",
-     "A host could not be used when the login, --workdir or --sudo failed there. Nothing was "
-     "judged when the verdict is SKIP. "
+     "A host could not be used when the login, --workdir or --sudo failed there. A verdict of SKIP "
+     "gives 3, except in the cases that are listed under 0 and 2. "
      "Running out of memory, disk or open files gives 3 too. Where several codes apply, 3 wins "
      "over 1, 2 and 4."},
     {EXIT_DEVICE_SETUP_FAILED, "--ensure-device failed", "Nothing was checked or measured."},
