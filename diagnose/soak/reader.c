@@ -89,6 +89,7 @@ static void add_symptom(struct soak_reading *reading, struct trouble *trouble)
     const struct node *node = &diagnosis->nodes.items[trouble->place.nodes.items[0]];
     struct symptom *symptom = symptom_add(diagnosis->scratch, &diagnosis->symptoms, trouble->cause);
 
+    trouble_doubt_host(diagnosis->report, &reading->view, trouble);
     symptom->result = trouble->result;
     symptom->step = STEP;
     symptom->account = trouble_account(diagnosis, &reading->view, trouble);
@@ -205,9 +206,12 @@ static const char *sum_up_soak(struct diagnosis *diagnosis, void *state)
     if (!reading)
         return diagnosis->report->mode == MODE_SOAK ? "no probe was sent" : NULL;
     FOR_EACH (trouble, &reading->troubles) {
-        FOR_EACH (index, &trouble->incidents)
-            soak->episodes.items[*index].result =
-                trouble->symptom->waived ? RESULT_INFO : trouble->result;
+        FOR_EACH (index, &trouble->incidents) {
+            struct episode *episode = &soak->episodes.items[*index];
+
+            episode->result = trouble->symptom->waived ? RESULT_INFO : trouble->result;
+            episode->placed &= !trouble->may_be_uplink;
+        }
     }
     list_untested(diagnosis, soak);
     if (reading->view.excused_probes)

@@ -4,6 +4,7 @@
 
 #include "core/base/median.h"
 #include "core/base/units.h"
+#include "core/model/search.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -38,6 +39,32 @@ const struct spell *trouble_example(const struct soak_view *view, const struct t
         }
     }
     return best;
+}
+
+static bool is_routed(const struct report *report, const struct spell *spell)
+{
+    const struct soak_member *members = report->soak->members.items;
+
+    return next_hop_between(report, &members[spell->from].endpoint, &members[spell->to].endpoint)
+               .reach == REACH_ROUTED;
+}
+
+static bool points_at_host(const struct report *report, const struct incident *incident)
+{
+    return ANY_OF(spell, &incident->spells, spell_is_outage(*spell) || !is_routed(report, *spell));
+}
+
+void trouble_doubt_host(const struct report *report, const struct soak_view *view,
+                        struct trouble *trouble)
+{
+    if ((trouble->cause != CAUSE_INTERMITTENT_LOSS && trouble->cause != CAUSE_PACKET_LOSS) ||
+        trouble->place.kind != PLACE_HOST || trouble->place.nodes.count > 1 ||
+        trouble->events.count > 0 ||
+        (trouble->scattering && points_at_host(report, trouble->scattering)) ||
+        ANY_OF(index, &trouble->incidents, points_at_host(report, &view->incidents.items[*index])))
+        return;
+    trouble->may_be_uplink = true;
+    trouble->place.kind = PLACE_NOWHERE;
 }
 
 /* 0 unless nearly all of them start equally far apart. One under way at the start began earlier. */
@@ -181,6 +208,9 @@ static void tell_flows(struct telling *telling, const struct spell *spell)
 
 static const char *reasoning(const struct soak_view *view, const struct trouble *trouble)
 {
+    if (trouble->may_be_uplink)
+        return "all the lost probes crossed routers, so an uplink of its switch may be at fault as "
+               "well as its own cable";
     if (trouble->incidents.count &&
         view->incidents.items[trouble->incidents.items[0]].events.count &&
         trouble->place.kind == PLACE_HOST && trouble->cause != CAUSE_INTERMITTENT_LOSS)
@@ -195,23 +225,16 @@ static const char *reasoning(const struct soak_view *view, const struct trouble 
     return "nothing tells whether an end or the path between is at fault";
 }
 
-/* Among routers, the trace has the word on where a bad path is. */
-static bool is_traced(const struct diagnosis *diagnosis, const struct telling *telling,
-                      const struct spell *example)
-{
-    const struct soak_member *members = telling->view->soak->members.items;
-
-    return telling->trouble->cause == CAUSE_BAD_PATH &&
-           next_hop_between(diagnosis->report, &members[example->from].endpoint,
-                            &members[example->to].endpoint)
-                   .reach == REACH_ROUTED;
-}
-
 static void advise(struct telling *telling)
 {
     struct arena *arena = telling->arena;
     struct account *account = &telling->account;
 
+    if (telling->trouble->may_be_uplink) {
+        ADVISE(arena, account, SAY("drain no host yet. While it lasts, this tells which it is:"),
+               UETDIAG("-t"));
+        return;
+    }
     switch (telling->trouble->cause) {
     case CAUSE_LINK_FLAPPING:
     case CAUSE_LINK_ERRORS:
@@ -267,7 +290,9 @@ struct account trouble_account(const struct diagnosis *diagnosis, const struct s
     tell_events(&telling);
     if (example && trouble->cause == CAUSE_BAD_PATH)
         tell_flows(&telling, example);
-    if (example && reasoning(view, trouble) && !is_traced(diagnosis, &telling, example))
+    /* Among routers, the trace has the word on where a bad path is. */
+    if (example && reasoning(view, trouble) &&
+        !(trouble->cause == CAUSE_BAD_PATH && is_routed(diagnosis->report, example)))
         account_say(arena, &telling.account, "%s", reasoning(view, trouble));
     advise(&telling);
     return telling.account;

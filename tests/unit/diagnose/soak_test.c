@@ -6,6 +6,7 @@
 #include "perf/probe/mesh/prober.h"
 #include "runner/modes/soak/recorder.h"
 #include "tests/unit/support/cluster.h"
+#include "tests/unit/support/routed_network.h"
 
 #include <math.h>
 #include <string.h>
@@ -408,6 +409,63 @@ static void flows_that_keep_failing_are_a_bad_path(void **state)
     }
 }
 
+/* The same soak, had n1 been alone on one leaf and the others on another. */
+static void judge_as_routed(struct report *report)
+{
+    struct report routed = {0};
+
+    routed_hosts(&routed, report->hosts.count);
+    for (size_t i = 0; i < report->hosts.count; i++) {
+        struct endpoint *endpoint = &report->soak->members.items[i].endpoint;
+
+        report->hosts.items[i].facts = routed.hosts.items[i].facts;
+        endpoint->netdev = "if-mlx5_0";
+        endpoint->address = arena_printf(&report->arena, "192.168.%d.%zu", i ? 2 : 1, i + 1);
+    }
+    arena_adopt(&report->arena, &routed.arena);
+    diagnose(report);
+}
+
+static uint64_t an_uplink_loses(size_t from, size_t to, unsigned int label, double second)
+{
+    return from == 1 && label * 2654435761U >> 30 == 1 && cluster_random() < 0.3
+               ? LOST
+               : healthy(from, to, label, second);
+}
+
+static uint64_t third_loses(size_t from, size_t to, unsigned int label, double second)
+{
+    return from == 3 && cluster_random() < 0.1 ? LOST : healthy(from, to, label, second);
+}
+
+static uint64_t first_drops(size_t from, size_t to, unsigned int label, double second)
+{
+    return to == 1 && second > 5 && second < 9 ? LOST : healthy(from, to, label, second);
+}
+
+static void a_lossy_uplink_blames_no_host_that_is_alone_on_its_leaf(void **state)
+{
+    static const size_t counts[] = {3, 8};
+    struct report *report = *state;
+
+    FOR_EACH_IN_ARRAY (count, counts) {
+        const struct soak *soak = soak_on(report, *count, 60, an_uplink_loses);
+
+        judge_as_routed(report);
+        assert_int_equal(report->verdict, RESULT_FAIL);
+        assert_false(ANY_OF(finding, &report->findings, finding->placed));
+        assert_false(ANY_OF(episode, &soak->episodes, episode->placed));
+        assert_evidence(report->findings.items, "an uplink of its switch");
+        assert_text_has(fix_of(report, report->findings.items), "uetdiag -t -H n");
+    }
+    soak_on(report, 4, 60, third_loses);
+    judge_as_routed(report);
+    assert_true(assert_finding(report, 0, CAUSE_PACKET_LOSS, RESULT_FAIL, "n3")->placed);
+    soak_on(report, 4, 15, first_drops);
+    judge_as_routed(report);
+    assert_true(assert_finding(report, 0, CAUSE_INTERMITTENT_LOSS, RESULT_FAIL, "n1")->placed);
+}
+
 static double loss_share;
 
 static uint64_t loses_at_random(size_t from, size_t to, unsigned int label, double second)
@@ -680,6 +738,7 @@ int main(void)
         CLUSTER_TEST(one_prober_that_could_not_run_excuses_no_switch),
         CLUSTER_TEST(a_lasting_fault_hides_no_short_one),
         CLUSTER_TEST(flows_that_keep_failing_are_a_bad_path),
+        CLUSTER_TEST(a_lossy_uplink_blames_no_host_that_is_alone_on_its_leaf),
         CLUSTER_TEST(random_loss_is_no_bad_path_and_is_placed),
         CLUSTER_TEST(a_stray_loss_fails_nobody),
         CLUSTER_TEST(loss_that_all_share_is_no_hosts),
