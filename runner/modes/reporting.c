@@ -168,6 +168,9 @@ static int judge_and_print(struct program *program)
         report_redact(report, options->redaction_key, &program->error) < 0)
         return -EINVAL;
     earlier_runs_attach(options->earlier_runs, report);
+    /* What is gone has its name from the earlier run, which may have been saved without a map. */
+    if (options->node_names && report->fabric && !report->origin.redacted)
+        node_names_apply(&report->arena, options->node_names, report->fabric);
     struct text_list observed_notes = report->notes;
     struct console_outcome console = {0};
     diagnose(report);

@@ -113,6 +113,16 @@ teardown() {
     assert_output_has "port-down at $LINK"
 }
 
+@test "--node-name-map also names what only the baseline has, except under --redact" {
+    sed '/^\[9\]."spine1"\[5\]/d; /^\[5\]."leaf3"\[9\]/d' good.net >gone.net
+    echo '0x0002c90001000300 "zebra"' >names
+    run -0 uetdiag --fabric good.net --save old.json
+    run -2 uetdiag --fabric gone.net --baseline old.json --node-name-map names --quiet
+    assert_output_has 'port-down at zebra port 9 <-> spine1 port 5'
+    run -2 uetdiag --fabric gone.net --baseline old.json --node-name-map names --redact --json
+    assert_output_lacks zebra
+}
+
 @test "the console lists the switches by level, and opens one" {
     start 80 24 'uetdiag --fabric bad.net --interactive'
     await 'q quit'
