@@ -91,6 +91,17 @@ setup() {
     assert_json '[.subnets[].from.host]' '["a"]'
 }
 
+@test "under -t too, and a narrow link is among its findings" {
+    pick_uplink
+    set_rate width 1
+    run sim_uetdiag h2 -t --fabric -H localhost --save "$PWD/run.json" --json
+    set_rate width 2
+    assert_json '[.findings[] | select(.cause == "link-degraded").details.link]' "[\"$link\"]"
+    assert_jq '.saved.fabric | (.earlier.subnets | length) == 1 and (.now.subnets[0].routed_lids | length) == 1' run.json
+    run -2 uetdiag --load run.json --json
+    assert_json .findings "$(jq -c .findings run.json)"
+}
+
 # The pairs fail that ibtracert says cross one cable. Hosts n001... stand for h1...
 @test "the routes of failing pairs lead to the cable that ibtracert sees them cross" {
     local settings guids
