@@ -156,6 +156,12 @@ static void read_restarted_switches(const struct counting *counting, bool *flapp
     }
 }
 
+static bool damaged_probes(const struct cable *cable)
+{
+    return ANY_IN_ARRAY(end, cable->ends,
+                        end->port && end->port->probe_errors >= LEAST_PROBE_ERRORS);
+}
+
 static bool has_fresh_errors(const struct counting *counting, const struct cable *cable)
 {
     for (size_t end = 0; end < 2; end++) {
@@ -166,8 +172,7 @@ static bool has_fresh_errors(const struct counting *counting, const struct cable
                 return true;
         }
     }
-    return ANY_IN_ARRAY(end, cable->ends,
-                        end->port && end->port->probe_errors >= LEAST_PROBE_ERRORS);
+    return false;
 }
 
 /* Its `end` is the counter with the highest total. */
@@ -278,16 +283,17 @@ void graph_read_counters(const struct graph *graph)
         const uint32_t number = cable->ends[0].port->cable;
         const struct ranked total = gravest_total(&counting, cable, &full_count);
 
-        /* A link that goes down counts errors as it does. */
-        if (flapped[number] && looks_like_a_reboot(&counting, cable))
-            add_counted(&counting, cable, CAUSE_LINK_FLAPPING, RESULT_INFO,
-                        "went down, and only the switch counted it, as when a host restarts");
-        else if (flapped[number])
+        /* A link that goes down counts errors as it does; but a probe tells how it is now. */
+        if (flapped[number] && !looks_like_a_reboot(&counting, cable))
             add_counted(&counting, cable, CAUSE_LINK_FLAPPING, RESULT_FAIL,
                         "went down and came back");
-        else if (!went_down[number] && has_fresh_errors(&counting, cable))
+        else if (damaged_probes(cable) ||
+                 (!went_down[number] && has_fresh_errors(&counting, cable)))
             add_counted(&counting, cable, CAUSE_LINK_ERRORS, RESULT_FAIL,
                         "counts more and more errors");
+        else if (flapped[number])
+            add_counted(&counting, cable, CAUSE_LINK_FLAPPING, RESULT_INFO,
+                        "went down, and only the switch counted it, as when a host restarts");
         else if (total.weight)
             *LIST_ADD(scratch, &totals) = total;
     }

@@ -216,7 +216,10 @@ static bool has_own_fault(const struct graph *graph, const struct cable *cable)
                   (*fault)->first->result == RESULT_FAIL && text_equal((*fault)->place.link, name));
 }
 
-/* A cable that is known to be bad need not spoil every pair that crosses it. */
+/*
+ * A cable that is known to be bad need not spoil every pair that crosses it. But all that comes to
+ * a host may take one cable, so where others pass there, it does not explain a host that none pass.
+ */
 static struct cable_list suspects_of(const struct tracing *tracing)
 {
     const struct graph *graph = tracing->graph;
@@ -231,7 +234,11 @@ static struct cable_list suspects_of(const struct tracing *tracing)
         else if (crossings->bad == tracing->bad && !crossings->good)
             *LIST_ADD(graph->diagnosis->scratch, &spared) = *cable;
     }
-    return known.count ? known : spared;
+    const bool is_a_hosts =
+        ANY_OF(cable, &spared, !is_switch(cable->ends[0].node)) &&
+        !ANY_OF(cable, &known, !tracing->crossings[cable->ends[0].port->cable].good);
+
+    return known.count && !is_a_hosts ? known : spared;
 }
 
 static void add_stranded(const struct tracing *tracing, const char *pairs)

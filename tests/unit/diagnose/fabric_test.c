@@ -1,6 +1,8 @@
 /* What is a fault in a fabric and what is its design, on made-up trees; and routes through them. */
+#include "core/model/search.h"
 #include "runner/fabric/files.h"
 #include "tests/unit/support/cluster.h"
+#include "tests/unit/support/faulty_network.h"
 
 #include <string.h>
 
@@ -213,6 +215,17 @@ static void a_reboot_is_advice_and_a_switchs_is_one_finding(void **state)
     assert_outcome(report, "FAIL; FAIL link-flapping leaf2 []");
 }
 
+static void a_reboot_hides_no_cable_that_damages_packets_now(void **state)
+{
+    struct report *report = *state;
+    struct ib_port *port = port_at(new_fabric(report, 86400), LEAF(2), 2);
+
+    port->counters[IB_LINK_DOWNED] = 1;
+    port->counters[IB_RECEIVE_ERRORS] = 500;
+    port->probe_errors = 6;
+    assert_outcome(report, "FAIL; FAIL link-errors n8 mlx5_0 port 1 <-> leaf2 port 2 [n8]");
+}
+
 static void what_moved_or_was_replaced_is_advice(void **state)
 {
     struct report *report = *state;
@@ -303,12 +316,10 @@ static uint32_t leaf_of(size_t host)
     return (uint32_t)((host - 1) / HOSTS + 1);
 }
 
-static struct ib_subnet *routed_fabric(struct report *report)
+static struct ib_subnet *add_routes(struct report *report)
 {
     struct arena *arena = &report->arena;
 
-    cluster_flat(report, (size_t)LEAVES * HOSTS, false);
-    report->mode = MODE_MATRIX;
     report->fabric = ARENA_NEW(arena, struct ib_fabric);
     struct ib_subnet *subnet = add_tree(report, &report->fabric->now, 1);
 
@@ -328,6 +339,13 @@ static struct ib_subnet *routed_fabric(struct report *report)
         }
     }
     return subnet;
+}
+
+static struct ib_subnet *routed_fabric(struct report *report)
+{
+    cluster_flat(report, (size_t)LEAVES * HOSTS, false);
+    report->mode = MODE_MATRIX;
+    return add_routes(report);
 }
 
 #define BAD_LINK "leaf2 port 9 <-> spine3 port 2"
@@ -404,6 +422,86 @@ static void a_slow_host_stays_to_blame(void **state)
     assert_outcome(report, "FAIL; FAIL slow-host - [n8]");
 }
 
+static double bandwidth_of_a_slow_sender(size_t from, size_t to)
+{
+    (void)to;
+    return from == 8 ? 20 : 95;
+}
+
+static void a_host_that_only_sends_slowly_is_not_cleared_by_what_it_receives(void **state)
+{
+    struct report *report = *state;
+    struct ib_subnet *subnet = routed_fabric(report);
+    char *table = (char *)subnet->nodes.items[LEAF(2)].forwarding;
+
+    /* It is alone on its leaf, and all that it sends leaves by one uplink. */
+    for (uint32_t host = 1; host <= LEAVES * HOSTS; host++) {
+        if (leaf_of(host) != 2)
+            table[2 * host - 1] = '0' + UPLINK(2);
+        else if (host != 8)
+            unplug(subnet, HOST(host), 1);
+    }
+    measure(report, TEST_WRITE_BW, bandwidth_of_a_slow_sender);
+    assert_outcome(report, "FAIL; FAIL low-bandwidth - [n8]; INFO slow-path - []");
+}
+
+static double loss_past_the_link(size_t from, size_t to, uint32_t label)
+{
+    (void)label;
+    return crosses(from + 1, to + 1) || crosses(to + 1, from + 1);
+}
+
+static double loss_of_a_dead_host(size_t from, size_t to, uint32_t label)
+{
+    (void)label;
+    return from + 1 == 7 || to + 1 == 7;
+}
+
+static void troubleshoot(struct report *report, const char *ipoib,
+                         double (*flow_loss)(size_t, size_t, uint32_t))
+{
+    cluster_hosts(report, (size_t)LEAVES * HOSTS);
+    for (size_t host = 1; host <= report->hosts.count; host++)
+        cluster_nic(report, host, "mlx5_0", FABRIC_INFINIBAND,
+                    ipoib ? arena_printf(&report->arena, "%s.%zu/24", ipoib, host) : "");
+    report->mode = MODE_TROUBLESHOOT;
+    plan_trials(report, TEST_WRITE_BW, ladder_pairs_hosts);
+    network_climb(&(struct network){.link_gbps = 100, .flow_loss = flow_loss}, report);
+    add_routes(report);
+}
+
+static void pairs_that_fail_the_ladder_name_their_link_and_a_dead_host_itself(void **state)
+{
+    static const char *const networks[] = {NULL, "10.0.0"};
+    struct report *report = *state;
+
+    FOR_EACH_IN_ARRAY (ipoib, networks) {
+        troubleshoot(report, *ipoib, loss_past_the_link);
+        assert_outcome(report, "FAIL; FAIL bad-path " BAD_LINK " []");
+        troubleshoot(report, *ipoib, loss_of_a_dead_host);
+        diagnose(report);
+        assert_true(
+            assert_finding(report, 0, *ipoib ? CAUSE_NO_ROUTE : CAUSE_UNKNOWN, RESULT_FAIL, "n7")
+                ->placed);
+        assert_false(ANY_OF(finding, &report->findings, finding->cause == CAUSE_BAD_PATH));
+    }
+}
+
+/* All that comes to a host from other leaves takes one link, and n7's peers are all there. */
+static void a_bad_link_that_other_pairs_pass_hides_no_dead_host(void **state)
+{
+    struct report *report = *state;
+
+    troubleshoot(report, NULL, loss_of_a_dead_host);
+    struct ib_subnet *subnet = report->fabric->now.subnets.items;
+
+    unplug(subnet, HOST(8), 1);
+    unplug(subnet, HOST(9), 1);
+    set_rate(subnet, SPINE(spine_for(7)), 2, 2, IB_SPEED_HDR);
+    assert_outcome(
+        report, "FAIL; FAIL link-degraded leaf2 port 10 <-> spine4 port 2 []; FAIL unknown - [n7]");
+}
+
 static const char *dump_of(struct arena *arena, const struct ib_subnet *subnet)
 {
     struct text_list lines = {0};
@@ -459,6 +557,7 @@ int main(void)
         CLUSTER_TEST(a_rate_that_fell_fails_whatever_the_others_do),
         CLUSTER_TEST(a_name_that_two_adapters_share_blames_no_host),
         CLUSTER_TEST(a_reboot_is_advice_and_a_switchs_is_one_finding),
+        CLUSTER_TEST(a_reboot_hides_no_cable_that_damages_packets_now),
         CLUSTER_TEST(what_moved_or_was_replaced_is_advice),
         CLUSTER_TEST(a_port_that_was_not_read_is_not_called_gone),
         CLUSTER_TEST(a_port_in_init_and_two_masters_fail),
@@ -469,6 +568,9 @@ int main(void)
         CLUSTER_TEST(a_link_with_a_fault_of_its_own_takes_the_slow_pairs_in),
         CLUSTER_TEST(adaptive_routing_makes_the_link_a_guess),
         CLUSTER_TEST(a_slow_host_stays_to_blame),
+        CLUSTER_TEST(a_host_that_only_sends_slowly_is_not_cleared_by_what_it_receives),
+        CLUSTER_TEST(pairs_that_fail_the_ladder_name_their_link_and_a_dead_host_itself),
+        CLUSTER_TEST(a_bad_link_that_other_pairs_pass_hides_no_dead_host),
         CLUSTER_TEST(any_dump_reads_back_and_no_part_of_one_passes_for_whole),
     };
 
