@@ -194,6 +194,19 @@ static int choose_offer(struct domain *domain, struct domain_needs needs)
     return 0;
 }
 
+/* Where the scheduler gives each job a service of the NIC, a login outside a job has none. */
+static int open_domain(struct domain *domain)
+{
+    const int status = fi_domain(domain->fabric, domain->info, &domain->fid, NULL);
+
+    if (status == -FI_ENOSYS && text_equal(domain->provider, "cxi"))
+        return PROBE_UNSUPPORTED(domain->probe,
+                                 "no CXI service of %s admits this login (see cxi_service list): "
+                                 "run this inside an allocation, with --launcher slurm",
+                                 domain->probe->request->local.device);
+    return domain_check(domain, status, "fi_domain");
+}
+
 int domain_open(struct probe *probe, struct domain_needs needs, struct domain *domain)
 {
     struct error error;
@@ -213,10 +226,7 @@ int domain_open(struct probe *probe, struct domain_needs needs, struct domain *d
         status = domain_check(
             domain, domain->library->fabric(domain->info->fabric_attr, &domain->fabric, NULL),
             "fi_fabric");
-    if (status == 0)
-        status = domain_check(domain, fi_domain(domain->fabric, domain->info, &domain->fid, NULL),
-                              "fi_domain");
-    return status;
+    return status ?: open_domain(domain);
 }
 
 void domain_close(struct domain *domain)

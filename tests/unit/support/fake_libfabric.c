@@ -527,6 +527,8 @@ static int domain_open(UNUSED struct fid_fabric *fabric, struct fi_info *info,
 
     if (!text_equal(info->domain_attr->name, fake_libfabric.provider->domain))
         return violate("another NIC's domain was opened");
+    if (fake_libfabric.domain_error)
+        return -fake_libfabric.domain_error;
     *domain = malloc(sizeof(**domain));
     **domain = (struct fid_domain){new_fid(FI_CLASS_DOMAIN, NULL), &ops, &mr};
     return 0;

@@ -29,6 +29,7 @@ extern const struct fake_provider fake_rxm, fake_tcp, fake_efa_provider, fake_cx
 struct fake_libfabric {
     const struct fake_provider *provider; /* NULL where no library is installed */
     uint32_t version;
+    int domain_error;
     int enable_error;
     size_t refused_bytes; /* longer writes complete with status 2; 0 for none */
     size_t dropped_bytes; /* longer messages never arrive; 0 for none */

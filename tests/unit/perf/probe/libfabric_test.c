@@ -187,6 +187,20 @@ static void what_a_provider_cannot_do_is_skipped(void **state)
     assert_true(failure(STAGE_PREPARE, "at most 16777216 bytes")->unsupported);
 }
 
+static void a_login_with_no_cxi_service_is_no_fault(void **state)
+{
+    (void)state;
+    set_up(&fake_cxi, TEST_SEND_LAT, 2);
+    fake_libfabric.domain_error = FI_ENOSYS;
+    assert_true(failure(STAGE_PREPARE, "inside an allocation")->unsupported);
+    fake_libfabric.domain_error = FI_EIO;
+    assert_false(failure(STAGE_PREPARE, "fails in fi_domain")->unsupported);
+
+    set_up(&fake_rxm, TEST_SEND_LAT, 2);
+    fake_libfabric.domain_error = FI_ENOSYS;
+    assert_false(failure(STAGE_PREPARE, "fails in fi_domain")->unsupported);
+}
+
 static const char *tampered_key, *tampered_value;
 
 static void tamper(json_t *address, enum role from)
@@ -277,6 +291,7 @@ int main(void)
         cmocka_unit_test(only_the_ports_own_domain_is_taken),
         cmocka_unit_test(it_asks_for_an_api_that_both_sides_have),
         cmocka_unit_test(what_a_provider_cannot_do_is_skipped),
+        cmocka_unit_test(a_login_with_no_cxi_service_is_no_fault),
         cmocka_unit_test(a_peers_address_is_checked),
         cmocka_unit_test(trials_run_upwards_until_one_fails),
     };
