@@ -29,6 +29,8 @@ const struct libfabric *libfabric_load(bool small_universe, struct error *error)
         return &table;
     /* PSM's library, which Debian's libfabric links, would catch signals and leave files. */
     setenv("IPATH_NO_BACKTRACE", "1", 0);
+    /* Within one host, efa would go through shared memory and never touch the NIC. */
+    setenv("FI_EFA_ENABLE_SHM_TRANSFER", "0", 1);
     /* RxM sizes its queues for 1024 peers, unless it is told how many there are. */
     if (small_universe)
         setenv("FI_UNIVERSE_SIZE", "2", 0);
