@@ -23,16 +23,18 @@ static bool job_uses_libfabric(const struct facts *facts)
         const char *name;
         const char *values;
     } signs[] = {
-        {"FI_PROVIDER", "*"},    {"I_MPI_OFI_PROVIDER", "*"},        {"I_MPI_FABRICS", "*ofi"},
-        {"OMPI_MCA_mtl", "ofi"}, {"NCCL_NET", "*@(libfabric|ofi)*"},
+        {"OMPI_MCA_mtl", "ofi"},
+        {"NCCL_NET", "*@(libfabric|ofi)*"},
     };
     const char *provider =
         job_setting(facts, "FI_PROVIDER") ?: job_setting(facts, "I_MPI_OFI_PROVIDER");
 
-    /* "^psm3" is a site's way round a provider, and says nothing of a job. */
-    if (provider && (!*provider || *provider == '^' || provider_uses_sockets(provider) ||
-                     text_equal(provider, "shm")))
-        return false;
+    /*
+     * A job on mlx, psm3 or tcp does not meet what this rung tries; and Intel MPI, unless told,
+     * takes one of those from its own copy of the library. "^psm3" says nothing of a job.
+     */
+    if (provider && *provider && *provider != '^')
+        return fnmatch("?(*,)@(verbs|efa|cxi)?([;,]*)", provider, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
     return ANY_IN_ARRAY(sign, signs,
                         job_setting(facts, sign->name) &&
                             fnmatch(sign->values, job_setting(facts, sign->name),
@@ -164,6 +166,13 @@ static struct symptom *report_setup(struct climb *climb, struct pair *pair,
     return symptom;
 }
 
+static const char *job_universe(const struct climb *climb, const char *name)
+{
+    const struct host *host = name ? report_host(climb->report, name) : NULL;
+
+    return host && host->facts ? job_setting(host->facts, "FI_UNIVERSE_SIZE") : NULL;
+}
+
 /* RxM's queue grows with the peers that it expects. Whether that is what failed is tried, not
  * guessed. */
 static const struct observation *try_small_universe(struct climb *climb, struct pair *pair,
@@ -182,6 +191,17 @@ static const struct observation *try_small_universe(struct climb *climb, struct 
     account_text(climb->arena, &symptom->account, "variable", "FI_UNIVERSE_SIZE");
     symptom->account.advice = (struct advice_list){0};
     symptom->account.fix = (struct fix){0};
+    /* Had the agent been given the job's value, no other would have been tried. */
+    const char *own = job_universe(climb, first_attempt(plain)->result.error->host);
+
+    if (own && !is_named(climb)) {
+        symptom->result = RESULT_INFO;
+        account_say(climb->arena, &symptom->account,
+                    "the job sets FI_UNIVERSE_SIZE=%s, which this login lacks", own);
+        ADVISE(climb->arena, &symptom->account,
+               SAY("run this again with --env and the job's FI_UNIVERSE_SIZE"));
+        return cured;
+    }
     ADVISE(climb->arena, &symptom->account,
            SAY("set FI_UNIVERSE_SIZE to the number of ranks in the job's environment. To try it:"),
            UETDIAG("-t --engine libfabric --env FI_UNIVERSE_SIZE=2"));
@@ -342,8 +362,10 @@ enum result rung_libfabric(struct climb *climb, struct pair *pair)
 
     if (result == RESULT_PENDING || climb->symptoms.count == first)
         return result;
-    if (climb->needs_libfabric)
-        return climb->symptoms.items[first]->result;
+    for (size_t i = first; climb->needs_libfabric && i < climb->symptoms.count; i++) {
+        if (climb->symptoms.items[i]->result == RESULT_FAIL)
+            return RESULT_FAIL;
+    }
     /* Nothing says that a job would meet it, and verbs can still be measured. */
     pair->blocked = false;
     for (size_t i = first; i < climb->symptoms.count; i++)

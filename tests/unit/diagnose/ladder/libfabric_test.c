@@ -13,6 +13,7 @@ struct layer {
     bool absent;
     bool named;
     const char *job_provider;
+    struct named_text job_variable;
     int setup_code; /* on n2 */
     enum stage setup_stage;
     uint32_t size_bytes;   /* longer writes of n2's fail */
@@ -71,6 +72,8 @@ static const struct rung *troubleshoot(struct layer layer)
         if (layer.job_provider)
             *LIST_ADD(&report.arena, &network.facts[i]->environment.value) =
                 (struct named_text){"FI_PROVIDER", layer.job_provider};
+        if (layer.job_variable.name)
+            *LIST_ADD(&report.arena, &network.facts[i]->environment.value) = layer.job_variable;
     }
     FOR_EACH (pair, &report.observations->pairs)
         pair->from.fabric = pair->to.fabric = layer.fabric ?: FABRIC_ROCE;
@@ -123,6 +126,41 @@ static void a_failure_is_advice_unless_something_needs_it(void **state)
     expect(CAUSE_LIBFABRIC_UNUSABLE, RESULT_FAIL);
 }
 
+static void only_a_job_that_would_meet_the_failure_fails_the_host(void **state)
+{
+    static const struct {
+        const char *provider;
+        struct named_text variable;
+        enum result result;
+    } jobs[] = {
+        {"mlx", {"I_MPI_FABRICS", "shm:ofi"}, RESULT_INFO},
+        {NULL, {"I_MPI_FABRICS", "shm:ofi"}, RESULT_INFO},
+        {"psm3", {"OMPI_MCA_mtl", "ofi"}, RESULT_INFO},
+        {"^verbs", {0}, RESULT_INFO},
+        {"verbs", {"FI_UNIVERSE_SIZE", "16"}, RESULT_INFO},
+        {"^psm3", {"OMPI_MCA_mtl", "ofi"}, RESULT_FAIL},
+        {"shm,verbs;ofi_rxm", {0}, RESULT_FAIL},
+        {NULL, {"I_MPI_OFI_PROVIDER", "Verbs"}, RESULT_FAIL},
+    };
+
+    (void)state;
+    FOR_EACH_IN_ARRAY (job, jobs) {
+        assert_int_equal(troubleshoot((struct layer){.job_provider = job->provider,
+                                                     .job_variable = job->variable,
+                                                     .setup_code = EINVAL,
+                                                     .setup_stage = STAGE_PREPARE})
+                             ->result,
+                         job->result);
+        expect(CAUSE_LIBFABRIC_UNUSABLE, job->result);
+    }
+    troubleshoot((struct layer){.job_provider = "verbs",
+                                .job_variable = {"FI_UNIVERSE_SIZE", "16"},
+                                .setup_code = EINVAL,
+                                .setup_stage = STAGE_PREPARE});
+    assert_true(
+        text_contains(fix_of(&report, report.findings.items), "the job's FI_UNIVERSE_SIZE"));
+}
+
 static void a_library_with_no_provider_is_no_finding_unless_named(void **state)
 {
     struct layer layer = {.setup_code = ENODATA, .setup_stage = STAGE_OPEN};
@@ -165,6 +203,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_is_climbed_only_where_it_is_installed),
         cmocka_unit_test(a_failure_is_advice_unless_something_needs_it),
+        cmocka_unit_test(only_a_job_that_would_meet_the_failure_fails_the_host),
         cmocka_unit_test(a_library_with_no_provider_is_no_finding_unless_named),
         cmocka_unit_test(a_limit_is_found_to_the_byte),
     };
