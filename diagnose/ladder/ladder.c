@@ -507,6 +507,11 @@ static const char *sum_up_ladder(struct diagnosis *diagnosis, void *state)
                             ? " on loopback."
                             : ". If a job still fails, look at the layer above: run it with "
                               "NCCL_DEBUG=INFO, UCX_LOG_LEVEL=info or FI_LOG_LEVEL=warn.");
+    const struct rung *libfabric = LIST_FIND(&report->rungs, name, "libfabric");
+
+    if (report->settings.spec.engine == ENGINE_LIBFABRIC && libfabric &&
+        libfabric->result == RESULT_SKIP)
+        return "libfabric could not be tried on any pair of ports";
     return climbed ? NULL : "no pair of ports could be tested";
 }
 

@@ -27,7 +27,8 @@ static void answer(const struct layer *layer, const struct batch *batch)
     static const struct probe_error refusal = {STAGE_RUN, "refused", .code = EIO,
                                                .status = {true, 2}};
     const struct probe_error setup = {layer->setup_stage, "no endpoint", "n2",
-                                      .code = layer->setup_code};
+                                      .code = layer->setup_code,
+                                      .unsupported = layer->setup_code == EOPNOTSUPP};
     struct pair_log *pair = &report.observations->pairs.items[batch->pair];
     const bool asks = text_equal(pair->from.host, "n2");
     const bool cured = layer->setup_code == EINVAL && batch->trials.items->small_universe;
@@ -173,6 +174,19 @@ static void a_library_with_no_provider_is_no_finding_unless_named(void **state)
     expect(CAUSE_LIBFABRIC_UNUSABLE, RESULT_FAIL);
 }
 
+static void an_engine_that_was_named_and_never_ran_is_no_pass(void **state)
+{
+    struct layer layer = {.hosts = 2, .setup_code = EOPNOTSUPP, .setup_stage = STAGE_OPEN};
+
+    (void)state;
+    assert_int_equal(troubleshoot(layer)->result, RESULT_SKIP);
+    assert_int_equal(report.verdict, RESULT_PASS);
+    layer.named = true;
+    troubleshoot(layer);
+    assert_int_equal(report.findings.count, 0);
+    assert_int_equal(report.verdict, RESULT_SKIP);
+}
+
 static void a_limit_is_found_to_the_byte(void **state)
 {
     uint64_t seed = 20;
@@ -205,6 +219,7 @@ int main(void)
         cmocka_unit_test(a_failure_is_advice_unless_something_needs_it),
         cmocka_unit_test(only_a_job_that_would_meet_the_failure_fails_the_host),
         cmocka_unit_test(a_library_with_no_provider_is_no_finding_unless_named),
+        cmocka_unit_test(an_engine_that_was_named_and_never_ran_is_no_pass),
         cmocka_unit_test(a_limit_is_found_to_the_byte),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
