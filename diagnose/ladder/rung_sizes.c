@@ -136,7 +136,12 @@ static void report_size_limit(struct climb *climb, struct pair *pair,
                 "it follows message size, not bytes in flight: two of %u bytes at once pass",
                 threshold->good_bytes);
     cite_attempt(climb, symptom, threshold->failure);
-    if (symptom->site.host)
+    if (pair->by_libfabric && !pair->no_verbs && !pair->faulty)
+        ADVISE(climb->arena, &symptom->account,
+               SAY("verbs has no such limit here, so update libfabric on {host}, and until then "
+                   "split messages at that size. To have the provider say why:"),
+               UETDIAG("-t --engine libfabric --debug --env FI_LOG_LEVEL=warn"));
+    else if (symptom->site.host)
         ADVISE(climb->arena, &symptom->account,
                SAY("the request never left {host}: update the driver and firmware of {device}, and "
                    "give the vendor this code; until then, split messages at that size"));

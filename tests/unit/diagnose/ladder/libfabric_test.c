@@ -202,6 +202,8 @@ static void a_limit_is_found_to_the_byte(void **state)
             LIST_FIND(&expect(CAUSE_SIZE_LIMIT, RESULT_FAIL)->details, key, "last_good_bytes")
                 ->number == bytes);
         assert_true(!LIST_FIND(&report.rungs, name, "queue pairs") == !(round % 2));
+        assert_int_equal(text_contains(fix_of(&report, report.findings.items), "update libfabric"),
+                         round % 2);
     }
     troubleshoot((struct layer){.size_bytes = 38000});
     expect(CAUSE_LIBFABRIC_UNUSABLE, RESULT_INFO);
