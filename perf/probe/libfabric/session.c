@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+/* Powers of two, so that an empty poll costs no division. */
 #define SPINS_BETWEEN_CHECKS 256U /* few, since a poll may be a system call */
 #define SPINS_BETWEEN_NAPS 16U
 #define LONGEST_SLEEP_NS \
@@ -94,7 +95,7 @@ static int idle(struct session *session)
                            : session->naps ? SPINS_BETWEEN_NAPS
                                            : SPINS_BETWEEN_CHECKS;
 
-    if (++session->spins % every != 0)
+    if (++session->spins & (every - 1))
         return 0;
     const uint64_t now_ns = clock_now_ns();
 

@@ -164,20 +164,18 @@ static int post_receives(struct stream *stream)
 {
     const struct rdm *rdm = &stream->rdm;
 
-    for (;;) {
-        const uint64_t turn = stream->receives_posted;
-        struct operation_context *context = &stream->receives[turn % stream->receive_count];
-
-        if (context->posted)
-            return 0;
+    while (!stream->next_receive->posted) {
+        struct operation_context *context = stream->next_receive;
         const ssize_t status =
-            fi_recv(rdm->ep, at(stream, sink_offset(stream, turn)), stream->plan.most_bytes,
-                    rdm->descriptor, FI_ADDR_UNSPEC, context);
+            fi_recv(rdm->ep, at(stream, sink_offset(stream, stream->receives_posted)),
+                    stream->plan.most_bytes, rdm->descriptor, FI_ADDR_UNSPEC, context);
         if (status < 0)
             return status == -FI_EAGAIN ? 0 : fail(stream, status);
         context->posted = true;
         context->number = stream->receives_posted++;
+        stream->next_receive = context->next;
     }
+    return 0;
 }
 
 static void ask_peer(struct stream *stream, uint32_t count)
@@ -209,7 +207,6 @@ static int post_notices(struct stream *stream, bool is_answer)
 {
     const struct rdm *rdm = &stream->rdm;
     struct notice_channel *channel = &stream->notices[is_answer];
-    uint8_t *outgoing = at(stream, notice_offset(stream, false, is_answer));
     ssize_t status = 0;
 
     if (!channel->received.posted) {
@@ -219,6 +216,7 @@ static int post_notices(struct stream *stream, bool is_answer)
         channel->received.posted = status == 0;
     }
     if (status == 0 && channel->due && !channel->sent.posted) {
+        uint8_t *outgoing = at(stream, notice_offset(stream, false, is_answer));
         const struct notice *question = &stream->question;
         const struct notice wire = {htole64(question->verb), htole64(question->size_bytes),
                                     htole64(question->count), htole64(question->sent)};
@@ -323,6 +321,11 @@ static int take_completion(struct stream *stream, const struct fi_cq_msg_entry *
     }
 }
 
+static bool is_settled(const struct notice_channel *channel)
+{
+    return channel->received.posted && !channel->due;
+}
+
 /* The test's own message goes first: whatever can wait is done while it is on the wire. */
 static int post_all(struct stream *stream)
 {
@@ -332,6 +335,8 @@ static int post_all(struct stream *stream)
         status = post_receives(stream);
     if (status == 0 && stream->owes_answer)
         status = answer_question(stream);
+    if (is_settled(&stream->notices[0]) && is_settled(&stream->notices[1]))
+        return status;
     status = status ?: post_notices(stream, false);
     return status ?: post_notices(stream, true);
 }
@@ -395,9 +400,13 @@ static void make_contexts(struct stream *stream, struct arena *arena)
             (struct operation_context){.kind = CONTEXT_MESSAGE, .next = stream->free_messages};
         stream->free_messages = &messages[i];
     }
-    stream->receives = ARENA_ARRAY(arena, struct operation_context, stream->receive_count);
+    struct operation_context *receives =
+        ARENA_ARRAY(arena, struct operation_context, stream->receive_count);
+
     for (uint32_t i = 0; i < stream->receive_count; i++)
-        stream->receives[i].kind = CONTEXT_RECEIVE;
+        receives[i] = (struct operation_context){
+            .kind = CONTEXT_RECEIVE, .next = &receives[(i + 1) % stream->receive_count]};
+    stream->next_receive = receives;
     stream->notices[0].received.kind = CONTEXT_QUESTION;
     stream->notices[1].received.kind = CONTEXT_ANSWER;
 }

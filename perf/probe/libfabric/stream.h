@@ -75,7 +75,7 @@ struct stream {
     uint32_t unchecked; /* posted in this round */
     struct operation_context *free_messages;
 
-    struct operation_context *receives;
+    struct operation_context *next_receive; /* in a ring */
     uint32_t receive_count;
     uint64_t receives_posted;
     uint64_t received;
