@@ -1,6 +1,7 @@
 #include "runner/redact/redact.h"
 
 #include "checks/health/log_table.h"
+#include "core/model/capture/capture.h"
 #include "core/report/differences.h"
 #include "core/report/saved.h"
 #include "core/report/target.h"
@@ -252,6 +253,26 @@ static struct text_list spell_out_waivers(struct names *names, const struct repo
     return waivers;
 }
 
+/* A capture is mostly named for its host, of which the run knows only the address. */
+static void hide_capture_names(struct arena *arena, struct report *report)
+{
+    struct capture_files *hidden = ARENA_NEW(arena, struct capture_files);
+
+    FOR_EACH (capture, &report->captures->files) {
+        struct capture *copy = LIST_ADD(arena, &hidden->files);
+
+        *copy = *capture;
+        copy->name = arena_printf(arena, "file %zu", hidden->files.count);
+    }
+    FOR_EACH (unread, &report->captures->unread) {
+        const char *reason = strstr(*unread, " (");
+
+        text_list_add(arena, &hidden->unread, "%s%s", reason ? "a file" : "", reason ?: *unread);
+    }
+    report->captures = hidden;
+    report->origin.command = "uetdiag --pcap FILE...";
+}
+
 /* The machine that redacts is most often the one that ran, and its errors and paths name it. */
 static void learn_surroundings(struct names *names)
 {
@@ -275,6 +296,8 @@ int report_redacted_copy(const struct report *report, const struct redaction_key
     index_fields(&redaction);
     learn_surroundings(&redaction.scanner.names);
     source.criteria.waivers = spell_out_waivers(&redaction.scanner.names, report);
+    if (source.captures)
+        hide_capture_names(&redaction.scanner.names.arena, &source);
     int status = saved_copy(&source, &(struct text_editor){learn, &redaction}, NULL, error);
 
     names_settle(&redaction.scanner.names);

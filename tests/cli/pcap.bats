@@ -112,6 +112,20 @@ assert_lossy() {
     refused 'it only read a capture' --retest run.json
 }
 
+@test "--redact hides the names of the files, which are often those of hosts" {
+    mkdir acme
+    cp lossy.pcap acme/gpu042.pcap
+    cp lossy.pcap acme/gpu043.pcap
+    echo notes >acme/gpu044.txt
+    HOME=$PWD XDG_STATE_HOME=$PWD run uetdiag --pcap acme --redact --save run.json
+    assert_status 2
+    assert_output_has 'UET in file 2'
+    assert_output_has 'a file (it is not a pcap'
+    output+=$(<run.json)
+    assert_output_lacks gpu04
+    assert_output_lacks acme
+}
+
 @test "Ctrl-C ends a capture on a pipe, and what came is still judged" {
     mkfifo pipe
     env --default-signal=INT uetdiag --json --pcap - <pipe >report.json 3>&- &
