@@ -615,10 +615,10 @@ CAUSE(LIBFABRIC_UNUSABLE, "libfabric-unusable",
                 "another, or queues that FI_UNIVERSE_SIZE makes larger than the device allows.",
                 "Run again with --env FI_LOG_LEVEL=warn --debug for the provider's own words, and "
                 "see what `fi_info -t FI_EP_RDM` offers."},
-      .rules =
-          "The job counts as using libfabric when FI_PROVIDER, I_MPI_OFI_PROVIDER, I_MPI_FABRICS, "
-          "OMPI_MCA_mtl or NCCL_NET says so, or when --logs has its lines. -t then also tries "
-          "messages of up to 1 MiB through it, and finds a size limit to the byte.")
+      .rules = "The job counts as using libfabric when FI_PROVIDER, I_MPI_OFI_PROVIDER, "
+               "OMPI_MCA_mtl or NCCL_NET says so, or when --logs has its lines. A provider that is "
+               "named there counts only if it is verbs, efa or cxi. -t then also tries messages of "
+               "up to 1 MiB through it, and finds a size limit to the byte.")
 
 CAUSE(UNKNOWN, "unknown", .traits = IS_CATCH_ALL,
       .words = {"Something fails, and the evidence fits no known cause.",
