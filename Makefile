@@ -75,9 +75,10 @@ $(BUILD)/fill_template: $(call objects,$(TOOL_SOURCES) $(CORE_SOURCES) \
 $(FILLED): $(BUILD)/%: packaging/% $(BUILD)/fill_template
 	$(BUILD)/fill_template <$< >$@
 
+# -MT: the list of headers must hold whether BUILD is given as a relative or an absolute path.
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -MT '$$(BUILD)/obj/$*.o' -c -o $@ $<
 
 $(BUILD)/commit: FORCE
 	@mkdir -p $(@D) && packaging/commit $@
