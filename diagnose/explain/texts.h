@@ -8,7 +8,7 @@
 extern const struct explanation counter_class_explanations[COUNTER_CLASS_COUNT];
 extern const struct explanation verb_explanations[VERB_COUNT];
 extern const struct explanation mesh_explanations[2]; /* over UDP, and over RDMA */
-extern const char *const test_rules[TEST_COUNT]; /* NULL where a test has none */
+extern const char *const test_rules[TEST_COUNT];      /* NULL where a test has none */
 extern const struct explanation status_explanations[];
 extern const size_t status_explanation_count;
 

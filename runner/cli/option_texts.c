@@ -213,9 +213,9 @@ const struct option_text option_texts[] = {
      .rules = "It also works with --sysroot and --load. It exits with 0, or with 3 where a host or "
               "an adapter could not be read."},
 
-    {"explain",
-     .meaning = "It takes the name of a check, cause, test, counter or option; a completion "
-                "status, by its number or its text; or `exit` for the exit codes."},
+    {"explain", .meaning =
+                    "It takes the name of a check, cause, test, counter or option; a completion "
+                    "status, by its number or its text; or `exit` for the exit codes."},
 
     {"hosts",
      .meaning = "A host is `[user@]name[:port][=data-address]`, and an IPv6 address with a port is "
@@ -587,9 +587,9 @@ const struct option_text option_texts[] = {
               "Prometheus metrics begin with `uetdiag_`, and each has a HELP line and the label "
               "`mode`. What was not measured has no series."},
 
-    {"quiet",
-     .meaning = "The line starts with `PASS:`, `FAIL:`, `SKIP:` or `INTERRUPTED:`. Warnings and "
-                "errors still go to stderr. After bad usage, stdout is empty."},
+    {"quiet", .meaning =
+                  "The line starts with `PASS:`, `FAIL:`, `SKIP:` or `INTERRUPTED:`. Warnings and "
+                  "errors still go to stderr. After bad usage, stdout is empty."},
 
     {"failed-hosts",
      .meaning =
