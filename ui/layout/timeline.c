@@ -99,7 +99,8 @@ static void put_lane(struct page *page, const struct timeline *timeline, const s
     FOR_EACH (mark, &lane->marks) {
         const size_t last = MIN((size_t)(mark->to * (double)columns), columns - 1);
 
-        for (size_t i = MIN((size_t)(mark->from * (double)columns), last); i <= last; i++)
+        for (size_t i = MIN((size_t)(mark->from * (double)columns), last); i <= last && i < columns;
+             i++)
             worst[i] = MAX(worst[i], (int)mark->kind);
     }
     page_line(page, 0);

@@ -150,7 +150,7 @@ static int mesh_connect(struct probe *probe, const json_t *body)
     struct mesh_peer_list *known = &end->prober.peers;
     struct arena scratch = {0};
     struct mesh_table table;
-    struct mesh_peer_list peers;
+    struct mesh_peer_list peers = {0};
     struct error error;
     int status = codec_decode(&mesh_table_codec, body, &table, &scratch, &error);
 
@@ -159,7 +159,7 @@ static int mesh_connect(struct probe *probe, const json_t *body)
     if (status == 0 && (table.self >= peers.count || !table.token ||
                         (end->has_thread && peers.count != known->count)))
         status = FAIL_WITH(&error, EINVAL, "it does not fit this endpoint");
-    if (status < 0) {
+    if (status != 0) {
         status = PROBE_FAIL(probe, STAGE_CONNECT, EPROTO, "the table of peers is malformed: %s",
                             error.text);
     } else if (!end->has_thread) {

@@ -76,7 +76,7 @@ static void a_sweep_never_fills_a_stock_table(void **state)
             .round_ms;
 
     assert_true(round_ms > 0);
-    assert_in_range(2 * RAILS * 5000 / round_ms, STOCK_LIMIT / 8, STOCK_LIMIT / 3);
+    assert_in_range(2 * RAILS * 5000, STOCK_LIMIT / 8 * round_ms, STOCK_LIMIT / 3 * round_ms);
     assert_text_has(report->notes.items[0], "sysctl -w net.ipv4.neigh.default.gc_thresh2=");
 }
 
