@@ -13,6 +13,8 @@ setup() {
     install /dev/stdin bin/scontrol <<<$'#!/bin/sh\ncase $3 in *=DRAIN) echo "${4#Reason=}" ;; *) echo none ;; esac >reason'
     install /dev/stdin bin/logger <<<'#!/bin/sh'
     echo none >reason
+    # Installed here, it looks first in this bin, wherever the checkout is.
+    install -D -t share/uetdiag/slurm "$ROOT/contrib/slurm/uetdiag-health-check"
 }
 
 # site_check NAME COMMAND
@@ -22,7 +24,7 @@ site_check() {
 
 # leaves REASON: runs the health check, after which the node's reason matches this pattern.
 leaves() {
-    PATH=$PWD/bin:$PATH SLURMD_NODENAME=n7 run "$ROOT/contrib/slurm/uetdiag-health-check" \
+    SLURMD_NODENAME=n7 run "$PWD/share/uetdiag/slurm/uetdiag-health-check" \
         --checks-dir "$PWD/checks" --ignore no-device
     # shellcheck disable=SC2053 # it is a pattern
     [[ $(<reason) == $1 ]] || fail "the reason is: $(<reason)"

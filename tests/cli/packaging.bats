@@ -79,9 +79,9 @@ assert_completes() {
     diff /dev/null warnings
     options | assert_all_match '^ +(-., )?NAME( |$)' page
     { names_of checks && names_of tests && causes; } | assert_all_match '^ +NAME( |$)' page
-    # The prose is written by hand, and may name only options that exist.
-    options >known
-    grep -oP '(?<![\w-])--[a-z][a-z-]+' <(sed 's/\\-/-/g' "$ROOT/packaging/uetdiag.1") |
+    # The prose is written by hand, and may name only options that exist: ours, or these of other programs.
+    { options && printf '%s\n' --allow-run-as-root --cpunodebind --list-hosts --membind; } >known
+    grep -oP '(?<![\w-])--[a-z][a-z-]+' <(sed 's/\\-/-/g' "$BUILD/uetdiag.1") |
         assert_all_match '^NAME$' known
 }
 
