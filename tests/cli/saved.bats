@@ -94,7 +94,7 @@ save_matrix() {
 @test "a file that is no saved run is refused, with the reason" {
     save_matrix
     local edit
-    for edit in 'del(.saved):--json leaves out the facts' '.saved.format = 3 | .cells = [1]:a later uetdiag' \
+    for edit in 'del(.saved):--json leaves out the facts' '.saved.format = 4 | .cells = [1]:a later uetdiag' \
         '.cells[1].size = -1:cells: item 2: size' '.cells[0].to.host = "x":a host that the run lacks' \
         '.saved.hosts += .saved.hosts:one name twice' '.saved.format = "1":format: expected' \
         '.cells[0].to.endpoint = -1:the index of one of the endpoints' 'del(.endpoints):the index of one' \

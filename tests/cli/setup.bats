@@ -10,6 +10,7 @@ setup() {
     ln -s -t bin "$(command -v uname)" "$(command -v fold)" "$(command -v env)"
     stand_in sudo 'exec "$@"'
     stand_in promtool
+    stand_in opensm
 }
 
 stand_in() {
