@@ -1,11 +1,13 @@
 #!/bin/bash
-# The portable agent beside the native one: instructions on this machine, and figures in the lab.
+# The portable agent beside the native one: the time of -d on this machine, and figures in the lab.
 #   BENCH_PAIRS  interleaved pairs of runs in the lab (default 8)
 set -euo pipefail
 shopt -s inherit_errexit
 
 # shellcheck source=../lab/stage.bash
 source "${0%/*}/../lab/stage.bash"
+# shellcheck source=../cli/tree.bash
+source "${0%/*}/../cli/tree.bash"
 
 declare -A AGENTS=([native]=${BUILD:?}/uetdiag-agent [portable]=$BUILD/uetdiag-agent-x86_64)
 if [[ ! -e ${AGENTS[portable]} ]]; then
@@ -15,21 +17,20 @@ fi
 SCRATCH=$(mktemp -d)
 trap 'rm -rf "$SCRATCH"' EXIT
 
-# instructions KIND ARGUMENT...: of the agent and all its workers.
-instructions() {
-    install /dev/stdin "$SCRATCH/agent" <<END
-#!/bin/sh
-exec valgrind -q --tool=callgrind --callgrind-out-file=$SCRATCH/%p.out '${AGENTS[$1]}' "\$@"
-END
-    "$BUILD/uetdiag" --agent "$SCRATCH/agent" "${@:2}" >/dev/null || (($? == 2))
-    awk '$1 == "totals:" { sum += $2 } END { print sum }' "$SCRATCH"/*.out
-    rm "$SCRATCH"/*.out
+# microseconds KIND: of -d on the tree.
+microseconds() {
+    local start=${EPOCHREALTIME/./}
+    "$BUILD/uetdiag" --agent "${AGENTS[$1]}" -d --sysroot "$TREE" >/dev/null || (($? == 2))
+    echo $((${EPOCHREALTIME/./} - start))
 }
 
-echo "portable to native (target: at most 1.02 for instructions, and the same figures within their spread)"
-native=$(instructions native -d)
-portable=$(instructions portable -d)
-awk "BEGIN { printf \"  %-22s %.3f\n\", \"-d, instructions\", $portable / $native }"
+echo "portable to native (target: the same figures, within their spread)"
+BATS_TEST_TMPDIR=$SCRATCH new_tree host
+for _ in {1..8}; do add_mlx5_ib "mlx5_$CARDS"; done
+for _ in {1..41}; do
+    echo "$(microseconds portable) $(microseconds native)"
+done | awk '{ print $1 / $2 }' | sort -n |
+    awk '{ ratios[NR] = $1 } END { printf "  %-22s %.2f, the median of %d pairs\n", "-d, 8 adapters", ratios[(NR + 1) / 2], NR }'
 
 for kind in native portable; do
     lab put 1 "${AGENTS[$kind]}" "/tmp/agent-$kind"
