@@ -84,7 +84,8 @@ teardown() {
     assert_json '[.cells[] | select(.test == "mesh_lat" and .result == "PASS") | keys] | unique' \
         '[["from","iterations","latency_us","loss","result","size","started","test","to"]]'
     run -2 uetdiag --load run.json --json
-    assert_json '[.cells, .findings]' "$(jq -c '[.cells, .findings]' live.json)"
+    # shellcheck disable=SC2016 # it is jq's variable
+    assert_jq '[.cells, .findings] == ($live[0] | [.cells, .findings])' --slurpfile live live.json <<<"$output"
     run -2 uetdiag --load run.json
     assert_output_has "4% lost FAIL"
     HOME=$PWD XDG_CONFIG_HOME=$PWD run -2 uetdiag --load run.json --redact --json
