@@ -512,7 +512,7 @@ uet_hosts() {
     local k
     make_uet 1 2 3
     for k in 1 2 3; do
-        on "$k" 'ln -s true /usr/bin/ibv_ru_pingpong && ln -s true /usr/bin/ibv_ru_rma'
+        on "$k" 'tar -x -C /usr/bin' < <(tar -c -C "$BUILD/tests/standin" ibv_ru_pingpong ibv_ru_rma)
     done
     arguments+=(-u root)
 }
